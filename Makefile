@@ -1,0 +1,18 @@
+# docs/building.md describes the targets and variables.
+
+VERSION := 0.1.0
+O ?= build
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all clean FORCE
+all:
+
+include mk/rules.mk
+include mk/generate.mk
+include mk/host.mk
+include mk/unit.mk
+
+clean:
+	rm -rf $(O)

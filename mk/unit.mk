@@ -1,0 +1,27 @@
+# Unit tests and fuzzers: one program for each file. Other C files beside them are shared helpers.
+
+UNIT_TESTS := $(patsubst tests/unit/test_%.c,%,$(wildcard tests/unit/test_*.c))
+UNIT_HELPERS := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
+FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZ_SECONDS ?= 30
+
+$(eval $(call archive_rules,$(O)/asan/libunit.a,$(UNIT_HELPERS:%.c=$(O)/asan/objects/%.o)))
+
+$(O)/asan/test_%: $(O)/asan/objects/tests/unit/test_%.o $(O)/asan/libunit.a $(O)/asan/libtracewire.a
+	$(call show,LD) $(asan_CC) $(BASE_LDFLAGS) -o $@ $^ $(HOST_LIBS) -lcunit
+
+$(O)/fuzz/fuzz_%: $(O)/fuzz/objects/tests/fuzz/fuzz_%.o $(O)/fuzz/libtracewire.a
+	$(call show,LD) $(fuzz_CC) -fsanitize=fuzzer $(BASE_LDFLAGS) -o $@ $^ $(HOST_LIBS)
+
+.PHONY: unit unit-programs fuzz fuzz-programs
+unit-programs: $(UNIT_TESTS:%=$(O)/asan/test_%)
+unit: $(UNIT_TESTS:%=unit-%)
+unit-%: $(O)/asan/test_% FORCE
+	@$< $(TEST)
+
+fuzz-programs: $(FUZZERS:%=$(O)/fuzz/fuzz_%)
+fuzz: $(FUZZERS:%=fuzz-%)
+fuzz-%: $(O)/fuzz/fuzz_% FORCE
+	@mkdir -p $<.corpus
+	$< -max_total_time=$(FUZZ_SECONDS) -timeout=20 -artifact_prefix=$<. $<.corpus \
+		$(wildcard tests/fuzz/seeds/$*)
