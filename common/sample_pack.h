@@ -1,0 +1,35 @@
+#pragma once
+
+#include "common/cursor.h"
+
+/*
+ * Packs perf records, leaving out what earlier ones carried. One packer serves all the CPUs of a
+ * target, and both ends reset theirs at each key frame. Unpacking gives ordinary records in the
+ * target's byte order, with the stack dump's size cut to its valid part.
+ */
+struct sample_packer;
+
+enum {
+	PERF_RECORD_MAX_SIZE = 65535,
+	PACKED_RECORD_MAX_SIZE = 96 << 10
+};
+
+/* NULL without memory. */
+struct sample_packer *sample_packer_new(bool big_endian);
+void sample_packer_reset(struct sample_packer *packer);
+void sample_packer_free(struct sample_packer *packer);
+
+/* Where a sample keeps its user stack; all 0 for other records. */
+struct sample_shape {
+	uint32_t tid;
+	uint32_t registers_offset; /* of the ABI word */
+	uint32_t stack_offset;	   /* of the dump's size word; the dump ends the record */
+	uint64_t stack_pointer;
+};
+
+/* Writes at most PACKED_RECORD_MAX_SIZE bytes and returns their count. */
+size_t sample_pack(struct sample_packer *packer, struct bytes record,
+		   const struct sample_shape *shape, uint8_t *out);
+/* Unpacks the next record of a chunk. Returns its size, or 0 if the chunk is damaged. */
+size_t sample_unpack(struct sample_packer *packer, struct cursor *chunk,
+		     uint8_t record[PERF_RECORD_MAX_SIZE]);

@@ -1,0 +1,116 @@
+#include "host/base/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+enum {
+	SLAB_SIZE = 64 << 10,
+	ALIGNMENT = 8
+};
+
+struct arena_slab {
+	struct arena_slab *next;
+	_Alignas(ALIGNMENT) uint8_t data[];
+};
+
+static void *checked(void *memory)
+{
+	if (!memory) {
+		(void)fputs("tracewire: out of memory; narrow the job with --time, --cpu or -e\n",
+			    stderr);
+		_exit(EXIT_FAILURE);
+	}
+	return memory;
+}
+
+void *allocate(size_t count, size_t each)
+{
+	return checked(calloc(count ? count : 1, each ? each : 1));
+}
+
+void *reallocate(void *memory, size_t count, size_t each)
+{
+	return checked(reallocarray(memory, count ? count : 1, each ? each : 1));
+}
+
+void *duplicate(const void *data, size_t size)
+{
+	char *copy = reallocate(NULL, size + 1, 1);
+
+	if (size)
+		memcpy(copy, data, size);
+	copy[size] = '\0';
+	return copy;
+}
+
+char *duplicate_text(const char *text)
+{
+	return duplicate(text, strlen(text));
+}
+
+char *format_text(const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	int length = vasprintf(&text, format, arguments);
+
+	va_end(arguments);
+	return checked(length < 0 ? NULL : text);
+}
+
+void *arena_allocate(struct arena *arena, size_t size)
+{
+	size = ALIGN_UP(size, ALIGNMENT);
+	if (size > arena->left || !arena->slabs) {
+		size_t slab_size = MAX(size, SLAB_SIZE);
+		struct arena_slab *slab = allocate(1, sizeof(*slab) + slab_size);
+
+		slab->next = arena->slabs;
+		arena->slabs = slab;
+		arena->left = slab_size;
+	}
+	arena->left -= size;
+	return arena->slabs->data + arena->left;
+}
+
+void *arena_copy(struct arena *arena, const void *data, size_t size)
+{
+	void *copy = arena_allocate(arena, size + 1);
+
+	return size ? memcpy(copy, data, size) : copy;
+}
+
+void arena_free(struct arena *arena)
+{
+	while (arena->slabs) {
+		struct arena_slab *slab = arena->slabs;
+
+		arena->slabs = slab->next;
+		free(slab);
+	}
+	arena->left = 0;
+}
+
+struct block *block_new(size_t size)
+{
+	struct block *block = reallocate(NULL, 1, sizeof(*block) + size);
+
+	block->references = 1;
+	block->size = size;
+	return block;
+}
+
+struct block *block_retain(struct block *block)
+{
+	if (block)
+		block->references++;
+	return block;
+}
+
+void block_release(struct block *block)
+{
+	if (block && --block->references == 0)
+		free(block);
+}

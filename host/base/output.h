@@ -1,0 +1,24 @@
+#pragma once
+
+#include "host/base/buffer.h"
+
+/* Where results go: add to `buffer`, and call output_pace between lines or records. */
+struct output {
+	struct buffer buffer;
+	const char *path; /* NULL for stdout */
+	int fd;
+	uint64_t written;
+	bool terminal, colour;
+	int failure; /* the errno of the first write that failed */
+};
+
+/* NULL or "-" is stdout. */
+bool output_open(struct output *output, const char *path, struct error *error);
+/* Each is false once writing has failed. */
+bool output_flush(struct output *output);
+static inline bool output_pace(struct output *output)
+{
+	return output->buffer.size < 256 * KIB || output_flush(output);
+}
+/* A pipe that its reader closed is no failure. */
+bool output_close(struct output *output, struct error *error);

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "host/base/buffer.h"
+
+void text_add_unsigned(struct buffer *out, uint64_t value);
+void text_add_signed(struct buffer *out, int64_t value);
+/* Lower case, without 0x. */
+void text_add_hex(struct buffer *out, uint64_t value);
+/* Text from a target, with control characters and invalid UTF-8 written as \n, \t or \xNN. */
+void text_add_printable(struct buffer *out, const char *text, size_t length);
+/* A JSON string with its quotes, also safe inside an HTML script element. */
+void text_add_json(struct buffer *out, const char *text, size_t length);
+
+/* A line on stderr after "tracewire: ", made printable. */
+void warn_user(const char *format, ...) PRINTF_LIKE(1);

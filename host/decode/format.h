@@ -1,0 +1,57 @@
+#pragma once
+
+#include "host/base/buffer.h"
+#include "host/decode/kallsyms.h"
+
+/* One target's event formats, and what printing them needs. */
+struct formats;
+
+enum field_kind {
+	FIELD_NUMBER,
+	FIELD_STRING,
+	FIELD_ARRAY
+};
+
+struct field {
+	const char *name, *type;
+	uint32_t offset, size, element_size;
+	enum field_kind kind;
+	bool is_signed, is_pointer;
+	bool dynamic, relative; /* __data_loc, __rel_loc */
+	bool big_endian;
+};
+
+struct format {
+	uint32_t id;
+	const char *system, *name;
+	struct bytes text; /* the format file */
+	struct formats *owner;
+	struct format_details *details; /* parsed on first use */
+};
+
+struct formats *formats_new(bool big_endian, unsigned long_size, const char *machine);
+void formats_free(struct formats *formats);
+/* Copies the text, and reads only its name and id. NULL if it has none. */
+struct format *formats_add(struct formats *formats, const char *system, struct bytes text);
+struct format *formats_by_id(const struct formats *formats, uint32_t id);
+/* These stay the caller's. */
+void formats_set_kallsyms(struct formats *formats, struct kallsyms *kallsyms);
+void formats_set_printk(struct formats *formats, struct bytes printk_formats);
+void formats_set_btf(struct formats *formats, struct bytes btf);
+
+/* Parses fields and print format, once. After it, the calls below are safe on any thread. */
+void format_prepare(struct format *format);
+/* The fields after the common ones. */
+const struct field *format_fields(struct format *format, size_t *count);
+/* Common fields too. NULL if there is none of that name. */
+const struct field *format_field(struct format *format, const char *name);
+
+/* A field that lies outside the event gives 0 or nothing. Signed numbers are sign-extended. */
+uint64_t field_number(const struct field *field, struct bytes event);
+/* A string comes without its NUL. */
+struct bytes field_bytes(const struct field *field, struct bytes event);
+
+/* What the kernel prints after the event's name, unescaped and without the final newline. */
+void format_print(struct format *format, struct bytes event, struct buffer *out);
+/* The kernel's irq and preemption column, such as "d..2.". */
+void format_print_flags(struct format *format, struct bytes event, struct buffer *out);

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "common/cursor.h"
+
+/* A target's kernel symbols. The text is parsed on first use; lookups are thread-safe. */
+struct kallsyms;
+
+struct kernel_symbol {
+	const char *name;
+	const char *module; /* NULL in the kernel proper */
+	uint64_t address, size;
+};
+
+/* Copies the text. Either function below takes NULL for a target without symbols. */
+struct kallsyms *kallsyms_new(struct bytes text);
+bool kallsyms_at(struct kallsyms *kallsyms, uint64_t address, struct kernel_symbol *symbol);
+bool kallsyms_named(struct kallsyms *kallsyms, const char *name, struct kernel_symbol *symbol);
+/* All addresses are zero, as kptr_restrict makes them. */
+bool kallsyms_hidden(struct kallsyms *kallsyms);
+void kallsyms_free(struct kallsyms *kallsyms);

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "host/views/analysis.h"
+
+struct export_options {
+	bool resolved;
+};
+
+/* host/exports/NAME.c or NAME/ defines `const struct exporter export_NAME`. */
+struct exporter {
+	const char *kind; /* as --to names it */
+	const char *summary;
+	/* Writes to analysis->output, and says through warn_user what its format cannot carry. */
+	bool (*write)(struct analysis *analysis, const struct export_options *options,
+		      struct error *error);
+};

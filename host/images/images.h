@@ -1,0 +1,51 @@
+#pragma once
+
+#include "host/model/target.h"
+
+struct image_options {
+	VECTOR(const char *) sysroots;
+	VECTOR(const char *) debug_dirs;
+	const char *vmlinux, *kallsyms;
+};
+
+/* A place in the code. Interned, so it lives as long as its images and can be compared by id. */
+struct stack_frame {
+	uint32_t id;	      /* dense */
+	uint32_t function_id; /* dense; shared by all frames of one function in one module */
+	uint64_t address;
+	uint64_t function_offset;
+	uint64_t instance; /* tells one inlined copy of a function from another; else 0 */
+	const char *function, *module, *file; /* NULL: not known */
+	unsigned line;
+	bool inlined, kernel;
+};
+
+/* Innermost first: inlined functions, then the real one. Never empty. */
+struct inline_chain {
+	const struct stack_frame *const *frames;
+	size_t count;
+};
+
+/* Finds and reads the ELF and debug files of one timeline. For one thread. */
+struct images;
+
+/* Fails if an option names something unusable. The options must outlive it. */
+struct images *images_new(const struct image_options *options, struct error *error);
+void images_free(struct images *images);
+
+/* A return address is looked up one byte earlier, inside its call. */
+struct inline_chain images_kernel_chain(struct images *images, struct target *target,
+					uint64_t address, bool is_return);
+struct inline_chain images_user_chain(struct images *images, struct target *target,
+				      const struct address_space *space, uint64_t address,
+				      bool is_return);
+
+struct image_status {
+	const struct target *target;
+	const char *path, *build_id;
+	const char *served_by, *debug_file; /* NULL: none */
+	const char *problem;		    /* what is wrong or missing, and where was searched */
+};
+
+/* The images that were needed so far. Valid until the next call on `images`. */
+const struct image_status *images_status(struct images *images, size_t *count);

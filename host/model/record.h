@@ -1,0 +1,63 @@
+#pragma once
+
+#include "host/model/target.h"
+
+/* A kind of record on one target: a tracepoint, a probe, a tracer's record or a counter. */
+struct event {
+	uint32_t index;		 /* dense over the timeline */
+	const char *name;	 /* "sched:sched_switch", "cpu-clock" */
+	struct format *format;	 /* NULL for a counter */
+	const tw_PerfAttr *attr; /* NULL if it came only through ftrace */
+	unsigned max_stack;	 /* its own, else the recording's; 0 if neither said */
+	uint64_t count;		 /* of records so far */
+};
+
+struct counter_value {
+	const struct event *event;
+	uint64_t total; /* unscaled; in a sample, the thread's */
+	uint64_t delta; /* since the read or sample before */
+	uint64_t time_enabled, time_running;
+};
+
+/* What the kernel saved of a stack, in the target's byte order. */
+struct raw_stack {
+	/* Addresses, innermost first: perf's with their context markers, or an ftrace stack's. */
+	struct bytes callchain;
+	unsigned address_size;
+	unsigned register_abi; /* PERF_SAMPLE_REGS_ABI_* */
+	uint64_t register_mask;
+	struct bytes registers;
+	struct bytes memory; /* the valid part of the dump, from the stack pointer */
+	bool memory_full;    /* the dump took all the room that it had */
+	bool kernel_only;    /* no user stack was asked for */
+	const struct resolved_stack
+		*resolved; /* in a resolved recording, in place of all the above */
+};
+
+enum record_type {
+	RECORD_EVENT,
+	RECORD_SAMPLE,
+	RECORD_COUNTERS,
+	RECORD_LOST
+};
+
+struct record {
+	enum record_type type;
+	int cpu;       /* -1: not known, or all */
+	int pid, tid;  /* -1: not known */
+	uint64_t time; /* on the common clock */
+	struct target *target;
+	const struct event *event; /* NULL for a loss */
+	const char *comm;	   /* interned: lives as long as the timeline */
+	const tw_Buffer *buffer;   /* NULL unless it came from an ftrace page */
+	struct bytes payload;	   /* an event's raw bytes */
+	/* Set for what came through perf, or has a stack. */
+	uint64_t address, period;
+	bool in_kernel;
+	const struct address_space *space;
+	const struct raw_stack *stack;
+	const struct counter_value *counters;
+	size_t counter_count;
+	tw_Loss_Cause loss_cause;
+	uint64_t loss_count; /* 0: not known */
+};

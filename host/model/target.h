@@ -1,0 +1,65 @@
+#pragma once
+
+#include "common/wire.pb.h"
+#include "host/base/map.h"
+#include "host/decode/format.h"
+
+/* All of this lives, at a fixed address, as long as its timeline. */
+
+struct cpu {
+	bool online; /* at some time in the recording */
+	uint64_t events, lost;
+};
+
+/* One for each distinct file or special mapping, such as [vdso], of a target. */
+struct mapped_file {
+	uint32_t index; /* dense over the timeline */
+	const char *path;
+	tw_FileIdentity identity;
+};
+
+struct mapping {
+	uint64_t start, end, offset;
+	const struct mapped_file *file;
+};
+
+/* The executable mappings of a process, as of the record last returned. */
+struct address_space {
+	int pid;
+	uint64_t generation;		 /* unique over the timeline; changes with the mappings */
+	VECTOR(struct mapping) mappings; /* sorted and disjoint */
+};
+
+const struct mapping *address_space_find(const struct address_space *space, uint64_t address);
+
+struct kernel_file {
+	tw_KernelFile about;
+	struct bytes contents;
+};
+
+struct target {
+	unsigned index;
+	const char *name;
+	tw_Target about;
+	const char
+		*arch; /* x86_64, i386, arm64, arm, s390x, riscv64, another machine's name, or "" */
+	struct cpu *cpus; /* indexed by number, for every possible CPU */
+	int cpu_count;
+	struct formats *formats;
+	struct kallsyms *kallsyms;
+	VECTOR(struct kernel_file *) kernel_files; /* all but event formats */
+	VECTOR(struct event *) events;
+	struct address_space kernel_space; /* perf.data's maps of the kernel and its modules */
+	const struct target *hypervisor;
+	VECTOR(int) vcpu_threads; /* on the hypervisor, by this guest's CPU */
+	uint64_t clock_error;
+	struct target_state *state;
+};
+
+/* NULL for a number outside the table. */
+const struct cpu *target_cpu(const struct target *target, int cpu);
+/* The latest of its kind; empty if there is none. */
+struct bytes target_kernel_file(const struct target *target, tw_KernelFile_Kind kind);
+/* As of the record last returned. "<...>" and -1 if not known. */
+const char *target_comm(const struct target *target, int tid);
+int target_pid(const struct target *target, int tid);

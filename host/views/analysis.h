@@ -1,0 +1,24 @@
+#pragma once
+
+#include "host/base/output.h"
+#include "host/model/timeline.h"
+#include "host/unwind/stack.h"
+
+/* What every view and export works from. */
+struct analysis {
+	struct timeline *timeline;
+	const struct selection *selection;
+	struct images *images;
+	struct unwinder *unwinder;
+	struct output *output;
+	const char *input_name;
+	bool failed; /* reading stopped early; `error` says why, after the view has shown the rest
+		      */
+	struct error error;
+	struct analysis_state *state;
+};
+
+/* NULL at the end. Shows progress, and flushes the output while a live source is idle. */
+const struct record *analysis_next(struct analysis *analysis);
+/* The record's stack, as unwinder_stack gives it, or one synthesized from a function graph. */
+struct stack analysis_stack(struct analysis *analysis, const struct record *record);
