@@ -1,0 +1,16 @@
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "host/images/images.h"
+
+/* The debug information of the kernel or of one module. It lives as long as its images. */
+struct kernel_dwarf {
+	Dwarf *dwarf;
+	Dwarf_Die unit; /* the compilation unit that holds the address that was asked for */
+	uint64_t bias;	/* an address on the target is one in the DWARF plus this */
+};
+
+/* False if no DWARF covers the address. Reads only that unit's header. */
+bool images_kernel_dwarf(struct images *images, struct target *target, uint64_t address,
+			 struct kernel_dwarf *found);
