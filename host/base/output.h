@@ -16,6 +16,8 @@ struct output {
 bool output_open(struct output *output, const char *path, struct error *error);
 /* Each is false once writing has failed. */
 bool output_flush(struct output *output);
+/* Passes the buffer by, so flush that first. */
+bool output_write(struct output *output, struct bytes bytes);
 static inline bool output_pace(struct output *output)
 {
 	return output->buffer.size < 256 * KIB || output_flush(output);

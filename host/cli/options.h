@@ -43,3 +43,7 @@ bool option_count(void *setting, const char *value, struct error *error); /* uns
 bool option_size(void *setting, const char *value, struct error *error);  /* uint64_t: 64K, 2M */
 bool option_duration(void *setting, const char *value,
 		     struct error *error); /* uint64_t ns: 1.5, 30ms */
+
+/* For an applier whose value is one of some words. `choices` ends with NULL. */
+bool option_choice(const char *value, const char *const *choices, unsigned *index,
+		   struct error *error);

@@ -1,0 +1,62 @@
+#include "host/base/output.h"
+
+#include <fcntl.h>
+#include <poll.h>
+
+static bool wants_colour(void)
+{
+	const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
+
+	return !(no_colour && *no_colour) && terminal && strcmp(terminal, "dumb") != 0;
+}
+
+bool output_open(struct output *output, const char *path, struct error *error)
+{
+	*output = (struct output){.fd = STDOUT_FILENO};
+	if (path && strcmp(path, "-") != 0) {
+		output->path = path;
+		output->fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+		if (output->fd < 0)
+			return fail_errno(error, "cannot create %s", path);
+	}
+	output->terminal = isatty(output->fd);
+	output->colour = output->terminal && wants_colour();
+	return true;
+}
+
+bool output_write(struct output *output, struct bytes bytes)
+{
+	while (bytes.size && !output->failure) {
+		ssize_t count = write(output->fd, bytes.data, bytes.size);
+
+		if (count >= 0) {
+			bytes = (struct bytes){bytes.data + count, bytes.size - (size_t)count};
+			output->written += (uint64_t)count;
+		} else if (errno == EAGAIN) {
+			poll(&(struct pollfd){.fd = output->fd, .events = POLLOUT}, 1, -1);
+		} else if (errno != EINTR) {
+			output->failure = errno;
+		}
+	}
+	return !output->failure;
+}
+
+bool output_flush(struct output *output)
+{
+	struct bytes pending = buffer_bytes(&output->buffer);
+
+	output->buffer.size = 0;
+	return output_write(output, pending);
+}
+
+bool output_close(struct output *output, struct error *error)
+{
+	output_flush(output);
+	buffer_free(&output->buffer);
+	if (output->path && close(output->fd) != 0 && !output->failure)
+		output->failure = errno;
+	if (!output->failure || output->failure == EPIPE)
+		return true;
+	errno = output->failure;
+	return fail_errno(error, "cannot write %s", output->path ? output->path : "to stdout");
+}
