@@ -1,0 +1,49 @@
+#pragma once
+
+#include "host/capture/event_spec.h"
+
+/* What the user asked of one target. Zero means not said. */
+struct target_options {
+	const char *name, *address;
+	const char *key_file, *agent, *guest_of;
+	bool ask_sudo, no_sudo;
+	unsigned reconnect_seconds;
+	bool no_reconnect;
+
+	struct event_list events;
+	struct sampling sampling;
+	struct stack_setting stack;
+	bool off_cpu;
+
+	VECTOR(uint32_t) pids;
+	bool system_wide, trace_agent;
+	const char *cpus;
+	uint64_t buffer_size, backlog_size;
+
+	uint64_t keep_time, keep_size, keep_after;
+	struct event_list triggers;
+};
+
+enum capture_purpose {
+	CAPTURE_RECORD,	 /* without events: samples with stacks, and scheduling */
+	CAPTURE_PROFILE, /* without events: samples */
+	CAPTURE_COUNT,
+	CAPTURE_EXTRACT,
+};
+
+struct capture_options {
+	enum capture_purpose purpose;
+	VECTOR(struct target_options) targets;
+	char **command;	    /* for the last target; NULL, or ends with NULL */
+	bool stdout_is_data; /* so the command's output goes to stderr */
+	const char *command_line;
+	uint64_t duration;
+
+	const char *path; /* NULL: write no file */
+	uint64_t rotate_size, rotate_time;
+	unsigned keep_files, trigger_count;
+
+	uint64_t read_interval;
+	bool per_cpu_reads;
+	const char *instance;
+};
