@@ -1,0 +1,13 @@
+#pragma once
+
+#include "host/cli/record_options.h"
+#include "host/cli/view_options.h"
+
+/*
+ * Starts recording as the finished options say, runs the view on the live stream as view_run
+ * does, and returns the exit status. *running is set for the view, which may pass it to
+ * capture_stop and capture_link_is_down.
+ */
+int live_run(struct record_options *record, struct view_options *options,
+	     bool (*view)(struct analysis *, void *settings, struct error *), void *settings,
+	     struct capture **running, struct error *error);
