@@ -5,7 +5,7 @@
 /*
  * Packs perf records, leaving out what earlier ones carried. One packer serves all the CPUs of a
  * target, and both ends reset theirs at each key frame. Unpacking gives ordinary records in the
- * target's byte order, with the stack dump's size cut to its valid part.
+ * target's byte order, with the stack dump cut to its valid part and, unless it was full, one word.
  */
 struct sample_packer;
 

@@ -1,0 +1,72 @@
+#include "common/key.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/random.h>
+
+#include "common/util.h"
+
+static const char digits[] = "0123456789abcdef";
+
+bool key_generate(struct key *key, struct error *error)
+{
+	return getrandom(key->bytes, KEY_SIZE, 0) == KEY_SIZE ||
+	       fail_errno(error, "cannot get random bytes for a key");
+}
+
+bool key_parse(struct key *key, const char *text, struct error *error)
+{
+	static const char byte_order_mark[] = "\xef\xbb\xbf";
+	static const char advice[] = "a key is 64 hex digits, as `tracewire keygen FILE` writes";
+	size_t count = 0;
+
+	if (starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff"))
+		return fail(error, "the key is in UTF-16; save it as plain text");
+	if (starts_with(text, byte_order_mark))
+		text += strlen(byte_order_mark);
+	for (const char *at = text; *at; at++) {
+		const char *digit = strchr(digits, tolower((unsigned char)*at));
+
+		if (isspace((unsigned char)*at))
+			continue;
+		if (!digit)
+			return fail(error, "character %td is not a hex digit; %s", at - text + 1,
+				    advice);
+		if (count < 2 * sizeof(key->bytes)) {
+			uint8_t *byte = &key->bytes[count / 2];
+
+			*byte = (uint8_t)((count % 2 ? *byte << 4 : 0) | (digit - digits));
+		}
+		count++;
+	}
+	return count == 2 * sizeof(key->bytes) ||
+	       fail(error, "found %zu digits; %s", count, advice);
+}
+
+bool key_load(struct key *key, const char *path, struct error *error)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char text[1024];
+	size_t size = 0;
+	ssize_t got = -1;
+
+	while (fd >= 0 && (got = read(fd, text + size, sizeof(text) - 1 - size)) > 0)
+		size += (size_t)got;
+	if (got < 0)
+		return fail_errno(error, "cannot read the key file %s", path);
+	text[size] = '\0';
+	bool parsed = key_parse(key, text, error);
+
+	explicit_bzero(text, sizeof(text));
+	return parsed || fail_within(error, "key file %s", path);
+}
+
+void key_format(const struct key *key, char text[KEY_TEXT_SIZE])
+{
+	for (size_t i = 0; i < KEY_SIZE; i++) {
+		text[2 * i] = digits[key->bytes[i] >> 4];
+		text[2 * i + 1] = digits[key->bytes[i] & 15];
+	}
+	text[KEY_TEXT_SIZE - 1] = '\0';
+}

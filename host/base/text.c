@@ -1,0 +1,172 @@
+#include "host/base/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+static const char hex_digits[] = "0123456789abcdef";
+
+/* Eight decimal digits of a value below 10^8, one a byte, the leading one lowest. */
+static inline uint64_t spread_digits(uint64_t value)
+{
+	uint64_t fours = value / 10000 | value % 10000 << 32;
+	uint64_t hundreds = (fours * 10486 >> 20) & UINT64_C(0x7f0000007f);
+	uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
+	uint64_t tens = (twos * 103 >> 10) & UINT64_C(0x000f000f000f000f);
+
+	return tens | (twos - 10 * tens) << 8;
+}
+
+void text_add_unsigned(struct buffer *out, uint64_t value)
+{
+	const uint64_t group = 100000000, zeros = UINT64_C(0x3030303030303030);
+	uint64_t lower_groups[2];
+	size_t count = 0;
+
+	for (; value >= group; value /= group)
+		lower_groups[count++] = value % group;
+	uint64_t digits = spread_digits(value);
+	unsigned leading = (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
+	char *at = buffer_room(out, 24);
+
+	store_u64(at, (digits | zeros) >> 8 * leading, LITTLE_ENDIAN_ORDER);
+	for (at += 8 - leading; count; at += 8)
+		store_u64(at, spread_digits(lower_groups[--count]) | zeros, LITTLE_ENDIAN_ORDER);
+	out->size = (size_t)(at - out->data);
+}
+
+void text_add_signed(struct buffer *out, int64_t value)
+{
+	if (value < 0)
+		buffer_add_char(out, '-');
+	text_add_unsigned(out, value < 0 ? -(uint64_t)value : (uint64_t)value);
+}
+
+void text_add_hex(struct buffer *out, uint64_t value)
+{
+	size_t length = (size_t)(67 - __builtin_clzll(value | 1)) / 4;
+	char *at = buffer_room(out, length);
+
+	out->size += length;
+	for (; length; value >>= 4)
+		at[--length] = hex_digits[value & 15];
+}
+
+/* The length of the well-formed multi-byte UTF-8 character at `text`, or 0. */
+static size_t read_character(const uint8_t *text, size_t left, uint32_t *code)
+{
+	static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+	size_t length = text[0] >= 0xf0 ? 4 : text[0] >= 0xe0 ? 3 : 2;
+
+	if (text[0] < 0xc0 || text[0] > 0xf4 || length > left)
+		return 0;
+	*code = text[0] & (0x7f >> length);
+	for (size_t i = 1; i < length; i++) {
+		if ((text[i] & 0xc0) != 0x80)
+			return 0;
+		*code = *code << 6 | (text[i] & 0x3f);
+	}
+	bool surrogate = *code >= 0xd800 && *code <= 0xdfff;
+
+	return *code < smallest[length] || *code > 0x10ffff || surrogate ? 0 : length;
+}
+
+/* C1 controls, line separators and the marks that reorder text on a screen. */
+static bool is_control(uint32_t code)
+{
+	return code < 0xa0 || (code >= 0x2028 && code <= 0x202e) ||
+	       (code >= 0x2066 && code <= 0x2069);
+}
+
+typedef int8_t lanes __attribute__((vector_size(16)));
+
+static inline bool any_special(lanes c, bool json)
+{
+	lanes special = (c < ' ') | (c == 0x7f);
+	uint64_t halves[2];
+
+	if (json)
+		special |= (c == '"') | (c == '\\') | (c == '<');
+	memcpy(halves, &special, sizeof(halves));
+	return halves[0] | halves[1];
+}
+
+/* How many bytes need no escaping. Nearly all text is plain, so it goes 16 at a time. */
+static inline size_t plain_length(const char *text, size_t length, bool json)
+{
+	size_t at = 0;
+
+	while (length >= sizeof(lanes) && at < length) {
+		size_t from = MIN(at, length - sizeof(lanes));
+		lanes c;
+
+		memcpy(&c, text + from, sizeof(c));
+		if (any_special(c, json))
+			break;
+		at = from + sizeof(c);
+	}
+	for (; at < length; at++) {
+		int8_t c = (int8_t)text[at];
+
+		if (c < ' ' || c == 0x7f || (json && (c == '"' || c == '\\' || c == '<')))
+			break;
+	}
+	return at;
+}
+
+/* Returns how many bytes it stood for. */
+static size_t add_special(struct buffer *out, const uint8_t *text, size_t left, bool json)
+{
+	uint32_t code = text[0];
+	size_t length = code < 0x80 ? 1 : read_character(text, left, &code);
+
+	if (length > 1 && !is_control(code))
+		buffer_add(out, text, length);
+	else if (length && (code == '\n' || code == '\t'))
+		buffer_add_text(out, code == '\n' ? "\\n" : "\\t");
+	else if (length && (code == '"' || code == '\\'))
+		buffer_printf(out, "\\%c", code);
+	else if (json)
+		buffer_printf(out, "\\u%04x", length ? code : 0xfffd);
+	else {
+		buffer_printf(out, "\\x%02x", text[0]);
+		return 1;
+	}
+	return MAX(length, 1);
+}
+
+static inline void add_escaped(struct buffer *out, const char *text, size_t length, bool json)
+{
+	for (size_t at = 0; at < length;) {
+		size_t plain = plain_length(text + at, length - at, json);
+
+		buffer_add(out, text + at, plain);
+		at += plain;
+		if (at < length)
+			at += add_special(out, (const uint8_t *)text + at, length - at, json);
+	}
+}
+
+void text_add_printable(struct buffer *out, const char *text, size_t length)
+{
+	add_escaped(out, text, length, false);
+}
+
+void text_add_json(struct buffer *out, const char *text, size_t length)
+{
+	buffer_add_char(out, '"');
+	add_escaped(out, text, length, true);
+	buffer_add_char(out, '"');
+}
+
+void warn_user(const char *format, ...)
+{
+	AUTO(buffer_free) struct buffer line = {0};
+	char text[4096];
+	va_list arguments;
+
+	va_start(arguments, format);
+	(void)vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	text_add_printable(&line, text, strlen(text));
+	(void)fprintf(stderr, "tracewire: %s\n", buffer_text(&line));
+}
