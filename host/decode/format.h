@@ -34,24 +34,51 @@ void formats_free(struct formats *formats);
 /* Copies the text, and reads only its name and id. NULL if it has none. */
 struct format *formats_add(struct formats *formats, const char *system, struct bytes text);
 struct format *formats_by_id(const struct formats *formats, uint32_t id);
-/* These stay the caller's. */
+/* These stay the caller's. BTF serves the formats that are first printed after it is set. */
 void formats_set_kallsyms(struct formats *formats, struct kallsyms *kallsyms);
 void formats_set_printk(struct formats *formats, struct bytes printk_formats);
 void formats_set_btf(struct formats *formats, struct bytes btf);
+/* Asked for the enum names that BTF lacks, by one thread at a time. */
+typedef bool enum_finder(void *context, const char *name, int64_t *value);
+void formats_set_enum_finder(struct formats *formats, enum_finder *find, void *context);
+/* In the order of their adding. */
+struct format *const *formats_all(const struct formats *formats, size_t *count);
 
-/* Parses fields and print format, once. After it, the calls below are safe on any thread. */
+/* Parses the fields now rather than on first use. The calls below are safe on any thread. */
 void format_prepare(struct format *format);
 /* The fields after the common ones. */
 const struct field *format_fields(struct format *format, size_t *count);
 /* Common fields too. NULL if there is none of that name. */
 const struct field *format_field(struct format *format, const char *name);
+/* Whether the print format uses enum names that nothing has resolved. */
+bool format_needs_btf(struct format *format);
 
-/* A field that lies outside the event gives 0 or nothing. Signed numbers are sign-extended. */
-uint64_t field_number(const struct field *field, struct bytes event);
 /* A string comes without its NUL. */
 struct bytes field_bytes(const struct field *field, struct bytes event);
 
+static inline uint64_t sign_extend(uint64_t value, unsigned size)
+{
+	unsigned spare = 64 - 8 * size;
+
+	return (uint64_t)((int64_t)(value << spare) >> spare);
+}
+
+/* A field that lies outside the event gives 0 or nothing. Signed numbers are sign-extended. */
+static inline uint64_t field_number(const struct field *field, struct bytes event)
+{
+	if (field->kind != FIELD_NUMBER || (size_t)field->offset + field->size > event.size)
+		return 0;
+	uint64_t value = load_uint(event.data + field->offset, field->size, field->big_endian);
+
+	return field->is_signed ? sign_extend(value, field->size) : value;
+}
+
 /* What the kernel prints after the event's name, unescaped and without the final newline. */
 void format_print(struct format *format, struct bytes event, struct buffer *out);
+/*
+ * All that the kernel prints after the time: "NAME: TEXT" for most events, but "sys_read(fd: 3)"
+ * for a system call and "tracing_mark_write: TEXT" for a marker.
+ */
+void format_print_named(struct format *format, struct bytes event, struct buffer *out);
 /* The kernel's irq and preemption column, such as "d..2.". */
 void format_print_flags(struct format *format, struct bytes event, struct buffer *out);
