@@ -12,6 +12,7 @@ all:
 include mk/rules.mk
 include mk/generate.mk
 include mk/host.mk
+include mk/agents.mk
 include mk/unit.mk
 
 clean:

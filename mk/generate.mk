@@ -16,12 +16,13 @@ HOST_HEADERS := $(COMMON_HEADERS) $(GENERATED)/tables.h $(GENERATED)/host-config
 $(GENERATED)/version.h: FORCE
 	$(call update,echo '#define TRACEWIRE_VERSION "$(VERSION)"')
 
+table = $(foreach name,$1,X($(name)))
 $(GENERATED)/tables.h: FORCE
-	$(call update,echo '#define COMMANDS(X) $(COMMANDS:%=X(%))'; echo '#define EXPORTS(X) $(EXPORTS:%=X(%))')
+	$(call update,echo '#define COMMANDS(X) $(call table,$(COMMANDS))'; echo '#define EXPORTS(X) $(call table,$(EXPORTS))')
 
 # The host talks to agents of every configuration, so it has every option.
 $(GENERATED)/host-config/config.h: Kconfig
-	$(call show,GEN) sed -n 's/^config \(.*\)/#define CONFIG_\1 1/p' $< > $@
+	$(call show,GEN) sed -n '/BOARD/d; s/^config \(.*\)/#define CONFIG_\1 1/p' $< > $@
 
 # A file's bytes and a NUL, as an array initialiser.
 $(GENERATED)/%.inc: %

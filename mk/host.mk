@@ -8,7 +8,7 @@ HOST_SOURCES := $(filter-out host/cli/main.c,$(call find,common host,-name '*.c'
 HOST_CFLAGS := $(BASE_CFLAGS) -I$(GENERATED)/host-config -pthread \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I libtraceevent 2>/dev/null))
 HOST_LIBS := -ltraceevent -ldw -lelf -lprotobuf-nanopb -lmbedtls -lmbedx509 -lmbedcrypto -llz4 \
-	-lzstd -lz -lxxhash -liberty -lncursesw -ltinfo -lm -pthread
+	-lzstd -lz -llzma -lbpf -ldl -lxxhash -liberty -lncursesw -ltinfo -lm -pthread
 
 host_CC = $(CC) $(HOST_CFLAGS) $(CPPFLAGS) $(CFLAGS)
 asan_CC = $(CC) $(HOST_CFLAGS) $(SANITIZE)
@@ -23,6 +23,5 @@ endef
 $(foreach variant,host asan fuzz,$(eval $(call host_variant,$(variant))))
 
 .PHONY: host asan
-all: host
 host: $(O)/host/$(if $(wildcard host/cli/main.c),tracewire,libtracewire.a)
 asan: $(O)/asan/tracewire

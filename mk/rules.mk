@@ -1,7 +1,10 @@
 # How any C file is compiled, for every build variant.
 
+ifeq ($(origin CC),default)
+CC := $(if $(CROSS_COMPILE),$(CROSS_COMPILE)gcc,cc)
+endif
 CCACHE ?= $(shell command -v ccache)
-PKG_CONFIG ?= pkg-config
+PKG_CONFIG ?= $(CROSS_COMPILE)pkg-config
 # Debian's Python packages are visible only to Debian's own interpreter.
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 

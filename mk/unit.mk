@@ -10,6 +10,13 @@ $(eval $(call archive_rules,$(O)/asan/libunit.a,$(UNIT_HELPERS:%.c=$(O)/asan/obj
 $(O)/asan/test_%: $(O)/asan/objects/tests/unit/test_%.o $(O)/asan/libunit.a $(O)/asan/libtracewire.a
 	$(call show,LD) $(asan_CC) $(BASE_LDFLAGS) -o $@ $^ $(HOST_LIBS) -lcunit
 
+# A test or fuzzer named agent_* links the agent's code instead of the host's.
+$(O)/asan/test_agent_%: $(O)/asan/objects/tests/unit/test_agent_%.o $(O)/asan/libunit.a $(O)/asan/libagent.a
+	$(call show,LD) $(asan_CC) $(BASE_LDFLAGS) -o $@ $^ $(HOST_LIBS) -lcunit
+
+$(O)/fuzz/fuzz_agent_%: $(O)/fuzz/objects/tests/fuzz/fuzz_agent_%.o $(O)/fuzz/libagent.a
+	$(call show,LD) $(fuzz_CC) -fsanitize=fuzzer $(BASE_LDFLAGS) -o $@ $^ $(HOST_LIBS)
+
 $(O)/fuzz/fuzz_%: $(O)/fuzz/objects/tests/fuzz/fuzz_%.o $(O)/fuzz/libtracewire.a
 	$(call show,LD) $(fuzz_CC) -fsanitize=fuzzer $(BASE_LDFLAGS) -o $@ $^ $(HOST_LIBS)
 

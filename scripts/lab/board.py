@@ -1,0 +1,78 @@
+"""Reads boards/NAME/board.mk, and builds a board's agent."""
+
+import fcntl
+import functools
+import os
+import platform
+from dataclasses import dataclass
+from pathlib import Path
+
+from .base import BUILD, ROOT, LabError, run
+from .debian import Archive
+
+
+def read_settings(path: Path) -> dict[str, str]:
+    settings = {}
+    for line in path.read_text().splitlines():
+        line = line.partition("#")[0].strip()
+        if line.startswith("include "):
+            settings.update(read_settings(ROOT / line.split()[1]))
+        elif line:
+            name, _, value = line.partition("=")
+            settings[name.strip().lower()] = value.strip()
+    return settings
+
+
+def board_names() -> list[str]:
+    return sorted(path.parent.name for path in ROOT.glob("boards/*/board.mk"))
+
+
+def default_suite() -> str:
+    """A guest's libc must be no older than the one that this machine's compilers link with."""
+    codename = platform.freedesktop_os_release().get("VERSION_CODENAME")
+    return "bookworm" if codename == "bookworm" else "trixie"
+
+
+@dataclass(frozen=True)
+class Board:
+    name: str
+    debian_arch: str
+    toolchain: str
+    packages: str
+    qemu: str
+    virtio: str
+    console: str
+    kernel_flavour: str
+    debian_suite: str = default_suite()
+    cmdline: str = ""
+    kernel: str = "6.12"
+    kernel_suite: str = ""
+    kernel_config: str = ""
+    kernel_image: str = ""
+
+    @staticmethod
+    def named(name: str) -> "Board":
+        if name not in board_names():
+            raise LabError(f"no board is named '{name}'; the boards are {', '.join(board_names())}")
+        return Board(name, **read_settings(ROOT / "boards" / name / "board.mk"))
+
+    @property
+    def archive(self) -> Archive:
+        return Archive(self.debian_suite, self.debian_arch)
+
+
+@functools.cache
+def make(*arguments: str) -> None:
+    """Runs make once for these arguments, and never two at a time in one checkout."""
+    BUILD.mkdir(parents=True, exist_ok=True)
+    environment = {name: value for name, value in os.environ.items()
+                   if name not in ("MAKEFLAGS", "MAKELEVEL", "BOARD")}
+    with open(BUILD / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        run(["make", f"-j{os.cpu_count()}", f"O={os.path.relpath(BUILD, ROOT)}", *arguments],
+            cwd=ROOT, env=environment)
+
+
+def build_agent(board: str) -> Path:
+    make(f"BOARD={board}")
+    return BUILD / board / "tracewire-agent"

@@ -1,0 +1,90 @@
+"""A board's musl sysroot, with the agent's libraries built from Debian's source packages.
+
+Debian's prebuilt archives would double the agent's size, and some of them need glibc.
+"""
+
+import os
+import shutil
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from .base import ROOT, cached, digest, run, say
+from .board import Board
+from .debian import source
+
+SOURCE_SUITE = "bookworm"
+MBEDTLS_CONFIG = ROOT / "boards/mbedtls_config.h"
+MBEDTLS_TLS = "ssl_ciphersuites ssl_cli ssl_msg ssl_srv ssl_tls"
+MBEDTLS_CRYPTO = ("bignum chacha20 chachapoly cipher cipher_wrap constant_time ecdh ecp ecp_curves "
+                  "error md platform_util poly1305 sha256")
+# Every recorded byte passes through these, so they are built for speed and the rest for size.
+HOT_FILES = ("chacha20", "poly1305", "lz4", "xxhash", "zstd_fast", "huf_compress", "hist",
+             "zstd_compress_sequences", "zstd_compress")
+
+
+@dataclass(frozen=True)
+class Library:
+    name: str
+    package: str
+    sources: list[str]
+    headers: str = ""
+    flags: str = ""
+
+
+LIBRARIES = [
+    Library("protobuf-nanopb", "nanopb", ["pb_*.c"], "pb*.h"),
+    Library("xxhash", "xxhash", ["xxhash.c"], "xxhash.h"),
+    Library("lz4", "lz4", ["lib/lz4.c"], "lib/lz4.h"),
+    Library("zstd", "libzstd", ["lib/common/*.c", "lib/compress/*.c"], "lib/zstd*.h",
+            "-DZSTD_NO_INLINE -DDYNAMIC_BMI2=0"),
+    Library("mbedtls", "mbedtls", [f"library/{name}.c" for name in MBEDTLS_TLS.split()]),
+    Library("mbedx509", "mbedtls", []),
+    Library("mbedcrypto", "mbedtls", [f"library/{name}.c" for name in MBEDTLS_CRYPTO.split()]),
+]
+
+
+def write_specs(board: Board, folder: Path) -> None:
+    """Points musl's own gcc specs at the unpacked packages."""
+    tree = board.archive.tree(["musl-dev", "musl", "linux-libc-dev"], dependencies=False)
+    specs = next(tree.glob("usr/lib/*/musl-gcc.specs")).read_text()
+    (folder / "musl.specs").write_text(specs.replace("/usr/", f"{tree}/usr/"))
+    for name in ("linux", "asm-generic", f"{board.toolchain}/asm"):
+        (folder / "include" / Path(name).name).symlink_to(tree / "usr/include" / name)
+
+
+def build_library(board: Board, library: Library, folder: Path) -> None:
+    tree = source(library.package, SOURCE_SUITE)
+    for header in tree.glob(library.headers) if library.headers else []:
+        shutil.copy(header, folder / "include")
+
+    with tempfile.TemporaryDirectory() as work:
+        def compile_file(path: Path) -> Path:
+            output = Path(work, f"{path.stem}.o")
+            run([f"{board.toolchain}-gcc", "-specs", folder / "musl.specs", "-isystem",
+                 folder / "include", "-O2" if path.stem in HOT_FILES else "-Os", "-fno-pie",
+                 "-ffunction-sections", "-fdata-sections", "-fno-asynchronous-unwind-tables",
+                 "-fno-unwind-tables", "-DNDEBUG", *library.flags.split(), "-c", path, "-o", output])
+            return output
+
+        files = [path for pattern in library.sources for path in sorted(tree.glob(pattern))]
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            objects = list(pool.map(compile_file, files))
+        run([f"{board.toolchain}-ar", "rcs", folder / f"lib/lib{library.name}.a", *objects])
+
+
+def musl_sysroot(board: Board) -> Path:
+    """A folder with musl.specs, include/ and lib/."""
+    def fill(folder: Path) -> None:
+        say(f"building the agent's libraries for {board.debian_arch}, once")
+        (folder / "lib").mkdir()
+        shutil.copytree(source("mbedtls", SOURCE_SUITE) / "include/mbedtls",
+                        folder / "include/mbedtls")
+        shutil.copy(MBEDTLS_CONFIG, folder / "include/mbedtls/config.h")
+        write_specs(board, folder)
+        for library in LIBRARIES:
+            build_library(board, library, folder)
+
+    key = digest(board.debian_suite, LIBRARIES, HOT_FILES, MBEDTLS_CONFIG.read_text())
+    return cached(f"sysroots/{board.debian_arch}-{key}", fill)
