@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "host/base/terminal.h"
+
 static const char hex_digits[] = "0123456789abcdef";
 
 /* Eight decimal digits of a value below 10^8, one a byte, the leading one lowest. */
@@ -168,5 +170,6 @@ void warn_user(const char *format, ...)
 	(void)vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
 	text_add_printable(&line, text, strlen(text));
+	progress_erase();
 	(void)fprintf(stderr, "tracewire: %s\n", buffer_text(&line));
 }
