@@ -1,0 +1,111 @@
+"""A board's kernel: one of Debian's, or one built from the board's kernel.config."""
+
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from .base import ROOT, LabError, cached, digest, run, say
+from .board import Board
+from .debian import Archive, merge_usr
+
+SUITES = {
+    "5.10": "bullseye",
+    "6.1": "bookworm",
+    "6.12": "bookworm-backports",
+    "7.3": "trixie-backports",
+}
+# The other drivers are for hardware that no guest has, and indexing them takes long.
+KEPT_DRIVERS = {"block", "char", "net", "s390", "vhost", "virtio"}
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A folder with `image`, lib/modules/RELEASE and, if it was built here, `vmlinux`."""
+
+    folder: Path
+    archive: Archive
+
+    @property
+    def image(self) -> Path:
+        return self.folder / "image"
+
+    @property
+    def release(self) -> str:
+        return next((self.folder / "lib/modules").iterdir()).name
+
+    def debug_root(self) -> Path:
+        """A root with the kernel's debug package: up to 1 GB to fetch, and 6 GB unpacked."""
+        return self.archive.tree([f"linux-image-{self.release}-dbg"], dependencies=False)
+
+    def vmlinux(self) -> Path:
+        if (self.folder / "vmlinux").exists():
+            return self.folder / "vmlinux"
+        return self.debug_root() / f"usr/lib/debug/boot/vmlinux-{self.release}"
+
+
+def unpack_stock(archive: Archive, series: str, flavour: str, folder: Path) -> None:
+    package = archive.newest(rf"linux-image-{re.escape(series)}\.[\d.]+[-+][a-z\d.]+-{flavour}")
+    release = package.removeprefix("linux-image-")
+    parts = [name for name in archive.apt("apt-cache", "pkgnames", "linux-").split()
+             if name in (f"linux-binary-{release}", f"linux-modules-{release}",
+                         f"linux-base-{release}")]
+    merge_usr(folder)
+    archive.unpack([package, *parts], folder)
+
+    modules = folder / "lib/modules" / release
+    images = [*modules.glob("vmlinu[xz]"), *folder.glob("boot/vmlinu[xz]-*")]
+    shutil.copy(images[0], folder / "image")
+    for driver in (modules / "kernel/drivers").iterdir():
+        if driver.is_dir() and driver.name not in KEPT_DRIVERS:
+            shutil.rmtree(driver)
+    for unused in ("sound", "drivers/net/wireless", "drivers/net/ethernet"):
+        shutil.rmtree(modules / "kernel" / unused, ignore_errors=True)
+    run(["depmod", "--basedir", folder, release])
+
+
+def build_from_source(archive: Archive, series: str, board: Board, folder: Path) -> None:
+    work = folder / "work"
+    work.mkdir()
+    archive.unpack([f"linux-source-{series}"], work)
+    say(f"building Linux {series} for {board.name}, once; this takes some minutes")
+    run(["tar", "-xf", f"usr/src/linux-source-{series}.tar.xz", "--strip-components=1"], cwd=work)
+
+    def make(*targets: str) -> str:
+        return run(["make", "-s", f"-j{os.cpu_count()}", *targets], cwd=work,
+                   env={"PATH": os.environ["PATH"]})
+
+    wanted = (ROOT / board.kernel_config).read_text()
+    make("tinyconfig")
+    with open(work / ".config", "a") as config:
+        config.write(wanted)
+    make("olddefconfig")
+    dropped = set(wanted.splitlines()) - set((work / ".config").read_text().splitlines())
+    if dropped:
+        raise LabError(f"Linux {series} dropped {' '.join(dropped)} of {board.kernel_config}")
+    make(Path(board.kernel_image).name)
+
+    (folder / "lib/modules" / make("kernelrelease").strip()).mkdir(parents=True)
+    (work / board.kernel_image).rename(folder / "image")
+    (work / "vmlinux").rename(folder / "vmlinux")
+    shutil.rmtree(work)
+
+
+def kernel_for(board: Board, name: str = "") -> Kernel:
+    """`name` is a series with an optional variant, as in 6.12 and 6.12-16k."""
+    name = name or board.kernel
+    series, dash, variant = name.partition("-")
+    if series not in SUITES:
+        raise LabError(f"no kernel is named '{name}'; the series are {', '.join(SUITES)}")
+    suite = board.kernel_suite if board.kernel_suite and name == board.kernel else SUITES[series]
+    archive = Archive(suite, board.debian_arch)
+    if board.kernel_config:
+        key = digest((ROOT / board.kernel_config).read_text())
+        folder = cached(f"kernels/{series}-{board.name}-{key}",
+                        lambda into: build_from_source(archive, series, board, into))
+    else:
+        flavour = board.kernel_flavour + dash + variant
+        folder = cached(f"kernels/{series}-{flavour}",
+                        lambda into: unpack_stock(archive, series, flavour, into))
+    return Kernel(folder, archive)

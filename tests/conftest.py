@@ -1,0 +1,92 @@
+"""Fixtures for every test, and the order that lets tests share guests."""
+
+import contextlib
+
+import pytest
+
+from harness import BUILD, ROOT, Spec, Tracewire, make
+from lab.base import digest
+from lab.workbench import Workbench
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="also run the tests marked full")
+    parser.addoption("--asan", action="store_true", help="use the sanitized tracewire")
+
+
+def spec_of(item):
+    if "guest" not in getattr(item, "fixturenames", ()):
+        return None
+    return item.callspec.params.get("guest", Spec()) if hasattr(item, "callspec") else Spec()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--full"):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("full")])
+        items[:] = [item for item in items if not item.get_closest_marker("full")]
+    items.sort(key=lambda item: repr(spec_of(item) or ""))
+    for item in items:
+        if spec_of(item):
+            item.add_marker(pytest.mark.xdist_group(digest(spec_of(item))))
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    item.failed = getattr(item, "failed", False) or report.failed
+
+
+@pytest.fixture(scope="session")
+def tracewire_program(pytestconfig):
+    variant = "asan" if pytestconfig.getoption("--asan") else "host"
+    make(*(["asan"] if variant == "asan" else []))
+    return BUILD / variant / "tracewire"
+
+
+@pytest.fixture
+def tracewire(tracewire_program, tmp_path):
+    return Tracewire(tracewire_program, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    folder = ROOT.parent / "shared/corpus"
+    if not folder.is_dir():
+        pytest.skip("no corpus of recordings beside the checkout")
+    return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def running_guests():
+    guests = {}
+    yield guests
+    for each in guests.values():
+        each.close()
+
+
+@pytest.fixture
+def guest(request, running_guests):
+    """A guest that stays up for the next test, unless this one fails or stops it."""
+    spec = spec_of(request.node)
+    for other in [other for other in running_guests if other != spec]:
+        running_guests.pop(other).close()
+    if spec not in running_guests:
+        running_guests[spec] = Workbench(spec)
+    current = running_guests[spec]
+    yield current
+
+    if request.node.failed:
+        print("agent's stderr:", current.agent.stderr[-2000:] if current.agent else "")
+        print("console:", current.console[-2000:])
+    if request.node.failed or not current.alive:
+        running_guests.pop(spec).close()
+    elif spec.agent != "none" and (not current.agent or current.agent.status.done()):
+        current.start_agent()
+
+
+@pytest.fixture
+def boot():
+    """Boots a guest for this test alone."""
+    with contextlib.ExitStack() as guests:
+        yield lambda spec=Spec(): guests.enter_context(Workbench(spec))

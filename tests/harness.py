@@ -1,0 +1,71 @@
+"""What tests import. The fixtures are in conftest.py, and docs/testing.md explains both."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from lab.base import BUILD, ROOT, LabError
+from lab.board import Board, build_agent, make
+from lab.guest import DIAL_OUT_ADDRESS, KEY_FILE, TIMEOUT, Spec, free_ports, wait_until
+from lab.workbench import compile_program
+
+__all__ = ["BOARDS", "BUILD", "DIAL_OUT_ADDRESS", "KEY_FILE", "ROOT", "TIMEOUT", "Board",
+           "LabError", "Spec", "Tracewire", "build_agent", "compile_program", "free_ports", "full",
+           "make", "on", "on_boards", "wait_until"]
+
+BOARDS = ("qemu-x86_64", "qemu-arm64", "qemu-arm", "qemu-s390x")
+
+
+def full(spec):
+    """For `on`: this guest is booted only by `make check-full`."""
+    return pytest.param(Spec(spec) if isinstance(spec, str) else spec, marks=pytest.mark.full)
+
+
+def on(*guests):
+    """Runs a test once for each guest: a board's name, a Spec, or full() of either."""
+    specs = [Spec(guest) if isinstance(guest, str) else guest for guest in guests]
+    return pytest.mark.parametrize("guest", specs, indirect=True, ids=str)
+
+
+on_boards = on(*BOARDS)
+
+
+class Tracewire:
+    """Runs the analyser in a test's own folder, with a home and a cache of its own."""
+
+    def __init__(self, program: Path, folder: Path):
+        self.program = program
+        self.folder = folder
+        self.env = {name: value for name, value in os.environ.items()
+                    if not name.startswith(("TRACEWIRE_", "DEBUGINFOD_", "XDG_"))}
+        self.env.update(HOME=str(folder / "home"), XDG_CONFIG_HOME=str(folder / "config"),
+                        XDG_CACHE_HOME=str(folder / "cache"))
+
+    def start(self, *arguments, env=None, **options) -> subprocess.Popen:
+        defaults = dict(stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                        cwd=self.folder, text=True, errors="replace")
+        return subprocess.Popen(["setpriv", "--pdeathsig", "KILL", self.program,
+                                 *map(str, arguments)],
+                                env={**self.env, **(env or {})}, **{**defaults, **options})
+
+    def __call__(self, *arguments, status=0, timeout=TIMEOUT, **options):
+        """Fails the test unless the exit status is `status`; None accepts any."""
+        with self.start(*arguments, **options) as process:
+            try:
+                stdout, stderr = process.communicate(timeout=timeout)
+            finally:
+                process.kill()
+        if status is not None and process.returncode != status:
+            pytest.fail(f"tracewire {' '.join(map(str, arguments))}: status {process.returncode}, "
+                        f"not {status}\n{stderr}")
+        return subprocess.CompletedProcess(arguments, process.returncode, stdout, stderr)
+
+    def jsonl(self, command, *arguments, **options) -> list[dict]:
+        output = self(command, "--format", "jsonl", *arguments, **options).stdout
+        return [json.loads(line) for line in output.split("\n") if line]
+
+    def info(self, *arguments) -> dict:
+        return json.loads(self("info", "--format", "json", *arguments).stdout)
