@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .base import BUILD, ROOT, LabError, run
-from .debian import Archive
+from .debian import Archive, command_in
 
 
 def read_settings(path: Path) -> dict[str, str]:
@@ -44,6 +44,7 @@ class Board:
     console: str
     kernel_flavour: str
     debian_suite: str = default_suite()
+    qemu_package: str = ""
     cmdline: str = ""
     kernel: str = "6.12"
     kernel_suite: str = ""
@@ -59,6 +60,14 @@ class Board:
     @property
     def archive(self) -> Archive:
         return Archive(self.debian_suite, self.debian_arch)
+
+    def qemu_command(self) -> list[str]:
+        program, *arguments = self.qemu.split()
+        if not self.qemu_package:
+            return [program, *arguments]
+        suite = "bookworm-backports" if default_suite() == "bookworm" else default_suite()
+        tree = Archive(suite, "amd64").tree([self.qemu_package])
+        return [*command_in(tree, program), "-L", f"{tree}/usr/share/qemu", *arguments]
 
 
 @functools.cache

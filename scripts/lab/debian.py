@@ -107,6 +107,13 @@ class Archive:
         return cached(f"trees/{self.suite}-{self.architecture}-{key}", fill)
 
 
+def command_in(tree: Path, program: str) -> list[str]:
+    """Starts a program of an amd64 tree with that tree's own loader and libraries."""
+    libraries = tree / "usr/lib/x86_64-linux-gnu"
+    return [f"{libraries}/ld-linux-x86-64.so.2", "--library-path", str(libraries),
+            f"{tree}/usr/bin/{program}"]
+
+
 def merge_usr(root: Path) -> None:
     for name in ("bin", "sbin", "lib", "lib64"):
         (root / "usr" / name).mkdir(parents=True)

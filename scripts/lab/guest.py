@@ -174,7 +174,7 @@ class Guest:
         self._control, theirs = socket.socketpair()
         with theirs, open(self.work / "qemu.log", "w") as log:
             self.qemu = subprocess.Popen(
-                ["setpriv", "--pdeathsig", "TERM", *self.board.qemu.split(), "-accel", "tcg",
+                ["setpriv", "--pdeathsig", "TERM", *self.board.qemu_command(), "-accel", "tcg",
                  "-nodefaults", "-display", "none", "-no-reboot", "-smp", str(self.spec.cpus),
                  "-m", str(self.spec.memory), "-kernel", self.kernel.image, "-initrd", initramfs,
                  "-append", cmdline, "-serial", "chardev:console",
