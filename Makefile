@@ -14,6 +14,7 @@ include mk/generate.mk
 include mk/host.mk
 include mk/agents.mk
 include mk/unit.mk
+include mk/tasks.mk
 
 clean:
 	rm -rf $(O)

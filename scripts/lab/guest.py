@@ -12,7 +12,7 @@ import time
 from concurrent.futures import Future, TimeoutError as FutureTimeout
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Callable
+from typing import Callable, Self
 
 from .base import CACHE, LabError
 from .board import Board, build_agent
@@ -258,7 +258,7 @@ class Guest:
         self._control.close()
         shutil.rmtree(self.work, ignore_errors=True)
 
-    def __enter__(self) -> "Guest":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:

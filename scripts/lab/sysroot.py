@@ -65,7 +65,8 @@ def build_library(board: Board, library: Library, folder: Path) -> None:
             run([f"{board.toolchain}-gcc", "-specs", folder / "musl.specs", "-isystem",
                  folder / "include", "-O2" if path.stem in HOT_FILES else "-Os", "-fno-pie",
                  "-ffunction-sections", "-fdata-sections", "-fno-asynchronous-unwind-tables",
-                 "-fno-unwind-tables", "-DNDEBUG", *library.flags.split(), "-c", path, "-o", output])
+                 "-fno-unwind-tables", "-DNDEBUG", *library.flags.split(), "-c", path,
+                 "-o", output])
             return output
 
         files = [path for pattern in library.sources for path in sorted(tree.glob(pattern))]

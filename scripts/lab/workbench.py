@@ -72,6 +72,11 @@ class Workbench(Guest):
         run(["cp", "-al", debug_root(self.board, self.root), self.work / "sysroot"])
         return self.work / "sysroot"
 
+    def keep_sysroot(self, folder: Path) -> None:
+        """Copies the sysroot to where it outlasts the guest."""
+        shutil.rmtree(folder, ignore_errors=True)
+        shutil.copytree(self.sysroot, folder, symlinks=True)
+
     def install(self, file: Path, path: str = "", strip: bool = False) -> str:
         """Puts a file in the guest, by default in /tmp, and unstripped in the sysroot."""
         path = path or f"/tmp/{file.name}"
@@ -113,5 +118,6 @@ class Workbench(Guest):
         config = self.work / "ssh-config"
         config.write_text(f"Host board\nHostName 127.0.0.1\nPort {self.ports[22]}\nUser root\n"
                           f'IdentityFile "{key}"\nIdentitiesOnly yes\nBatchMode yes\n'
-                          "StrictHostKeyChecking no\nUserKnownHostsFile /dev/null\nLogLevel ERROR\n")
+                          "StrictHostKeyChecking no\nUserKnownHostsFile /dev/null\n"
+                          "LogLevel ERROR\n")
         return config
