@@ -1,0 +1,9 @@
+DEBIAN_ARCH = riscv64
+DEBIAN_SUITE = trixie
+TOOLCHAIN = riscv64-linux-gnu
+PACKAGES = qemu-system-misc gcc-riscv64-linux-gnu libc6-dev-riscv64-cross
+QEMU = qemu-system-riscv64 -M virt
+VIRTIO = device
+CONSOLE = ttyS0
+KERNEL_FLAVOUR = riscv64
+KERNEL_SUITE = trixie
