@@ -15,6 +15,7 @@ include mk/host.mk
 include mk/agents.mk
 include mk/unit.mk
 include mk/tasks.mk
+include mk/install.mk
 
 clean:
 	rm -rf $(O)

@@ -25,7 +25,7 @@ def language(name: str) -> str:
         return Path(name).suffix[1:].replace("bash", "sh")
     with open(ROOT / name, "rb") as file:
         first = file.readline(100)
-    if not first.startswith(b"#!") or b"make" in first:
+    if not first.startswith((b"#!", b"# shellcheck")):
         return ""
     return "py" if b"python" in first else "sh"
 
