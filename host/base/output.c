@@ -2,13 +2,9 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 
-static bool wants_colour(void)
-{
-	const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
-
-	return !(no_colour && *no_colour) && terminal && strcmp(terminal, "dumb") != 0;
-}
+#include "host/base/terminal.h"
 
 bool output_open(struct output *output, const char *path, struct error *error)
 {
@@ -20,12 +16,25 @@ bool output_open(struct output *output, const char *path, struct error *error)
 			return fail_errno(error, "cannot create %s", path);
 	}
 	output->terminal = isatty(output->fd);
-	output->colour = output->terminal && wants_colour();
+	output->colour = terminal_wants_colour(output->fd);
 	return true;
+}
+
+/* Left until the first write, so that a view that reads for long shows its progress meanwhile. */
+static void take_over_terminal(struct output *output)
+{
+	struct stat status;
+
+	if (output->terminal && output->paged && !output->path)
+		output->fd = pager_open();
+	else if (output->terminal || (fstat(output->fd, &status) == 0 && S_ISFIFO(status.st_mode)))
+		progress_end();
 }
 
 bool output_write(struct output *output, struct bytes bytes)
 {
+	if (bytes.size && !output->written && !output->failure)
+		take_over_terminal(output);
 	while (bytes.size && !output->failure) {
 		ssize_t count = write(output->fd, bytes.data, bytes.size);
 
@@ -53,6 +62,7 @@ bool output_close(struct output *output, struct error *error)
 {
 	output_flush(output);
 	buffer_free(&output->buffer);
+	pager_close();
 	if (output->path && close(output->fd) != 0 && !output->failure)
 		output->failure = errno;
 	if (!output->failure || output->failure == EPIPE)

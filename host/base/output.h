@@ -9,6 +9,7 @@ struct output {
 	int fd;
 	uint64_t written;
 	bool terminal, colour;
+	bool paged;  /* set it after opening to page a terminal */
 	int failure; /* the errno of the first write that failed */
 };
 

@@ -10,6 +10,7 @@ struct event {
 	const tw_PerfAttr *attr; /* NULL if it came only through ftrace */
 	unsigned max_stack;	 /* its own, else the recording's; 0 if neither said */
 	uint64_t count;		 /* of records so far */
+	const char *alias;	 /* a further name, such as "marker"; or NULL */
 };
 
 struct counter_value {
@@ -19,9 +20,26 @@ struct counter_value {
 	uint64_t time_enabled, time_running;
 };
 
+/* These keep their addresses as long as the timeline lives. */
+struct resolved_frame {
+	uint64_t address, function_offset;
+	const char *function, *module, *file; /* NULL: not known */
+	unsigned line;
+	bool inlined, kernel;
+};
+
+struct resolved_stack {
+	const struct resolved_frame *const *frames;
+	size_t count;
+	unsigned end; /* enum stack_end, not checked */
+};
+
+/* A sample of a resolved recording has this call chain: the marker and a ResolvedStack.index. */
+#define CONTEXT_RESOLVED ((uint64_t)-4000)
+
 /* What the kernel saved of a stack, in the target's byte order. */
 struct raw_stack {
-	/* Addresses, innermost first: perf's with their context markers, or an ftrace stack's. */
+	/* Addresses, innermost first: with perf's context markers, also for an ftrace stack. */
 	struct bytes callchain;
 	unsigned address_size;
 	unsigned register_abi; /* PERF_SAMPLE_REGS_ABI_* */
@@ -30,8 +48,11 @@ struct raw_stack {
 	struct bytes memory; /* the valid part of the dump, from the stack pointer */
 	bool memory_full;    /* the dump took all the room that it had */
 	bool kernel_only;    /* no user stack was asked for */
-	const struct resolved_stack
-		*resolved; /* in a resolved recording, in place of all the above */
+	/* In a resolved recording, in place of all the above. */
+	const struct resolved_stack *resolved;
+	/* The kernel_stack and user_stack records, either may be empty, that gave the call chain.
+	 */
+	struct bytes ftrace_records[2];
 };
 
 enum record_type {
@@ -61,3 +82,9 @@ struct record {
 	tw_Loss_Cause loss_cause;
 	uint64_t loss_count; /* 0: not known */
 };
+
+/* Such as "ftrace-overrun". */
+const char *loss_cause_name(tw_Loss_Cause cause);
+/* What was lost, such as "events", and what would prevent it. */
+const char *loss_cause_unit(tw_Loss_Cause cause);
+const char *loss_cause_advice(tw_Loss_Cause cause);

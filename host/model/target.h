@@ -37,12 +37,17 @@ struct kernel_file {
 	struct bytes contents;
 };
 
+struct loss_total {
+	uint64_t count;
+	uint64_t uncounted; /* gaps of unknown size */
+};
+
 struct target {
 	unsigned index;
 	const char *name;
 	tw_Target about;
-	const char
-		*arch; /* x86_64, i386, arm64, arm, s390x, riscv64, another machine's name, or "" */
+	/* x86_64, i386, arm64, arm, s390x, riscv64, another machine's name, or "". */
+	const char *arch;
 	struct cpu *cpus; /* indexed by number, for every possible CPU */
 	int cpu_count;
 	struct formats *formats;
@@ -53,6 +58,9 @@ struct target {
 	const struct target *hypervisor;
 	VECTOR(int) vcpu_threads; /* on the hypervisor, by this guest's CPU */
 	uint64_t clock_error;
+	VECTOR(tw_Buffer *) buffers;
+	VECTOR(tw_Notice) notices;
+	struct loss_total losses[_tw_Loss_Cause_ARRAYSIZE]; /* among the records so far */
 	struct target_state *state;
 };
 
@@ -63,3 +71,5 @@ struct bytes target_kernel_file(const struct target *target, tw_KernelFile_Kind 
 /* As of the record last returned. "<...>" and -1 if not known. */
 const char *target_comm(const struct target *target, int tid);
 int target_pid(const struct target *target, int tid);
+/* Time of day, in nanoseconds since 1970, by this target's own clock. 0 if not known. */
+uint64_t target_wall_time(const struct target *target, uint64_t common_time);

@@ -29,7 +29,33 @@ enum source_status timeline_next(struct timeline *timeline, const struct record 
 				 struct error *error);
 /* The targets so far: all of a file's, once it is open. */
 struct target *const *timeline_targets(const struct timeline *timeline, size_t *count);
-/* The selectors' verdict, for a view that reads more than it shows. */
+/* Before the first record: events that `wanted` refuses are left out early. Losses still come. */
+void timeline_want(struct timeline *timeline, bool (*wanted)(const struct event *event));
+/* Checks a further selection, which must outlive the timeline, for the two calls below. */
+bool timeline_prepare(struct timeline *timeline, const struct selection *selection,
+		      struct error *error);
+/* Both ends are included. 0 and UINT64_MAX without a time selector. */
+void timeline_time_range(struct timeline *timeline, const struct selection *selection,
+			 uint64_t *from, uint64_t *to);
+/*
+ * The selectors' verdict, for a view that reads more than it shows. The record may be a changed
+ * copy; without an event it passes the event selectors.
+ */
 bool timeline_selects(struct timeline *timeline, const struct selection *selection,
 		      const struct record *record);
+/* Recorded with --off-cpu. */
+bool timeline_off_cpu(const struct timeline *timeline);
+/* By the first target that knows it. 0 if none does. */
+uint64_t timeline_wall_time(const struct timeline *timeline, uint64_t time);
+
+struct timeline_input {
+	struct source *source;
+	tw_Recording recording;	  /* all zero in a file of another tool */
+	const char *command_line; /* or NULL */
+};
+
+/* NULL past the last. */
+const struct timeline_input *timeline_input(const struct timeline *timeline, size_t index);
+/* False if the inputs come from different boots and nothing relates their clocks. */
+bool timeline_has_common_clock(const struct timeline *timeline);
 void timeline_close(struct timeline *timeline);

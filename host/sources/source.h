@@ -40,8 +40,7 @@ struct source;
 
 struct source_methods {
 	enum source_status (*next)(struct source *, struct piece *, struct error *);
-	/* Optional, before the first piece: data outside these common-clock times may be left out.
-	 */
+	/* Optional, once, early: further data outside these common-clock times may be left out. */
 	void (*narrow)(struct source *, uint64_t from, uint64_t to);
 	void (*close)(struct source *);
 };
@@ -55,11 +54,19 @@ struct source {
 	uint64_t start_time; /* on the common clock, if known on opening; else 0 */
 	uint64_t skipped_records;
 	uint64_t size, position; /* for a progress bar; size is 0 if not known */
+	struct bytes mapping;	 /* source_open's own */
+	uint64_t resident;	 /* likewise */
 };
 
 /* Tells the kind by content. "-" is stdin. */
 struct source *source_open(const char *path, struct error *error);
+/* The methods, for a source of any origin. They also keep little of a mapped file in memory. */
+enum source_status source_next(struct source *source, struct piece *piece, struct error *error);
+void source_close(struct source *source);
 
 /* The readers. `file` is mapped and, like `name`, outlives the source. */
 struct source *twr_open(const char *name, struct bytes file, struct error *error);
 struct source *tracedat_open(const char *name, struct bytes file, struct error *error);
+struct source *perfdata_open(const char *name, struct bytes file, struct error *error);
+/* Picks among them. */
+struct source *source_open_bytes(const char *name, struct bytes file, struct error *error);

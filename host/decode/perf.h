@@ -1,0 +1,97 @@
+#pragma once
+
+#include "common/cursor.h"
+#include "common/perf_flags.h"
+#include "common/wire.pb.h"
+
+/* Parsers for perf's records, in either byte order. Each is false if its input is too short. */
+
+enum {
+	PERF_HEADER_SIZE = 8,
+	/* Types from here on are the perf tool's own, not the kernel's. */
+	PERF_FIRST_TOOL_RECORD = 64
+};
+
+struct perf_record {
+	uint32_t type;
+	uint16_t misc;
+	bool big_endian;
+	struct bytes body; /* after the header */
+};
+
+/* Leaves the cursor where it was if no whole record is there. */
+static inline bool perf_record_next(struct cursor *records, struct perf_record *record)
+{
+	if (cursor_left(records) < PERF_HEADER_SIZE)
+		return false;
+	const uint8_t *header = records->at;
+	size_t size = load_u16(header + 6, records->big_endian);
+
+	if (size < PERF_HEADER_SIZE || size > cursor_left(records))
+		return false;
+	*record = (struct perf_record){
+		.type = load_u32(header, records->big_endian),
+		.misc = load_u16(header + 4, records->big_endian),
+		.big_endian = records->big_endian,
+		.body = {header + PERF_HEADER_SIZE, size - PERF_HEADER_SIZE},
+	};
+	records->at += size;
+	return true;
+}
+
+/* What read() gives for a counter or a group, which is also a sample's PERF_SAMPLE_READ part. */
+struct perf_read {
+	uint64_t time_enabled, time_running; /* 0 if the format lacks them */
+	size_t count;			     /* of values, the leader's first */
+	const uint8_t *values;
+	uint64_t format;
+	bool big_endian;
+};
+
+struct perf_read_value {
+	uint64_t value, id, lost; /* 0 if the format lacks them */
+};
+
+bool perf_read_parse(struct cursor *cursor, uint64_t read_format, struct perf_read *read);
+struct perf_read_value perf_read_value(const struct perf_read *read, size_t index);
+
+/* Where and when a record was made. What it does not say is -1, or 0 for the id. */
+struct perf_origin {
+	uint64_t id, time;
+	int pid, tid, cpu;
+	bool timed;
+};
+
+/* The kernel id of a record's event. Any event of the recording can supply `attr`. 0 if none. */
+uint64_t perf_record_id(const struct perf_record *record, const tw_PerfAttr *attr);
+/* From the start of a sample, or the trailer of another record. */
+bool perf_origin_parse(const struct perf_record *record, const tw_PerfAttr *attr,
+		       struct perf_origin *origin);
+
+struct perf_sample {
+	struct perf_origin origin;
+	uint64_t address, period;
+	struct perf_read read;
+	struct bytes callchain, raw;
+	unsigned register_abi;
+	struct bytes registers;
+	struct bytes stack; /* its valid part */
+	bool stack_full;
+};
+
+bool perf_sample_parse(const struct perf_record *record, const tw_PerfAttr *attr,
+		       struct perf_sample *sample);
+
+/* PERF_RECORD_MMAP or MMAP2. */
+struct perf_mmap {
+	int pid;
+	uint64_t start, size, offset;
+	uint64_t device, inode;
+	struct bytes build_id;
+	const char *path;
+};
+
+bool perf_mmap_parse(const struct perf_record *record, struct perf_mmap *map);
+
+/* perf's usual name for a counter, for a file that names none. */
+void perf_attr_name(const tw_PerfAttr *attr, char *name, size_t size);
