@@ -1,0 +1,246 @@
+#include "host/model/inputs.h"
+
+#include "host/model/counters.h"
+
+enum {
+	MAX_TARGETS = 4096
+};
+
+static void wake(struct inputs *inputs, struct stream *stream)
+{
+	if (!stream->woken)
+		vector_push(&inputs->woken, stream);
+	stream->woken = true;
+}
+
+static bool name_is_taken(const struct inputs *inputs, const char *name)
+{
+	vector_for_each(target, &inputs->targets) {
+		if (strcmp((*target)->name, name) == 0)
+			return true;
+	}
+	return false;
+}
+
+static char *choose_name(const struct inputs *inputs, const struct input *input,
+			 const tw_Target *about)
+{
+	const char *wish = about->name[0]	? about->name
+			   : about->hostname[0] ? about->hostname
+						: basename(input->about.source->name);
+	char *name = duplicate_text(wish);
+
+	for (size_t number = inputs->targets.count + 1; name_is_taken(inputs, name); number++) {
+		free(name);
+		name = format_text("%s-%zu", wish, number);
+	}
+	return name;
+}
+
+static struct target *find_target(const struct input *input, unsigned number)
+{
+	return number < input->targets.count ? input->targets.items[number] : NULL;
+}
+
+static void add_target(struct inputs *inputs, struct input *input, unsigned number,
+		       const tw_Target *about)
+{
+	if (number >= MAX_TARGETS || find_target(input, number))
+		return;
+	AUTO_FREE char *name = choose_name(inputs, input, about);
+	struct target *target =
+		target_new(inputs->model, about, (unsigned)inputs->targets.count, name);
+
+	target->state->max_stack = input->about.recording.max_stack;
+	perf_queue_new(target);
+	while (input->targets.count <= number)
+		vector_push(&input->targets, NULL);
+	input->targets.items[number] = target;
+	vector_push(&inputs->targets, target);
+}
+
+static void add_guest(const struct input *input, struct target *guest, const struct piece *piece)
+{
+	struct cursor threads = cursor_over(piece->bytes, LITTLE_ENDIAN_ORDER);
+	const struct target *hypervisor = find_target(input, piece->message->guest.host_target);
+
+	guest->hypervisor = hypervisor == guest ? NULL : hypervisor;
+	guest->vcpu_threads.count = 0;
+	while (cursor_left(&threads) >= sizeof(uint32_t) && guest->vcpu_threads.count < MAX_CPUS)
+		vector_push(&guest->vcpu_threads, (int)cursor_u32(&threads));
+}
+
+/* The queue is sorted only here, since its records are not in order before a mark. */
+static void settle(struct inputs *inputs, struct target *target)
+{
+	counters_end_round(target);
+	wake(inputs, (struct stream *)target->state->perf_queue);
+}
+
+static void reach_mark(struct inputs *inputs, struct target *target, uint64_t time)
+{
+	target->state->mark = MAX(target->state->mark, time);
+	stack_samples_expire(target, inputs->horizon);
+	settle(inputs, target);
+}
+
+static void add_damage(struct target *target)
+{
+	perf_queue_add_loss(target, &(tw_Loss){.cause = tw_Loss_Cause_DAMAGED, .cpu = -1});
+}
+
+/* Each of these is true if the input's horizon may have moved. */
+static bool take_message(struct inputs *inputs, struct input *input, struct target *target,
+			 const struct piece *piece)
+{
+	const tw_Message *message = piece->message;
+	struct target_state *state = target->state;
+
+	switch (message->which_body) {
+	case tw_Message_mark_tag:
+		reach_mark(inputs, target, message->mark.time);
+		return true;
+	case tw_Message_finished_tag:
+		state->finished = true;
+		break;
+	case tw_Message_loss_tag:
+		perf_queue_add_loss(target, &message->loss);
+		state->finished |= message->loss.cause == tw_Loss_Cause_LINK_LOST;
+		break;
+	case tw_Message_counter_read_tag:
+		if (!counters_add_read(target, &message->counter_read, piece->bytes))
+			add_damage(target);
+		break;
+	case tw_Message_guest_tag:
+		add_guest(input, target, piece);
+		return false;
+	default:
+		target_describe(target, piece);
+		return false;
+	}
+	if (state->finished)
+		settle(inputs, target);
+	return state->finished;
+}
+
+static bool take_piece(struct inputs *inputs, struct input *input, const struct piece *piece)
+{
+	struct target *target = find_target(input, piece->target);
+	unsigned body = piece->kind == PIECE_MESSAGE ? piece->message->which_body : 0;
+
+	if (body == tw_Message_recording_tag) {
+		input->about.recording = piece->message->recording;
+		input->about.command_line =
+			arena_copy(&inputs->model->arena, piece->bytes.data, piece->bytes.size);
+	} else if (body == tw_Message_target_tag) {
+		add_target(inputs, input, piece->target, &piece->message->target);
+	} else if (!target) {
+		input->about.source->skipped_records++;
+	} else if (piece->kind == PIECE_MESSAGE) {
+		return take_message(inputs, input, target, piece);
+	} else if (piece->kind == PIECE_PERF) {
+		perf_queue_add_records(target, piece, &input->about.source->skipped_records);
+	} else if (piece->kind == PIECE_PERF_ROUND) {
+		reach_mark(inputs, target, perf_queue_end_round(target));
+		return true;
+	} else {
+		struct stream *stream = page_stream_add(target, piece);
+
+		if (stream)
+			wake(inputs, stream);
+		else
+			add_damage(target);
+	}
+	return false;
+}
+
+static uint64_t horizon_of(const struct input *input)
+{
+	uint64_t horizon = UINT64_MAX;
+
+	vector_for_each(target, &input->targets) {
+		struct target_state *state = *target ? (*target)->state : NULL;
+
+		if (!state || state->finished)
+			continue;
+		uint64_t complete = state->mark - MIN(state->mark, state->slack);
+
+		horizon = MIN(horizon, complete ? clock_to_common(&state->clock, complete) : 0);
+	}
+	return horizon;
+}
+
+static void end_input(struct inputs *inputs, struct input *input)
+{
+	input->ended = true;
+	vector_for_each(target, &input->targets) {
+		if (*target)
+			settle(inputs, *target);
+	}
+}
+
+static bool read_input(struct inputs *inputs, struct input *input)
+{
+	struct error error;
+
+	for (;;) {
+		struct piece piece;
+		enum source_status status = source_next(input->about.source, &piece, &error);
+
+		if (status == SOURCE_IDLE)
+			return false;
+		if (status == SOURCE_PIECE) {
+			if (take_piece(inputs, input, &piece))
+				return true;
+			continue;
+		}
+		if (status == SOURCE_FAILED && !inputs->failed) {
+			inputs->failed = true;
+			inputs->failure = error;
+		}
+		end_input(inputs, input);
+		return true;
+	}
+}
+
+bool inputs_read(struct inputs *inputs)
+{
+	struct input *behind = NULL;
+
+	vector_for_each(input, &inputs->all) {
+		if (!input->ended && (!behind || input->horizon < behind->horizon))
+			behind = input;
+	}
+	if (behind) {
+		if (!read_input(inputs, behind))
+			return false;
+		behind->horizon = behind->ended ? UINT64_MAX : horizon_of(behind);
+	}
+	inputs->horizon = UINT64_MAX;
+	inputs->ended = true;
+	vector_for_each(input, &inputs->all) {
+		inputs->horizon = MIN(inputs->horizon, input->horizon);
+		inputs->ended &= input->ended;
+	}
+	return true;
+}
+
+void inputs_free(struct inputs *inputs)
+{
+	vector_for_each(item, &inputs->targets) {
+		struct target *target = *item;
+
+		page_streams_free(target);
+		perf_queue_free(target);
+		stack_samples_free(target->state->stack_samples);
+		counters_free(target->state->counters);
+		target_free(target);
+	}
+	vector_for_each(input, &inputs->all) {
+		source_close(input->about.source);
+		vector_free(&input->targets);
+	}
+	vector_free(&inputs->all);
+	vector_free(&inputs->targets);
+	vector_free(&inputs->woken);
+}

@@ -1,0 +1,393 @@
+#include "host/model/counters.h"
+#include "host/model/selector.h"
+#include "host/model/sorted_queue.h"
+#include "host/model/streams.h"
+
+#define MISC_FORK_EXEC (1U << 13)
+
+enum {
+	/* Context switches, namespaces, BPF and the like: known, and of no use here. */
+	LAST_KNOWN_RECORD = 21
+};
+
+enum entry_kind {
+	ENTRY_SAMPLE,	/* subject: its perf_event */
+	ENTRY_MMAP,	/* subject: its mapped_file */
+	ENTRY_TASK,	/* a comm or fork record */
+	ENTRY_LOSS,	/* the block holds a tw_Loss */
+	ENTRY_COUNTERS, /* the block holds counter_values */
+};
+
+struct perf_queue {
+	struct stream stream;
+	struct sorted_queue queue;
+	uint64_t last_time, latest_time, latest_of_last_round; /* on the target's clock */
+	uint64_t overruns; /* not yet matched by the totals that perf appends to a file */
+	struct raw_stack stack;
+};
+
+struct stream *perf_queue_new(struct target *target)
+{
+	struct perf_queue *queue = target->state->perf_queue = NEW(struct perf_queue);
+
+	queue->stream = (struct stream){
+		.target = target, .rank = (uint64_t)target->index << 32, .is_queue = true};
+	return &queue->stream;
+}
+
+void perf_queue_free(struct target *target)
+{
+	sorted_queue_free(&target->state->perf_queue->queue);
+	free(target->state->perf_queue);
+}
+
+static void add_entry(struct target *target, struct queue_entry entry)
+{
+	struct target_state *state = target->state;
+
+	/* What perf made up for the tasks that already ran has no time. */
+	entry.time = entry.time ? clock_to_common(&state->clock, entry.time) : 0;
+	if (entry.kind != ENTRY_MMAP && entry.kind != ENTRY_TASK && entry.time)
+		state->model->first_time = MIN(state->model->first_time, entry.time);
+	vector_push(&state->perf_queue->queue.entries, entry);
+}
+
+static void add_copy(struct target *target, struct queue_entry entry, const void *data, size_t size)
+{
+	entry.block = block_new(size);
+	entry.data = memcpy(entry.block->data, data, size);
+	add_entry(target, entry);
+}
+
+void perf_queue_add_loss(struct target *target, const tw_Loss *loss)
+{
+	const struct target_state *state = target->state;
+	struct queue_entry entry = {
+		.kind = ENTRY_LOSS,
+		.time = loss->time ? loss->time : MAX(state->perf_queue->latest_time, state->mark),
+		.cpu = target_note_cpu(target, loss->cpu) ? loss->cpu : -1,
+	};
+
+	add_copy(target, entry, loss, sizeof(*loss));
+}
+
+void perf_queue_add_counters(struct target *target, uint64_t time, int cpu,
+			     const struct counter_value *values, size_t count)
+{
+	add_copy(target, (struct queue_entry){.kind = ENTRY_COUNTERS, .time = time, .cpu = cpu},
+		 values, count * sizeof(*values));
+}
+
+static void add_damage(struct target *target, int cpu)
+{
+	perf_queue_add_loss(target, &(tw_Loss){.cause = tw_Loss_Cause_DAMAGED,
+					       .time = target->state->perf_queue->last_time,
+					       .cpu = cpu});
+}
+
+static void add_lost_record(struct target *target, const struct perf_record *raw,
+			    const struct perf_origin *origin, bool tracking)
+{
+	struct perf_queue *queue = target->state->perf_queue;
+	struct cursor body = cursor_over(raw->body, raw->big_endian);
+	tw_Loss loss = {.time = origin->time, .cpu = origin->cpu};
+
+	if (raw->type == PERF_RECORD_THROTTLE) {
+		loss.cause = tw_Loss_Cause_PERF_THROTTLED;
+		return perf_queue_add_loss(target, &loss);
+	}
+	loss.cause = tracking ? tw_Loss_Cause_TRACKING_OVERRUN : tw_Loss_Cause_PERF_OVERRUN;
+	if (raw->type == PERF_RECORD_LOST)
+		cursor_u64(&body); /* id */
+	loss.count = cursor_u64(&body);
+	if (raw->type == PERF_RECORD_LOST) {
+		queue->overruns += loss.count;
+	} else if (!origin->time) {
+		uint64_t repeated = MIN(queue->overruns, loss.count);
+
+		queue->overruns -= repeated;
+		loss.count -= repeated;
+		loss.cpu = -1;
+		if (!loss.count)
+			return;
+	}
+	perf_queue_add_loss(target, &loss);
+}
+
+/* NULL for a mapping that holds no code of this machine. */
+static const struct mapped_file *file_of(struct target *target, const struct perf_record *raw)
+{
+	unsigned mode = raw->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	struct perf_mmap map;
+
+	if (raw->misc & PERF_RECORD_MISC_MMAP_DATA || mode == PERF_RECORD_MISC_GUEST_KERNEL ||
+	    mode == PERF_RECORD_MISC_GUEST_USER || !perf_mmap_parse(raw, &map))
+		return NULL;
+	return files_find(target, (struct bytes){(const uint8_t *)map.path, strlen(map.path)},
+			  map.device, map.inode, map.build_id);
+}
+
+/* NULL for a sample of no known event. */
+static const struct perf_event *event_of(const struct target_state *state,
+					 const struct perf_record *raw)
+{
+	if (!state->perf_events.count)
+		return NULL;
+	const struct perf_event *first = state->perf_events.items[0];
+
+	if (state->perf_events.count == 1)
+		return first;
+	uint64_t id = perf_record_id(raw, &first->about.attr);
+	const struct perf_event *perf = map_get(&state->perf_ids, id);
+
+	return perf || (id && raw->type == PERF_RECORD_SAMPLE) ? perf : first;
+}
+
+static void note_time(struct perf_queue *queue, struct perf_origin *origin)
+{
+	if (!origin->timed)
+		origin->time = queue->last_time;
+	else if (origin->time == UINT64_MAX)
+		origin->time = 0;
+	if (origin->time)
+		queue->last_time = origin->time;
+	queue->latest_time = MAX(queue->latest_time, origin->time);
+}
+
+static void add_record(struct target *target, const struct piece *piece,
+		       const struct perf_record *raw)
+{
+	const struct perf_event *perf = event_of(target->state, raw);
+	struct perf_origin origin;
+
+	if (!perf || !perf_origin_parse(raw, &perf->about.attr, &origin))
+		return add_damage(target, piece->cpu);
+	note_time(target->state->perf_queue, &origin);
+	if (origin.cpu < 0)
+		origin.cpu = piece->cpu;
+	struct queue_entry entry = {origin.time, raw->body.data - PERF_HEADER_SIZE,
+				    perf,	 piece->block,
+				    origin.cpu,	 ENTRY_TASK};
+
+	switch (raw->type) {
+	case PERF_RECORD_SAMPLE:
+		if (!perf->event)
+			return;
+		if (!target_note_cpu(target, entry.cpu))
+			entry.cpu = -1;
+		if (perf->about.adds_stack)
+			return stack_samples_add(target, perf, raw, &origin, piece->block);
+		entry.kind = ENTRY_SAMPLE;
+		break;
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		entry.kind = ENTRY_MMAP;
+		entry.subject = file_of(target, raw);
+		if (!entry.subject)
+			return;
+		break;
+	case PERF_RECORD_COMM:
+	case PERF_RECORD_FORK:
+		break;
+	default:
+		return add_lost_record(target, raw, &origin, piece->tracking);
+	}
+	block_retain(entry.block);
+	add_entry(target, entry);
+}
+
+static bool is_useful(uint32_t type)
+{
+	return type == PERF_RECORD_SAMPLE || type == PERF_RECORD_MMAP ||
+	       type == PERF_RECORD_MMAP2 || type == PERF_RECORD_COMM || type == PERF_RECORD_FORK ||
+	       type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES ||
+	       type == PERF_RECORD_THROTTLE;
+}
+
+void perf_queue_add_records(struct target *target, const struct piece *piece,
+			    uint64_t *skipped_records)
+{
+	struct cursor records = cursor_over(piece->bytes, target->state->big_endian);
+	struct perf_record raw;
+
+	while (perf_record_next(&records, &raw)) {
+		if (is_useful(raw.type))
+			add_record(target, piece, &raw);
+		else if (!raw.type || raw.type > LAST_KNOWN_RECORD)
+			++*skipped_records;
+	}
+	if (cursor_left(&records))
+		add_damage(target, piece->cpu);
+}
+
+uint64_t perf_queue_end_round(struct target *target)
+{
+	struct perf_queue *queue = target->state->perf_queue;
+	uint64_t complete = queue->latest_of_last_round;
+
+	queue->latest_of_last_round = queue->latest_time;
+	return complete;
+}
+
+static void show_next(struct perf_queue *queue)
+{
+	queue->stream.has_next = queue->queue.first < queue->queue.sorted_end;
+	if (queue->stream.has_next)
+		queue->stream.time = queue->queue.entries.items[queue->queue.first].time;
+}
+
+void perf_queue_wake(struct stream *stream)
+{
+	struct perf_queue *queue = (struct perf_queue *)stream;
+
+	sorted_queue_settle(&queue->queue);
+	show_next(queue);
+}
+
+/* Its size was checked when it was added. */
+static struct perf_record record_at(const struct target *target, const uint8_t *data)
+{
+	bool big_endian = target->state->big_endian;
+
+	return (struct perf_record){
+		.type = load_u32(data, big_endian),
+		.misc = load_u16(data + 4, big_endian),
+		.big_endian = big_endian,
+		.body = {data + PERF_HEADER_SIZE,
+			 load_u16(data + 6, big_endian) - PERF_HEADER_SIZE},
+	};
+}
+
+static void apply_mmap(struct target *target, const struct queue_entry *entry)
+{
+	struct perf_record raw = record_at(target, entry->data);
+	struct perf_mmap map;
+
+	perf_mmap_parse(&raw, &map);
+	bool kernel = (raw.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+	uint64_t end = map.start + MIN(map.size, UINT64_MAX - map.start);
+
+	spaces_map(target, kernel ? &target->kernel_space : spaces_get(target, map.pid),
+		   (struct mapping){map.start, end, map.offset, entry->subject});
+}
+
+static void apply_task(struct target *target, const struct queue_entry *entry)
+{
+	struct perf_record raw = record_at(target, entry->data);
+	struct cursor body = cursor_over(raw.body, raw.big_endian);
+	int pid = (int)cursor_u32(&body);
+
+	if (raw.type == PERF_RECORD_COMM) {
+		int tid = (int)cursor_u32(&body);
+		const char *name = cursor_string(&body);
+
+		if (body.overrun)
+			return;
+		tasks_get(target, tid)->pid = pid;
+		tasks_set_name(target, tid, (struct bytes){(const uint8_t *)name, strlen(name)});
+		if (raw.misc & PERF_RECORD_MISC_COMM_EXEC)
+			spaces_reset(target, pid, -1);
+		return;
+	}
+	int parent_pid = (int)cursor_u32(&body);
+	int tid = (int)cursor_u32(&body);
+	int parent_tid = (int)cursor_u32(&body);
+
+	if (body.overrun)
+		return;
+	tasks_fork(target, pid, tid, parent_tid);
+	if (pid == tid && !(raw.misc & MISC_FORK_EXEC))
+		spaces_reset(target, pid, parent_pid);
+}
+
+static void fill_loss(struct record *record, const tw_Loss *loss)
+{
+	record->type = RECORD_LOST;
+	record_set_task(record, loss->tid ? (int)loss->tid : -1);
+	record->loss_cause = (unsigned)loss->cause < _tw_Loss_Cause_ARRAYSIZE
+				     ? loss->cause
+				     : tw_Loss_Cause_DAMAGED;
+	record->loss_count = loss->count;
+}
+
+static bool is_excluded(struct target *target, struct event_state *event)
+{
+	if (!event->classified)
+		events_classify(target, event);
+	return event->excluded;
+}
+
+static bool fill_sample(struct perf_queue *queue, const struct queue_entry *entry,
+			struct record *record)
+{
+	struct target *target = record->target;
+	const struct perf_event *perf = entry->subject;
+	struct event_state *event = perf->event;
+	struct perf_record raw = record_at(target, entry->data);
+	bool excluded = is_excluded(target, event);
+	struct perf_sample sample;
+
+	if (excluded && !event->naming.count)
+		return false;
+	if (!perf_sample_parse(&raw, &perf->about.attr, &sample)) {
+		fill_loss(record, &(tw_Loss){.cause = tw_Loss_Cause_DAMAGED, .count = 1});
+		return true;
+	}
+	if (event->naming.count)
+		tasks_apply_naming(target, &event->naming, sample.raw);
+	if (excluded)
+		return false;
+	record->type = event->event.format ? RECORD_EVENT : RECORD_SAMPLE;
+	record->event = &event->event;
+	record->payload = sample.raw;
+	record_set_task(record, sample.origin.tid);
+	if (sample.origin.pid >= 0 && sample.origin.tid >= 0 && sample.origin.pid != record->pid)
+		record->pid = tasks_get(target, sample.origin.tid)->pid = sample.origin.pid;
+	sample_fill_stack(perf, &raw, &sample, &queue->stack, record);
+	if (sample.read.count)
+		counters_from_sample(target, perf, &sample, record);
+	return true;
+}
+
+static bool fill_counters(const struct queue_entry *entry, struct record *record)
+{
+	record->type = RECORD_COUNTERS;
+	record_set_task(record, -1);
+	record->counters = (const struct counter_value *)entry->data;
+	record->counter_count = entry->block->size / sizeof(*record->counters);
+	record->event = record->counters[0].event;
+	return !is_excluded(record->target, (struct event_state *)record->event);
+}
+
+static bool apply_entry(struct perf_queue *queue, const struct queue_entry *entry,
+			struct record *record)
+{
+	switch (entry->kind) {
+	case ENTRY_SAMPLE:
+		return fill_sample(queue, entry, record);
+	case ENTRY_COUNTERS:
+		return fill_counters(entry, record);
+	case ENTRY_LOSS:
+		fill_loss(record, (const tw_Loss *)entry->data);
+		return true;
+	case ENTRY_MMAP:
+		apply_mmap(record->target, entry);
+		return false;
+	default:
+		apply_task(record->target, entry);
+		return false;
+	}
+}
+
+bool perf_queue_take(struct stream *stream, struct record *record)
+{
+	struct perf_queue *queue = (struct perf_queue *)stream;
+	struct model *model = stream->target->state->model;
+	const struct queue_entry *entry = &queue->queue.entries.items[queue->queue.first++];
+
+	record_start(record, RECORD_SAMPLE, stream, entry->cpu);
+	show_next(queue);
+	if (entry->block)
+		vector_push(&model->retired, entry->block);
+	return apply_entry(queue, entry, record) && selector_wants(model->selector, record);
+}

@@ -1,0 +1,360 @@
+#include "host/model/timeline.h"
+
+#include "host/model/inputs.h"
+#include "host/model/selector.h"
+
+/* The key is copied, so that sifting touches no stream. */
+struct heap_slot {
+	uint64_t time, rank;
+	struct stream *stream;
+};
+
+struct timeline {
+	struct model model;
+	struct inputs inputs;
+	VECTOR(struct heap_slot) heap; /* the streams that have a next record, earliest first */
+	uint64_t limit;		       /* records up to this time may go out */
+	VECTOR(struct selector *) selectors;
+	uint64_t start_time;
+	bool live;
+	struct record record;
+};
+
+static inline bool precedes(const struct heap_slot *a, const struct heap_slot *b)
+{
+	return a->time < b->time || (a->time == b->time && a->rank < b->rank);
+}
+
+static inline void sift_down(struct timeline *timeline, struct heap_slot slot)
+{
+	struct heap_slot *heap = timeline->heap.items;
+	size_t count = timeline->heap.count, at = 0;
+
+	for (size_t child = 1; child < count; child = 2 * at + 1) {
+		child += child + 1 < count && precedes(&heap[child + 1], &heap[child]);
+		if (!precedes(&heap[child], &slot))
+			break;
+		heap[at] = heap[child];
+		at = child;
+	}
+	heap[at] = slot;
+}
+
+/* Waking can only make a stream's next record earlier. */
+static void merge_stream(struct timeline *timeline, struct stream *stream)
+{
+	struct heap_slot slot = {stream->time, stream->rank, stream};
+	size_t at = 0;
+
+	if (stream->merging) {
+		while (timeline->heap.items[at].stream != stream)
+			at++;
+	} else {
+		at = timeline->heap.count;
+		vector_push(&timeline->heap, slot);
+		stream->merging = true;
+	}
+	for (; at && precedes(&slot, &timeline->heap.items[(at - 1) / 2]); at = (at - 1) / 2)
+		timeline->heap.items[at] = timeline->heap.items[(at - 1) / 2];
+	timeline->heap.items[at] = slot;
+}
+
+static void wake_streams(struct timeline *timeline)
+{
+	vector_for_each(item, &timeline->inputs.woken) {
+		struct stream *stream = *item;
+		uint64_t time = stream->time;
+
+		stream->woken = false;
+		if (stream->is_queue)
+			perf_queue_wake(stream);
+		else
+			page_stream_wake(stream);
+		if (stream->has_next && (!stream->merging || stream->time != time))
+			merge_stream(timeline, stream);
+	}
+	timeline->inputs.woken.count = 0;
+	timeline->limit = MIN(timeline->inputs.horizon, timeline->model.selector->to);
+}
+
+static void release_retired(struct model *model)
+{
+	vector_for_each(block, &model->retired)
+		block_release(*block);
+	model->retired.count = 0;
+}
+
+static inline void count_record(const struct record *record)
+{
+	struct target *target = record->target;
+	struct cpu *cpu = record->cpu >= 0 ? &target->cpus[record->cpu] : &(struct cpu){0};
+
+	if (record->type == RECORD_LOST) {
+		target->losses[record->loss_cause].count += record->loss_count;
+		target->losses[record->loss_cause].uncounted += !record->loss_count;
+		cpu->lost += record->loss_count;
+		return;
+	}
+	((struct event *)record->event)->count++;
+	cpu->events += record->type != RECORD_COUNTERS;
+}
+
+static inline bool take_earliest(struct timeline *timeline)
+{
+	struct stream *stream = timeline->heap.items[0].stream;
+	bool selected = stream->is_queue ? perf_queue_take(stream, &timeline->record)
+					 : page_stream_take(stream, &timeline->record);
+
+	if (stream->has_next) {
+		sift_down(timeline, (struct heap_slot){stream->time, stream->rank, stream});
+	} else {
+		stream->merging = false;
+		sift_down(timeline, timeline->heap.items[--timeline->heap.count]);
+	}
+	return selected;
+}
+
+/* SOURCE_PIECE means that there may be more to merge. */
+static enum source_status refill(struct timeline *timeline, struct error *error)
+{
+	struct inputs *inputs = &timeline->inputs;
+	bool at_end = !inputs->woken.count &&
+		      (inputs->ended || inputs->horizon > timeline->model.selector->to);
+
+	vector_for_each(selector, &timeline->selectors) {
+		if (!selector_is_sound(*selector, at_end, error))
+			return SOURCE_FAILED;
+	}
+	if (at_end && inputs->failed)
+		*error = inputs->failure;
+	if (at_end)
+		return inputs->failed ? SOURCE_FAILED : SOURCE_END;
+	if (!inputs->woken.count && !inputs_read(inputs)) {
+		wake_streams(timeline);
+		return SOURCE_IDLE;
+	}
+	wake_streams(timeline);
+	return SOURCE_PIECE;
+}
+
+enum source_status timeline_next(struct timeline *timeline, const struct record **record,
+				 struct error *error)
+{
+	for (;;) {
+		if (timeline->model.retired.count)
+			release_retired(&timeline->model);
+		if (!timeline->heap.count || timeline->heap.items[0].time > timeline->limit) {
+			enum source_status status = refill(timeline, error);
+
+			if (status != SOURCE_PIECE)
+				return status;
+		} else if (take_earliest(timeline)) {
+			count_record(&timeline->record);
+			*record = &timeline->record;
+			return SOURCE_PIECE;
+		}
+	}
+}
+
+/* Reads up to the first record, which is after all that describes a file. */
+static void read_descriptions(struct timeline *timeline)
+{
+	struct inputs *inputs = &timeline->inputs;
+
+	while (!inputs->ended && inputs->horizon <= timeline->model.first_time &&
+	       inputs_read(inputs))
+		continue;
+	timeline->start_time = timeline->model.first_time;
+	vector_for_each(input, &inputs->all) {
+		if (input->about.source->start_time)
+			timeline->start_time =
+				MIN(timeline->start_time, input->about.source->start_time);
+	}
+	if (timeline->start_time == UINT64_MAX)
+		timeline->start_time = 0;
+	timeline->model.describing = false;
+}
+
+/* Totals are sums over all that went before, so nothing may be skipped. */
+static bool has_running_totals(const struct input *input)
+{
+	vector_for_each(target, &input->targets) {
+		if (*target && (*target)->state->perf_events.count) {
+			vector_for_each(perf, &(*target)->state->perf_events) {
+				if ((*perf)->about.attr.sample_type & PERF_SAMPLE_READ)
+					return true;
+			}
+		}
+	}
+	return false;
+}
+
+static void narrow_inputs(struct timeline *timeline, const struct selector *selector)
+{
+	vector_for_each(input, &timeline->inputs.all) {
+		struct source *source = input->about.source;
+
+		if (source->methods->narrow && !input->ended && !has_running_totals(input))
+			source->methods->narrow(
+				source, selector->from - MIN(selector->from, STACK_JOIN_WINDOW),
+				selector->to + MIN(UINT64_MAX - selector->to, STACK_JOIN_WINDOW));
+	}
+}
+
+static struct selector *find_selector(struct timeline *timeline, const struct selection *selection,
+				      struct error *error)
+{
+	vector_for_each(selector, &timeline->selectors) {
+		if ((*selector)->selection == selection)
+			return *selector;
+	}
+	struct selector *selector = selector_new(selection, error);
+	const struct inputs *inputs = &timeline->inputs;
+
+	if (!selector)
+		return NULL;
+	vector_push(&timeline->selectors, selector);
+	if (!timeline->live && !inputs->failed &&
+	    !selector_check(selector, inputs->targets.items, inputs->targets.count, error))
+		return NULL;
+	if (selection->time && !time_range_parse(selection->time, timeline->start_time,
+						 timeline_wall_time(timeline, timeline->start_time),
+						 &selector->from, &selector->to, error))
+		return NULL;
+	return selector;
+}
+
+struct timeline *timeline_open(struct source **sources, size_t count,
+			       const struct selection *selection, struct error *error)
+{
+	static const struct selection everything;
+	struct timeline *timeline = NEW(struct timeline);
+
+	timeline->model = (struct model){.first_time = UINT64_MAX, .describing = true};
+	timeline->inputs.model = &timeline->model;
+	for (size_t i = 0; i < count; i++) {
+		vector_push(&timeline->inputs.all, (struct input){.about.source = sources[i]});
+		timeline->live |= sources[i]->live;
+	}
+	if (!timeline->live)
+		read_descriptions(timeline);
+	struct selector *selector =
+		find_selector(timeline, selection ? selection : &everything, error);
+
+	if (!selector) {
+		timeline_close(timeline);
+		return NULL;
+	}
+	timeline->model.selector = selector;
+	timeline->model.from = selector->from;
+	if (selector->selection->time)
+		narrow_inputs(timeline, selector);
+	return timeline;
+}
+
+void timeline_close(struct timeline *timeline)
+{
+	if (!timeline)
+		return;
+	vector_for_each(selector, &timeline->selectors)
+		selector_free(*selector);
+	vector_free(&timeline->selectors);
+	release_retired(&timeline->model);
+	vector_free(&timeline->model.retired);
+	inputs_free(&timeline->inputs);
+	interner_free(&timeline->model.names);
+	arena_free(&timeline->model.arena);
+	vector_free(&timeline->heap);
+	free(timeline);
+}
+
+void timeline_want(struct timeline *timeline, bool (*wanted)(const struct event *event))
+{
+	timeline->model.wanted = wanted;
+}
+
+bool timeline_prepare(struct timeline *timeline, const struct selection *selection,
+		      struct error *error)
+{
+	return find_selector(timeline, selection, error);
+}
+
+void timeline_time_range(struct timeline *timeline, const struct selection *selection,
+			 uint64_t *from, uint64_t *to)
+{
+	struct error error;
+	const struct selector *selector = find_selector(timeline, selection, &error);
+
+	*from = selector ? selector->from : 0;
+	*to = selector ? selector->to : UINT64_MAX;
+}
+
+bool timeline_selects(struct timeline *timeline, const struct selection *selection,
+		      const struct record *record)
+{
+	struct error error;
+	struct selector *selector = vector_last(&timeline->selectors);
+
+	if (selector->selection != selection)
+		selector = find_selector(timeline, selection, &error);
+	return selector && selector_wants(selector, record);
+}
+
+struct target *const *timeline_targets(const struct timeline *timeline, size_t *count)
+{
+	*count = timeline->inputs.targets.count;
+	return timeline->inputs.targets.items;
+}
+
+const struct timeline_input *timeline_input(const struct timeline *timeline, size_t index)
+{
+	return index < timeline->inputs.all.count ? &timeline->inputs.all.items[index].about : NULL;
+}
+
+bool timeline_off_cpu(const struct timeline *timeline)
+{
+	vector_for_each(input, &timeline->inputs.all) {
+		if (input->about.recording.off_cpu)
+			return true;
+	}
+	return false;
+}
+
+uint64_t timeline_wall_time(const struct timeline *timeline, uint64_t time)
+{
+	vector_for_each(target, &timeline->inputs.targets) {
+		uint64_t wall = target_wall_time(*target, time);
+
+		if (wall)
+			return wall;
+	}
+	return 0;
+}
+
+static bool share_clock(const struct input *a, const struct input *b)
+{
+	const struct target *first = a->targets.count ? a->targets.items[0] : NULL;
+	const struct target *second = b->targets.count ? b->targets.items[0] : NULL;
+
+	if (!first || !second)
+		return true;
+	/* trace-cmd relates a guest's file to its host's. */
+	if (!a->about.recording.version[0] && !b->about.recording.version[0] &&
+	    (first->state->clock.samples.count > 1 || second->state->clock.samples.count > 1))
+		return true;
+	return first->about.boot_id.size &&
+	       first->about.boot_id.size == second->about.boot_id.size &&
+	       !memcmp(first->about.boot_id.bytes, second->about.boot_id.bytes,
+		       first->about.boot_id.size);
+}
+
+bool timeline_has_common_clock(const struct timeline *timeline)
+{
+	const struct input *first = timeline->inputs.all.items;
+
+	vector_for_each(input, &timeline->inputs.all) {
+		if (input != first && !share_clock(first, input))
+			return false;
+	}
+	return true;
+}
