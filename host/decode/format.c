@@ -115,17 +115,28 @@ void formats_set_printk(struct formats *formats, struct bytes printk_formats)
 	printk_table_add(&formats->printk, printk_formats);
 }
 
+/* The arena keeps the old programs, for any thread that is running one. */
+static void forget_programs(struct formats *formats)
+{
+	vector_for_each(format, &formats->all)
+		(*format)->details->program = NULL;
+}
+
 void formats_set_btf(struct formats *formats, struct bytes btf)
 {
 	pthread_mutex_lock(&formats->lock);
 	kernel_types_set_btf(&formats->types, btf);
+	forget_programs(formats);
 	pthread_mutex_unlock(&formats->lock);
 }
 
 void formats_set_enum_finder(struct formats *formats, enum_finder *find, void *context)
 {
+	pthread_mutex_lock(&formats->lock);
 	formats->types.find_enum = find;
 	formats->types.finder_context = context;
+	forget_programs(formats);
+	pthread_mutex_unlock(&formats->lock);
 }
 
 static bool is_word_size(uint32_t size)
@@ -290,7 +301,7 @@ struct bytes field_bytes(const struct field *field, struct bytes event)
 	return (struct bytes){event.data + offset, size};
 }
 
-/* The low byte of a common field. Every kernel since 2.6.30 has these two in one place. */
+/* Every kernel since 2.6.30 has these two in one place. */
 enum {
 	FLAGS_OFFSET = 2,
 	PREEMPT_COUNT_OFFSET = 3

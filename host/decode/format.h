@@ -34,7 +34,7 @@ void formats_free(struct formats *formats);
 /* Copies the text, and reads only its name and id. NULL if it has none. */
 struct format *formats_add(struct formats *formats, const char *system, struct bytes text);
 struct format *formats_by_id(const struct formats *formats, uint32_t id);
-/* These stay the caller's. BTF serves the formats that are first printed after it is set. */
+/* These stay the caller's. */
 void formats_set_kallsyms(struct formats *formats, struct kallsyms *kallsyms);
 void formats_set_printk(struct formats *formats, struct bytes printk_formats);
 void formats_set_btf(struct formats *formats, struct bytes btf);
@@ -52,6 +52,8 @@ const struct field *format_fields(struct format *format, size_t *count);
 const struct field *format_field(struct format *format, const char *name);
 /* Whether the print format uses enum names that nothing has resolved. */
 bool format_needs_btf(struct format *format);
+/* Whether its text names kernel symbols. */
+bool format_needs_kallsyms(struct format *format);
 
 /* A string comes without its NUL. */
 struct bytes field_bytes(const struct field *field, struct bytes event);

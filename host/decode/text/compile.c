@@ -1,0 +1,111 @@
+#include "host/decode/text/parser.h"
+#include "host/decode/text/pointer.h"
+#include "host/decode/text/program.h"
+
+enum {
+	MAX_PRINT_FORMAT = 1 << 20,
+	MAX_STEPS = 1024
+};
+
+static enum step_kind choose_kind(const struct step *step)
+{
+	const struct conversion *conversion = &step->conversion;
+	bool decorated = conversion->plus || conversion->space || conversion->alternate ||
+			 conversion->precision >= 0 || step->width || step->precision;
+	bool padded = conversion->width >= 0;
+	bool zero_padded = conversion->zeros && !conversion->left && conversion->width <= 16;
+
+	if (decorated)
+		return STEP_GENERAL;
+	if (conversion->letter == 'x' && (!padded || zero_padded))
+		return STEP_HEX;
+	if (padded)
+		return STEP_GENERAL;
+	if (conversion->letter == 'p' && !conversion->extension[0])
+		return STEP_HEX;
+	if (conversion->letter == 's')
+		return step->value->kind == EXPRESSION_ARRAY ? STEP_STRING_FIELD : STEP_TEXT;
+	if (conversion->type.is_signed)
+		return STEP_SIGNED;
+	return conversion->letter == 'u' ? STEP_UNSIGNED : STEP_GENERAL;
+}
+
+static expression_ref next_argument(struct parser *parser)
+{
+	parse_expect(parser, ",");
+	return parse_expression(parser);
+}
+
+static void bind_arguments(struct parser *parser, struct step *step)
+{
+	struct conversion *conversion = &step->conversion;
+
+	if (conversion->star_width)
+		step->width = next_argument(parser);
+	if (conversion->star_precision)
+		step->precision = next_argument(parser);
+	step->value = next_argument(parser);
+	if (conversion->letter != 's' && !pointer_reads_memory(conversion))
+		step->value = build_cast(&parser->builder, conversion->type, step->value);
+	step->kind = choose_kind(step);
+	if (step->kind == STEP_HEX && conversion->letter == 'p')
+		conversion->width = 2 * (int)conversion->type.size;
+}
+
+/* Reads up to the end of the next conversion, and returns the rest. */
+static const char *compile_step(struct parser *parser, const char *text, struct step *step)
+{
+	AUTO(buffer_free) struct buffer literal = {0};
+
+	while (text && *text && !step->value) {
+		size_t length = strcspn(text, "%");
+
+		buffer_add(&literal, text, length);
+		text += length;
+		if (!*text)
+			break;
+		text = conversion_parse(&step->conversion, text + 1,
+					parser->builder.formats->long_size);
+		if (!text)
+			parse_failure(parser);
+		else if (step->conversion.letter == '%')
+			buffer_add_char(&literal, '%');
+		else
+			bind_arguments(parser, step);
+	}
+	step->literal_length = (uint32_t)literal.size;
+	buffer_fill(&literal, '\0', LITERAL_BLOCK);
+	step->literal = arena_copy(parser->builder.arena, literal.data, literal.size);
+	return text;
+}
+
+void program_compile(struct text_program *program, const char *print_format)
+{
+	struct formats *formats = program->format->owner;
+	bool too_long = strlen(print_format) > MAX_PRINT_FORMAT;
+	struct parser parser = {.builder = {formats, &formats->arena},
+				.lexer = lexer_over(too_long ? "" : print_format),
+				.format = program->format};
+
+	parser.builder.failed = parser.lexer.kind != TOKEN_STRING;
+	const char *text = (const char *)parse_strings(&parser).data;
+	VECTOR(struct step) steps = {0};
+
+	do {
+		struct step step = {.kind = STEP_END};
+
+		text = compile_step(&parser, text, &step);
+		program->needs_symbols |= pointer_names_symbol(&step.conversion);
+		parser.builder.failed |= steps.count == MAX_STEPS;
+		vector_push(&steps, step);
+	} while (vector_last(&steps).kind != STEP_END && !parser.builder.failed);
+	bool good = !parser.builder.failed &&
+		    (parser.lexer.kind == TOKEN_END || lexer_is(&parser.lexer, ","));
+
+	program->print = good ? print_steps : print_fields;
+	program->needs_enums = good && parser.needs_enums;
+	program->steps =
+		arena_copy(&formats->arena, steps.items, steps.count * sizeof(struct step));
+	vector_free(&steps);
+	vector_free(&parser.locals);
+}

@@ -1,0 +1,62 @@
+/* An event type's text, prepared once. */
+#pragma once
+
+#include "host/decode/text/conversion.h"
+#include "host/decode/text/expression.h"
+
+#define UNKNOWN_TEXT "?"
+
+enum {
+	/* A step's literal may be read in blocks of this size. */
+	LITERAL_BLOCK = 16,
+	MAX_RECORD_FIELDS = 6,
+};
+
+/* The most common conversions need none of the general code. */
+enum step_kind {
+	STEP_END,
+	STEP_SIGNED,
+	STEP_UNSIGNED,
+	STEP_HEX,
+	STEP_STRING_FIELD,
+	STEP_TEXT,
+	STEP_GENERAL,
+};
+
+/* Some literal text and the conversion after it. */
+struct step {
+	enum step_kind kind;
+	uint32_t literal_length;
+	const char *literal;
+	expression_ref value, width, precision;
+	struct conversion conversion;
+};
+
+struct text_program;
+typedef void text_printer(const struct text_program *program, struct bytes event,
+			  struct buffer *out);
+
+struct text_program {
+	const struct format *format;
+	text_printer *print;
+	const struct step *steps; /* for print_steps */
+	/* In a line of a report, the text stands between these. */
+	text_printer *print_label; /* in place of `label` */
+	const char *label, *suffix;
+	size_t label_length;
+	const struct field
+		*fields[MAX_RECORD_FIELDS]; /* a tracer record's, by its printer's order */
+	bool needs_enums, needs_symbols;
+};
+
+/*
+ * These two run under the formats' lock. program_compile falls back on printing fields by name.
+ * program_for_record is false unless the kernel prints this record with code of its own.
+ */
+void program_compile(struct text_program *program, const char *print_format);
+bool program_for_record(struct text_program *program);
+
+text_printer print_steps, print_fields;
+/* What trace_printk() stored in binary. */
+void print_binary_arguments(const struct formats *formats, const char *printf_format,
+			    struct bytes arguments, struct buffer *out);
