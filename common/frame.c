@@ -20,7 +20,7 @@ void frame_write_header(uint8_t header[FRAME_HEADER_SIZE], const struct frame *f
 	header[0] = (uint8_t)frame->kind;
 	header[1] = (uint8_t)(frame->codec | (frame->key ? KEY_FLAG : 0));
 	store_u16(header + 2, frame->target, LITTLE_ENDIAN_ORDER);
-	store_u32(header + 4, (uint32_t)frame->payload.size, LITTLE_ENDIAN_ORDER);
+	store_u32(header + FRAME_SIZE_OFFSET, (uint32_t)frame->payload.size, LITTLE_ENDIAN_ORDER);
 	store_u32(header + 8, frame->sequence, LITTLE_ENDIAN_ORDER);
 	store_u32(header + CHECKSUM_OFFSET, checksum(header, frame->payload), LITTLE_ENDIAN_ORDER);
 }

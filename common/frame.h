@@ -7,6 +7,7 @@ enum {
 	PROTOCOL_VERSION = 1,
 	DEFAULT_PORT = 4823,
 	FRAME_HEADER_SIZE = 16,
+	FRAME_SIZE_OFFSET = 4,
 	/* Before and after decompression. The kernel's largest sub-buffer is 8 MiB. */
 	FRAME_MAX_PAYLOAD = 9 << 20,
 	/* Of a frame to the agent, which is never compressed. */
@@ -85,6 +86,8 @@ bool frame_expand(const struct frame *frame, uint8_t *plain);
 /* MESSAGE(stop, .signal = 2) is a pointer to a message with that body. */
 #define MESSAGE(body, ...)                                                                         \
 	(&(tw_Message){.which_body = tw_Message_##body##_tag, .body = {__VA_ARGS__}})
+
+#define NO_DATA ((struct bytes){0})
 
 /* Sets data_size and writes the message and its data. Returns the size, or 0 if it does not fit. */
 size_t message_write(uint8_t *out, size_t capacity, tw_Message *message, struct bytes data);

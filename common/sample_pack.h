@@ -27,7 +27,13 @@ struct sample_shape {
 	uint64_t stack_pointer;
 };
 
-/* Writes at most PACKED_RECORD_MAX_SIZE bytes and returns their count. */
+/* At worst a word takes nine bytes. Never more than PACKED_RECORD_MAX_SIZE. */
+static inline size_t packed_size_limit(size_t record_size)
+{
+	return record_size + record_size / 8 + 64;
+}
+
+/* Returns how many bytes it wrote. */
 size_t sample_pack(struct sample_packer *packer, struct bytes record,
 		   const struct sample_shape *shape, uint8_t *out);
 /* Unpacks the next record of a chunk. Returns its size, or 0 if the chunk is damaged. */

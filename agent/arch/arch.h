@@ -1,0 +1,14 @@
+#pragma once
+
+#include <stdint.h>
+
+/* The user registers that unwinding needs, in the numbering of the kernel's asm/perf_regs.h. */
+struct user_registers {
+	uint64_t mask;
+	unsigned stack_pointer;
+};
+
+/* By the kernel's machine name, which need not be the agent's. The mask is 0 if it is unknown. */
+struct user_registers arch_user_registers(const char *machine);
+/* The counter that KVM offsets for its guests, or 0. */
+uint64_t arch_cycles(void);

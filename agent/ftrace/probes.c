@@ -1,0 +1,65 @@
+#include "agent/ftrace/state.h"
+#include "agent/system/files.h"
+#include "agent/system/undo.h"
+
+/* Probes are global, so their systems are named PROBE_PREFIX, the session's tag, '_', the system.
+ */
+#define PROBE_PREFIX "tracewire_"
+
+/* Takes the kernel's complaint from its error log, which stays empty if it was. */
+static void take_complaint(int tracefs, bool was_empty, tw_Failure *failure)
+{
+	AUTO(lines_close) struct lines log;
+
+	lines_open(&log, tracefs, "error_log");
+	for (const char *line; (line = lines_next(&log));) {
+		const char *complaint = strstr(line, "error: ");
+
+		if (line[0] == '[' && complaint)
+			COPY_TEXT(failure->detail, complaint + strlen("error: "));
+	}
+	if (was_empty)
+		write_text(tracefs, "error_log", "");
+}
+
+static bool define(struct ftrace *ftrace, const tw_AddProbe *probe, tw_Failure *failure)
+{
+	const char *file = probe->user ? "uprobe_events" : "kprobe_events";
+	const char *name = FORMAT(PROBE_PREFIX "%s_%s/%s", ftrace->tag, probe->system, probe->name);
+	char line[sizeof(probe->location) + 512];
+	bool log_was_empty = text_is(ftrace->tracefs, "error_log", "");
+
+	if (!file_exists(ftrace->tracefs, file))
+		return refuse(failure, tw_Failure_Kind_TRACEFS_FILE, file);
+	format_into(line, sizeof(line), "%c:%s %s", probe->on_return ? 'r' : 'p', name,
+		    probe->location);
+	/* A second line would define something that the log does not know of. */
+	errno = EINVAL;
+	if (strchr(line, '\n'))
+		return refuse(failure, tw_Failure_Kind_BAD_PROBE, probe->name);
+	if (!undo_note(UNDO_APPEND, file, FORMAT("-:%s", name), failure))
+		return false;
+	if (append_text(ftrace->tracefs, file, line))
+		return true;
+	refuse(failure, tw_Failure_Kind_BAD_PROBE, probe->location);
+	take_complaint(ftrace->tracefs, log_was_empty, failure);
+	return false;
+}
+
+bool probes_define(struct ftrace *ftrace, tw_Failure *failure)
+{
+	request_for_each(item, ftrace->scope->request, add_probe) {
+		if (!define(ftrace, &item->message.add_probe, failure))
+			return false;
+	}
+	return true;
+}
+
+const char *probes_public_system(const struct ftrace *ftrace, const char *system)
+{
+	if (!starts_with(system, PROBE_PREFIX))
+		return system;
+	const char *own = FORMAT(PROBE_PREFIX "%s_", ftrace->tag);
+
+	return starts_with(system, own) ? system + strlen(own) : NULL;
+}

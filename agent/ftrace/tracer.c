@@ -1,0 +1,154 @@
+#include "agent/ftrace/state.h"
+#include "agent/system/files.h"
+#include "agent/system/undo.h"
+
+static const struct setting {
+	const char *file;
+	bool is_list, graph_only;
+} settings[] = {
+	{"set_ftrace_filter", true, false}, {"set_ftrace_notrace", true, false},
+	{"set_graph_function", true, true}, {"set_graph_notrace", true, true},
+	{"max_graph_depth", false, true},   {"tracing_thresh", false, true},
+};
+
+static const char *tracer_name(const tw_SetTracer *wanted)
+{
+	return wanted->graph ? "function_graph" : "function";
+}
+
+static bool offers(int dir, const char *tracer)
+{
+	char tracers[400];
+
+	READ_TEXT(dir, "available_tracers", tracers);
+	return strstr(FORMAT(" %s ", tracers), FORMAT(" %s ", tracer));
+}
+
+static struct buffer *choose_buffer(struct ftrace *ftrace, const char *tracer, tw_Failure *failure)
+{
+	if (!offers(ftrace->tracefs, tracer)) {
+		errno = ENOENT;
+		refuse(failure, tw_Failure_Kind_NO_TRACER, tracer);
+		return NULL;
+	}
+	struct buffer *instance = ftrace_instance(ftrace, FOR_SCOPE, failure);
+
+	return !instance || offers(instance->dir, tracer) ? instance
+							  : top_level_claim(ftrace, failure);
+}
+
+static bool is_global(const struct buffer *buffer, const struct setting *setting)
+{
+	return buffer->shared || !file_exists(buffer->dir, setting->file);
+}
+
+/* Somebody else's global filter would change our graph, as ours would theirs. */
+static bool claim_global_settings(struct ftrace *ftrace, bool graph, tw_Failure *failure)
+{
+	if (graph && text_is(ftrace->tracefs, "current_tracer", "function_graph")) {
+		errno = EBUSY;
+		return refuse(failure, tw_Failure_Kind_IN_USE, "current_tracer");
+	}
+	for (const struct setting *setting = settings; setting < settings + ARRAY_SIZE(settings);
+	     setting++) {
+		if ((graph || !setting->graph_only) && is_global(ftrace->traced, setting) &&
+		    file_exists(ftrace->tracefs, setting->file) &&
+		    !top_level_claim_setting(ftrace, setting->file, failure))
+			return false;
+	}
+	return true;
+}
+
+static bool apply(const struct ftrace *ftrace, const struct buffer *buffer,
+		  const struct setting *setting, const char *value, tw_Failure *failure)
+{
+	int dir = is_global(buffer, setting) ? ftrace->tracefs : buffer->dir;
+
+	if (!file_exists(dir, setting->file))
+		return refuse(failure, tw_Failure_Kind_TRACEFS_FILE, setting->file);
+	if (!setting->is_list)
+		return write_text(dir, setting->file, value) ||
+		       refuse(failure, tw_Failure_Kind_TRACEFS_FILE, setting->file);
+	/* Some kernels report a word that matches nothing only if a newline ends it. */
+	return append_text(dir, setting->file, FORMAT("%s\n", value)) ||
+	       refuse(failure, tw_Failure_Kind_BAD_FUNCTION, value);
+}
+
+static bool apply_line(const struct ftrace *ftrace, bool graph, char *value, tw_Failure *failure)
+{
+	const char *file = strsep(&value, " ");
+
+	for (const struct setting *setting = settings;
+	     value && setting < settings + ARRAY_SIZE(settings); setting++) {
+		if (strcmp(file, setting->file) != 0 || (setting->graph_only && !graph))
+			continue;
+		return apply(ftrace, ftrace->traced, setting, value, failure) &&
+		       (!ftrace->call_sites || setting->graph_only ||
+			apply(ftrace, ftrace->call_sites, setting, value, failure));
+	}
+	errno = EINVAL;
+	return !file[0] || refuse(failure, tw_Failure_Kind_TRACEFS_FILE, file);
+}
+
+/* Many kernels share a tracer's options among instances, so even our own are logged. */
+static bool set_option(struct ftrace *ftrace, const struct buffer *buffer, const char *option,
+		       bool on, tw_Failure *failure)
+{
+	const char *path = FORMAT("%soptions/%s", buffer->path, option);
+
+	if (!file_exists(ftrace->tracefs, path) || text_is(ftrace->tracefs, path, on ? "1" : "0"))
+		return true;
+	return undo_set(ftrace->tracefs, path, on ? "1" : "0", failure);
+}
+
+static bool set_options(struct ftrace *ftrace, const tw_SetTracer *wanted, tw_Failure *failure)
+{
+	const struct buffer *buffer = ftrace->traced;
+
+	if (!wanted->graph)
+		return set_option(ftrace, buffer, "func-args", wanted->arguments, failure);
+	return set_option(ftrace, buffer, "funcgraph-retaddr", !wanted->ignore_retaddr, failure) &&
+	       set_option(ftrace, buffer, "funcgraph-retval", wanted->return_values, failure) &&
+	       set_option(ftrace, buffer, "funcgraph-args", wanted->arguments, failure);
+}
+
+bool tracer_configure(struct ftrace *ftrace, const struct request_item *item, tw_Failure *failure)
+{
+	const tw_SetTracer *wanted = &item->message.set_tracer;
+
+	ftrace->traced = choose_buffer(ftrace, tracer_name(wanted), failure);
+	if (!ftrace->traced || !claim_global_settings(ftrace, wanted->graph, failure) ||
+	    !set_options(ftrace, wanted, failure))
+		return false;
+	if (wanted->graph && wanted->call_sites &&
+	    !text_is(ftrace->traced->dir, "options/funcgraph-retaddr", "1") &&
+	    !(ftrace->call_sites = ftrace_instance(ftrace, FOR_CALL_SITES, failure)))
+		return false;
+	AUTO_FREE char *lines = strdup((const char *)item->data.data);
+
+	for (char *rest = lines; rest;) {
+		if (!apply_line(ftrace, wanted->graph, strsep(&rest, "\n"), failure))
+			return false;
+	}
+	events_send_formats(ftrace, "ftrace");
+	return lines || refuse(failure, tw_Failure_Kind_OTHER, "memory");
+}
+
+static bool start_tracer(struct ftrace *ftrace, const struct buffer *buffer, const char *tracer,
+			 tw_Failure *failure)
+{
+	return ftrace_filter_tasks(ftrace, buffer, "function", failure) &&
+	       ftrace_set(ftrace, buffer, "current_tracer", tracer, failure);
+}
+
+bool tracer_attach(struct ftrace *ftrace, const tw_SetTracer *wanted, tw_Failure *failure)
+{
+	/* With this sysctl off, a tracer starts and records nothing. */
+	errno = EPERM;
+	if (text_is(AT_FDCWD, "/proc/sys/kernel/ftrace_enabled", "0"))
+		return refuse(failure, tw_Failure_Kind_TRACEFS_FILE,
+			      "/proc/sys/kernel/ftrace_enabled");
+	return start_tracer(ftrace, ftrace->traced, tracer_name(wanted), failure) &&
+	       (!ftrace->call_sites ||
+		start_tracer(ftrace, ftrace->call_sites, "function", failure));
+}

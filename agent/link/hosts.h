@@ -1,0 +1,43 @@
+#pragma once
+
+#include <poll.h>
+
+#include "agent/request.h"
+
+/* The connected hosts: their handshakes, questions and requests, and who owns the session. */
+
+enum {
+	HOSTS_MAX = 8,
+	HOSTS_WATCHED = 2 * HOSTS_MAX + 1
+};
+
+/* What the session's owner has asked for since its request. */
+struct orders {
+	bool stop, fire, release_command;
+	int stop_signal;
+};
+
+/* Serves one host over these descriptors, and no other. Without read_fd it is a file to fill. */
+void hosts_use_pipes(int read_fd, int write_fd);
+/* False once the host on the pipes has gone. */
+bool hosts_remain(void);
+bool hosts_connected(void);
+
+/*
+ * Waits at most `timeout` for the hosts or for the caller's descriptors, and serves the hosts. The
+ * first HOSTS_WATCHED entries are for this function's use.
+ */
+void hosts_wait(struct pollfd *watched, size_t count, uint64_t timeout);
+void hosts_idle(uint64_t timeout);
+/* Writes what the link takes without waiting. */
+void hosts_write(void);
+
+/* Hands over a complete request, whose sender now owns the session. */
+bool hosts_take_request(struct request *request);
+/* The session can be resumed under this id. */
+void hosts_begin_session(uint64_t id, uint64_t reconnect_time);
+struct orders *hosts_orders(void);
+/* Nothing more will reach the owner. */
+bool hosts_abandoned(void);
+/* Waits until the owner has the whole backlog, then sends the failure, if any. */
+bool hosts_end_session(const tw_Failure *failure);

@@ -1,0 +1,19 @@
+# The agent's object files, by Kconfig option.
+agent-y += agent/main.o agent/query.o agent/request.o agent/session.o agent/failure.o
+agent-y += agent/link/backlog.o agent/link/connection.o agent/link/fifo.o agent/link/hosts.o
+agent-y += agent/link/outbox.o
+agent-y += agent/system/files.o agent/system/signals.o agent/system/tracefs.o agent/system/undo.o
+agent-y += agent/target/describe.o agent/target/kernel_files.o agent/target/processes.o
+agent-y += agent/arch/arch.o
+agent-y += common/compress.o common/cpuset.o common/elf_identity.o common/error.o common/frame.o
+agent-y += common/link.o
+
+agent-$(CONFIG_TLS) += agent/link/sockets.o common/key.o common/socket.o common/tls.o
+agent-$(CONFIG_FTRACE) += agent/ftrace/buffer.o agent/ftrace/events.o agent/ftrace/ftrace.o
+agent-$(CONFIG_FTRACE) += agent/ftrace/probes.o agent/ftrace/top_level.o agent/ftrace/tracer.o
+agent-$(CONFIG_PERF) += agent/perf/attr.o agent/perf/events.o agent/perf/perf.o agent/perf/records.o
+agent-$(CONFIG_PERF) += agent/perf/ring.o agent/target/images.o common/sample_pack.o
+agent-$(CONFIG_COMMANDS) += agent/command.o
+agent-$(CONFIG_FLIGHT_RECORDER) += agent/link/flight.o
+agent-$(filter $(CONFIG_FTRACE),$(CONFIG_FLIGHT_RECORDER)) += agent/ftrace/trigger.o
+agent-$(CONFIG_OUTPUT_FILE) += agent/plan.o

@@ -1,0 +1,51 @@
+#include "agent/perf/attr.h"
+
+#include <sys/syscall.h>
+
+#include "common/cursor.h"
+#include "common/perf_flags.h"
+#include "common/util.h"
+
+#define TRIAL_TIME (10 * MILLISECOND)
+
+int attr_open(const tw_PerfAttr *attr, int tid, int cpu, int leader_fd, uint32_t watermark)
+{
+	uint64_t flags = attr->flags | (watermark ? ATTR_WATERMARK : 0);
+	struct perf_event_attr native = {
+		.type = attr->type,
+		.size = sizeof(native),
+		.config = attr->config,
+		.config1 = attr->config1,
+		.config2 = attr->config2,
+		.sample_period = attr->sample_period,
+		.sample_type = attr->sample_type,
+		.read_format = attr->read_format,
+		.wakeup_watermark = watermark,
+		.bp_type = attr->bp_type,
+		.sample_regs_user = attr->sample_regs_user,
+		.sample_stack_user = attr->sample_stack_user,
+		.sample_max_stack = (uint16_t)attr->sample_max_stack,
+		.clockid = attr->clockid,
+	};
+
+	if (NATIVE_ORDER != LITTLE_ENDIAN_ORDER)
+		flags = perf_flags_mirror(flags, true);
+	memcpy((char *)&native + offsetof(struct perf_event_attr, read_format) +
+		       sizeof(native.read_format),
+	       &flags, sizeof(flags));
+	return (int)syscall(SYS_perf_event_open, &native, tid, cpu, leader_fd,
+			    PERF_FLAG_FD_CLOEXEC);
+}
+
+bool attr_try(const tw_PerfAttr *attr, uint64_t *count)
+{
+	tw_PerfAttr trial = *attr;
+
+	trial.flags &= ~(ATTR_DISABLED | ATTR_ENABLE_ON_EXEC);
+	trial.read_format = 0;
+	AUTO_CLOSE int fd = attr_open(&trial, 0, -1, -1, 0);
+
+	for (uint64_t start = clock_now(); fd >= 0 && clock_now() - start < TRIAL_TIME;)
+		continue;
+	return fd >= 0 && read(fd, count, sizeof(*count)) == sizeof(*count);
+}

@@ -1,0 +1,382 @@
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+
+#include "agent/failure.h"
+#include "agent/link/outbox.h"
+#include "agent/perf/attr.h"
+#include "agent/perf/state.h"
+#include "agent/system/files.h"
+
+enum {
+	ANY = -1,
+	ATTACH_TRIES = 3
+};
+
+/* Consecutive events, the first of which leads. */
+struct group {
+	struct event *first, *end;
+};
+
+struct place {
+	int tid, cpu;
+};
+
+static bool next_group(const struct perf *perf, struct group *group)
+{
+	struct event *limit = perf->events + perf->event_count;
+
+	group->first = group->end ? group->end : perf->events;
+	if (group->first == limit)
+		return false;
+	for (group->end = group->first + 1; group->end < limit && group->end->in_group;)
+		group->end++;
+	return true;
+}
+
+static bool writes_records(const struct event *event)
+{
+	return event->about.tracking || event_is_sampled(event);
+}
+
+static bool group_writes_records(struct group group)
+{
+	for (const struct event *event = group.first; event < group.end; event++) {
+		if (writes_records(event))
+			return true;
+	}
+	return false;
+}
+
+static bool is_system_wide(const struct perf *perf, struct group group)
+{
+	return perf->scope->system_wide || group.first->everywhere;
+}
+
+static size_t ring_size(const struct scope *scope, int cpu, enum ring_kind kind)
+{
+	size_t size = scope->buffer_size;
+	struct rlimit lockable;
+
+	/* So that the first CPU's ring does not take all that a user may lock. */
+	if (geteuid() != 0 && getrlimit(RLIMIT_MEMLOCK, &lockable) == 0)
+		size = (size_t)MIN(size,
+				   MAX(256 * KIB, lockable.rlim_cur / 2 /
+							  (rlim_t)cpuset_count(&scope->possible)));
+	if (kind == RING_TRACKING)
+		size = MAX(size / 8, 128 * KIB);
+	/* A board may have 4 CPUs of a possible 128. */
+	return cpuset_has(&scope->online, cpu)
+		       ? size
+		       : MIN(size, (kind == RING_TRACKING ? 32 : 256) * KIB);
+}
+
+static bool connect_to_ring(struct perf *perf, const struct event *event, int fd, int cpu)
+{
+	enum ring_kind kind = event->about.tracking ? RING_TRACKING : RING_SAMPLES;
+	struct ring *ring = &perf->rings[cpu][kind];
+	/* A short-lived process's files and threads must be caught while it lives. */
+	bool urgent = kind == RING_TRACKING && (perf->scope->start->maps || perf->following);
+
+	return (ring->page || ring_open(ring, cpu, ring_size(perf->scope, cpu, kind), urgent)) &&
+	       ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) == 0;
+}
+
+/* Gives up one thing that the kernel may lack or forbid. False if nothing is left to give up. */
+static bool relax(tw_PerfAttr *attr, int refusal)
+{
+	if ((refusal == EACCES || refusal == EPERM) && attr->type != PERF_TYPE_TRACEPOINT &&
+	    !(attr->flags & (ATTR_EXCLUDE_KERNEL | ATTR_EXCLUDE_USER)))
+		attr->flags |= ATTR_EXCLUDE_KERNEL | ATTR_EXCLUDE_HV;
+	else if (refusal == EINVAL && attr->flags & ATTR_BUILD_ID)
+		attr->flags &= ~ATTR_BUILD_ID;
+	else if (refusal == EINVAL && attr->flags & ATTR_INHERIT &&
+		 attr->sample_type & PERF_SAMPLE_READ)
+		attr->flags &= ~ATTR_INHERIT;
+	else if (refusal == EINVAL && attr->read_format & READ_FORMAT_LOST)
+		attr->read_format &= ~READ_FORMAT_LOST;
+	else if ((refusal == EINVAL || refusal == EOPNOTSUPP) && attr->flags & ATTR_EXCLUDE_GUEST)
+		attr->flags &= ~ATTR_EXCLUDE_GUEST;
+	else
+		return false;
+	return true;
+}
+
+static void announce(struct perf *perf, struct event *event, const struct event *leader)
+{
+	tw_Message message = {.which_body = tw_Message_perf_event_tag};
+
+	event->settled = true;
+	event->about.index = perf->announced++;
+	event->about.leader = leader->about.index;
+	message.perf_event = event->about;
+	if (event->about.attr.type == PERF_TYPE_TRACEPOINT)
+		message.perf_event.name[0] = '\0';
+	outbox_send(&message, NO_DATA);
+}
+
+/* The first opening finds what the kernel accepts, which then holds for every other. */
+static int open_first(struct perf *perf, struct event *event, const struct event *leader,
+		      int leader_fd, struct place place)
+{
+	tw_PerfAttr attr = event->about.attr;
+	int fd;
+
+	if (event != leader)
+		attr.flags |= leader->about.attr.flags & ATTR_INHERIT;
+	else if (place.tid != ANY)
+		attr.flags |= ATTR_INHERIT | (perf->scope->is_command ? ATTR_ENABLE_ON_EXEC : 0);
+	attr.flags |= event == leader ? ATTR_DISABLED : 0;
+	while ((fd = attr_open(&attr, place.tid, place.cpu, leader_fd, 0)) < 0) {
+		if (!relax(&attr, errno))
+			return -1;
+	}
+	if (attr.flags & ~event->about.attr.flags & ATTR_EXCLUDE_KERNEL)
+		outbox_notice(tw_Notice_Kind_USER_ONLY, EACCES, event->about.request,
+			      event->about.name);
+	perf->following |= place.tid != ANY && !(attr.flags & ATTR_INHERIT);
+	event->about.attr = attr;
+	announce(perf, event, leader);
+	return fd;
+}
+
+static int open_again(const struct perf *perf, const struct event *event, int leader_fd,
+		      struct place place)
+{
+	tw_PerfAttr attr = event->about.attr;
+
+	if (perf->running)
+		attr.flags &= ~ATTR_ENABLE_ON_EXEC;
+	return attr_open(&attr, place.tid, place.cpu, leader_fd, 0);
+}
+
+static bool refuse_event(tw_Failure *failure, tw_Failure_Kind kind, const struct event *event)
+{
+	failure->request = event->about.request;
+	return refuse(failure, kind, event->about.name);
+}
+
+/* Takes the descriptor over. */
+static bool adopt(struct perf *perf, const struct event *event, int opened, struct place place,
+		  tw_Failure *failure)
+{
+	AUTO_CLOSE int fd = opened;
+	uint8_t stored[sizeof(uint64_t)];
+	uint64_t id;
+
+	if (ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0 ||
+	    !GROW(perf->descriptors, perf->descriptor_count))
+		return refuse_event(failure, tw_Failure_Kind_PERF_OPEN, event);
+	if (event->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, event->filter) != 0)
+		return refuse_event(failure, tw_Failure_Kind_BAD_FILTER, event);
+	if (writes_records(event) && !connect_to_ring(perf, event, fd, place.cpu))
+		return refuse_event(failure, tw_Failure_Kind_PERF_MAP, event);
+	perf->descriptors[perf->descriptor_count++] =
+		(struct descriptor){.id = id,
+				    .fd = take_fd(&fd),
+				    .tid = place.tid,
+				    .cpu = place.cpu,
+				    .event = (uint32_t)(event - perf->events)};
+	store_u64(stored, id, LITTLE_ENDIAN_ORDER);
+	outbox_send(MESSAGE(perf_ids, .index = event->about.index),
+		    (struct bytes){stored, sizeof(stored)});
+	return true;
+}
+
+static void close_from(struct perf *perf, size_t first)
+{
+	while (perf->descriptor_count > first)
+		close_at(&perf->descriptors[--perf->descriptor_count].fd);
+}
+
+/* The thread has ended, the CPU has gone offline, or it is another kind of core. */
+static bool place_is_gone(const struct event *event)
+{
+	return errno == ESRCH || (event->settled && (errno == ENODEV || errno == ENOENT));
+}
+
+static bool excuse(struct event *event)
+{
+	if (!event->optional || event->settled)
+		return false;
+	event->missing = true;
+	outbox_notice(event->about.tracking ? tw_Notice_Kind_NO_TRACKING
+					    : tw_Notice_Kind_COUNTER_MISSING,
+		      errno, event->about.request, event->about.name);
+	return true;
+}
+
+static bool open_group(struct perf *perf, struct group group, struct place place,
+		       tw_Failure *failure)
+{
+	size_t first = perf->descriptor_count;
+	const struct event *leader = NULL;
+
+	for (struct event *event = group.first; event < group.end; event++) {
+		int leader_fd = leader ? perf->descriptors[first].fd : -1;
+
+		event->missing |= event->fallback && event > perf->events && !event[-1].missing;
+		if (event->missing)
+			continue;
+		int fd = event->settled ? open_again(perf, event, leader_fd, place)
+					: open_first(perf, event, leader ? leader : event,
+						     leader_fd, place);
+		bool gone = fd < 0 && place_is_gone(event);
+
+		if (fd < 0 && !gone && excuse(event))
+			continue;
+		if (fd < 0 ? !refuse_event(failure, tw_Failure_Kind_PERF_OPEN, event)
+			   : !adopt(perf, event, fd, place, failure)) {
+			close_from(perf, first);
+			return gone;
+		}
+		leader = leader ? leader : event;
+		perf->descriptors[first].group_size++;
+	}
+	if (leader && (perf->running || (leader->about.tracking &&
+					 !(leader->about.attr.flags & ATTR_ENABLE_ON_EXEC))))
+		ioctl(perf->descriptors[first].fd, PERF_EVENT_IOC_ENABLE, 0);
+	return true;
+}
+
+static struct cpuset group_cpus(const struct perf *perf, struct group group)
+{
+	const struct scope *scope = perf->scope;
+	/* A map made on any CPU matters to samples on the chosen ones. */
+	struct cpuset cpus = group.first->about.tracking ? scope->possible : scope->cpus, own;
+
+	if (is_system_wide(perf, group))
+		cpuset_intersect(&cpus, &scope->online);
+	if (group.first->cpus && cpuset_parse(&own, group.first->cpus))
+		cpuset_intersect(&cpus, &own);
+	return cpus;
+}
+
+static bool open_for(struct perf *perf, struct group group, int tid, tw_Failure *failure)
+{
+	const tw_Start *start = perf->scope->start;
+	struct cpuset cpus = group_cpus(perf, group);
+
+	if (tid != ANY && !group_writes_records(group) && !start->per_cpu_reads && !start->cpus[0])
+		return open_group(perf, group, (struct place){tid, ANY}, failure);
+	cpuset_for_each(cpu, &cpus) {
+		if (!open_group(perf, group, (struct place){tid, cpu}, failure))
+			return false;
+	}
+	return true;
+}
+
+static bool open_for_threads(struct perf *perf, const struct ids *threads, tw_Failure *failure)
+{
+	for (struct group group = {0}; next_group(perf, &group);) {
+		if (is_system_wide(perf, group) && !open_for(perf, group, ANY, failure))
+			return false;
+		for (size_t i = 0; !is_system_wide(perf, group) && i < threads->count; i++) {
+			if (!open_for(perf, group, threads->items[i], failure))
+				return false;
+		}
+	}
+	return true;
+}
+
+bool events_open_all(struct perf *perf, tw_Failure *failure)
+{
+	/* A thread that starts meanwhile may or may not have inherited its events. */
+	for (int tries = 1;; tries++) {
+		AUTO(ids_free) struct ids before = {0}, after = {0};
+		bool settled = true;
+
+		if (!perf->scope->system_wide)
+			processes_list_threads(&perf->scope->pids, &before);
+		if (!open_for_threads(perf, &before, failure))
+			return false;
+		if (before.count)
+			processes_list_threads(&perf->scope->pids, &after);
+		for (size_t i = 0; i < after.count; i++) {
+			if (ids_has(&before, after.items[i]))
+				continue;
+			settled = false;
+			if (tries == ATTACH_TRIES)
+				outbox_loss((tw_Loss){.cause = tw_Loss_Cause_LATE_ATTACH,
+						      .time = clock_now(),
+						      .cpu = ANY,
+						      .tid = (uint32_t)after.items[i]});
+		}
+		if (settled || tries == ATTACH_TRIES)
+			return true;
+		events_close_all(perf);
+	}
+}
+
+bool events_open_on_cpu(struct perf *perf, int cpu)
+{
+	tw_Failure ignored;
+	bool late = false;
+
+	for (struct group group = {0}; next_group(perf, &group);) {
+		struct cpuset cpus = group_cpus(perf, group);
+
+		if (is_system_wide(perf, group) && cpuset_has(&cpus, cpu)) {
+			open_group(perf, group, (struct place){ANY, cpu}, &ignored);
+			late |= !group.first->about.tracking;
+		}
+	}
+	return late;
+}
+
+static bool is_followed(const struct event *event)
+{
+	return event->settled && !event->everywhere && !(event->about.attr.flags & ATTR_INHERIT);
+}
+
+bool events_follow_thread(struct perf *perf, int tid)
+{
+	tw_Failure ignored;
+
+	for (struct group group = {0}; perf->running && next_group(perf, &group);) {
+		if (is_followed(group.first))
+			open_for(perf, group, tid, &ignored);
+	}
+	return perf->running;
+}
+
+void events_close_thread(struct perf *perf, int tid)
+{
+	for (size_t i = 0; i < perf->descriptor_count; i++) {
+		struct descriptor *descriptor = &perf->descriptors[i];
+
+		if (descriptor->tid == tid && is_followed(&perf->events[descriptor->event]))
+			close_at(&descriptor->fd);
+	}
+}
+
+void events_sweep(struct perf *perf)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < perf->descriptor_count; i++) {
+		if (perf->descriptors[i].fd >= 0)
+			perf->descriptors[kept++] = perf->descriptors[i];
+	}
+	perf->descriptor_count = kept;
+}
+
+void events_close_all(struct perf *perf)
+{
+	close_from(perf, 0);
+}
+
+static int compare_id(const void *id, const void *descriptor)
+{
+	uint64_t wanted = *(const uint64_t *)id,
+		 found = ((const struct descriptor *)descriptor)->id;
+
+	return (wanted > found) - (wanted < found);
+}
+
+const struct event *events_by_id(const struct perf *perf, uint64_t id)
+{
+	const struct descriptor *found =
+		bsearch(&id, perf->descriptors, perf->descriptor_count, sizeof(*found), compare_id);
+
+	return found ? &perf->events[found->event] : NULL;
+}

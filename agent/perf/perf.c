@@ -1,0 +1,265 @@
+#include <sys/ioctl.h>
+
+#include "agent/arch/arch.h"
+#include "agent/failure.h"
+#include "agent/link/outbox.h"
+#include "agent/perf/state.h"
+#include "agent/system/files.h"
+
+enum {
+	READ_MAX_SIZE = 16 << 10
+};
+
+/* Between wake-ups for tracking, so that a storm of forks does not keep the agent running. */
+#define TRACKING_REST (4 * MILLISECOND)
+
+/* What records.c can find a stack behind. */
+#define KNOWN_SAMPLE_TYPE                                                                          \
+	(COMMON_SAMPLE_TYPE | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_READ |               \
+	 PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_PERIOD |     \
+	 PERF_SAMPLE_RAW | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
+
+static void complete_attr(const struct perf *perf, tw_PerfAttr *attr)
+{
+	/* The events of a group must share a clock, sampled or not. */
+	attr->flags |= ATTR_USE_CLOCKID | ATTR_SAMPLE_ID_ALL;
+	attr->flags &= ~(ATTR_DISABLED | ATTR_INHERIT | ATTR_ENABLE_ON_EXEC);
+	attr->clockid = CLOCK_MONOTONIC_RAW;
+	attr->sample_type =
+		(attr->sample_type & KNOWN_SAMPLE_TYPE) | COMMON_SAMPLE_TYPE | PERF_SAMPLE_IP;
+	if (attr->flags & ATTR_FREQ)
+		attr->sample_type |= PERF_SAMPLE_PERIOD;
+	if (attr->sample_type & (PERF_SAMPLE_STACK_USER | PERF_SAMPLE_REGS_USER)) {
+		attr->sample_type |= PERF_SAMPLE_REGS_USER;
+		attr->sample_regs_user = arch_user_registers(perf->scope->target.machine).mask;
+	}
+	if (attr->sample_max_stack) {
+		uint64_t limit =
+			read_number(AT_FDCWD, "/proc/sys/kernel/perf_event_max_stack", 127);
+
+		attr->sample_max_stack = (uint32_t)MIN(attr->sample_max_stack, limit);
+	}
+	/* The kernel lowers this limit by itself when sampling proves slow. */
+	if (attr->flags & ATTR_FREQ) {
+		uint64_t limit = read_number(
+			AT_FDCWD, "/proc/sys/kernel/perf_event_max_sample_rate", UINT64_MAX);
+
+		attr->sample_period = MIN(attr->sample_period, limit);
+	}
+}
+
+static bool add_event(struct perf *perf, struct event event, const char *name)
+{
+	if (!GROW(perf->events, perf->event_count))
+		return false;
+	COPY_TEXT(event.about.name, name);
+	event.about.has_attr = true;
+	complete_attr(perf, &event.about.attr);
+	perf->events[perf->event_count++] = event;
+	return true;
+}
+
+static bool add_counters(struct perf *perf)
+{
+	bool read = false;
+
+	request_for_each(item, perf->scope->request, add_counter) {
+		const tw_AddCounter *wanted = &item->message.add_counter;
+
+		/* Any member may come to lead, if those before it are missing. */
+		read = wanted->in_group ? read : wanted->read;
+		struct event event = {.about = {.request = wanted->request, .attr = wanted->attr},
+				      .cpus = wanted->cpus[0] ? wanted->cpus : NULL,
+				      .in_group = wanted->in_group,
+				      .read = read,
+				      .optional = wanted->optional,
+				      .fallback = wanted->fallback};
+
+		if (!add_event(perf, event, wanted->name))
+			return false;
+	}
+	return true;
+}
+
+struct perf *perf_new(const struct scope *scope)
+{
+	struct user_registers registers = arch_user_registers(scope->target.machine);
+	struct perf *perf = calloc(1, sizeof(*perf));
+
+	if (!perf)
+		return NULL;
+	perf->scope = scope;
+	perf->cpu_limit = cpuset_limit(&scope->possible);
+	perf->rings = calloc((size_t)perf->cpu_limit, sizeof(*perf->rings));
+	perf->packer = sample_packer_new(NATIVE_ORDER);
+	perf->stack_pointer_index = (unsigned)__builtin_popcountll(
+		registers.mask & ((UINT64_C(1) << registers.stack_pointer) - 1));
+	if (perf->rings && perf->packer && add_counters(perf))
+		return perf;
+	perf_free(perf);
+	return NULL;
+}
+
+bool perf_add_tracepoint(struct perf *perf, const tw_AddTracepoint *wanted, uint64_t id,
+			 const char *name)
+{
+	struct event event = {.about = {.request = wanted->request,
+					.attr = wanted->attr,
+					.adds_stack = wanted->route == tw_AddTracepoint_Route_BOTH},
+			      .filter = wanted->filter[0] ? wanted->filter : NULL};
+	tw_PerfAttr *attr = &event.about.attr;
+
+	attr->type = PERF_TYPE_TRACEPOINT;
+	attr->config = id;
+	attr->sample_period = MAX(attr->sample_period, 1);
+	/* Without a period in the sample, an event that counts nanoseconds gives one for each. */
+	attr->sample_type |= PERF_SAMPLE_RAW | (attr->sample_period == 1 ? PERF_SAMPLE_PERIOD : 0);
+	return add_event(perf, event, name);
+}
+
+bool perf_has_samples(const struct perf *perf)
+{
+	for (size_t i = 0; i < perf->event_count; i++) {
+		if (event_is_sampled(&perf->events[i]))
+			return true;
+	}
+	return false;
+}
+
+static bool add_tracking(struct perf *perf, bool only_names)
+{
+	struct event event = {.about = {.tracking = true,
+					.attr = {.type = PERF_TYPE_SOFTWARE,
+						 .config = PERF_COUNT_SW_DUMMY,
+						 .flags = ATTR_EXCLUDE_KERNEL | ATTR_EXCLUDE_HV |
+							  ATTR_COMM | ATTR_COMM_EXEC | ATTR_TASK}},
+			      .everywhere = only_names,
+			      .optional = only_names};
+
+	if (!only_names && perf->scope->start->maps)
+		event.about.attr.flags |= ATTR_MMAP | ATTR_MMAP2 | ATTR_BUILD_ID;
+	return add_event(perf, event, "dummy");
+}
+
+bool perf_open(struct perf *perf, bool all_names, tw_Failure *failure)
+{
+	bool tracks = perf_has_samples(perf) || (all_names && perf->scope->start->maps);
+
+	if ((tracks && !add_tracking(perf, false)) ||
+	    (all_names && !(tracks && perf->scope->system_wide) && !add_tracking(perf, true)))
+		return refuse(failure, tw_Failure_Kind_OTHER, "memory");
+	return events_open_all(perf, failure);
+}
+
+void perf_start(struct perf *perf)
+{
+	perf->running = true;
+	for (size_t i = 0; i < perf->descriptor_count; i++) {
+		const struct descriptor *descriptor = &perf->descriptors[i];
+		const tw_PerfEvent *about = &perf->events[descriptor->event].about;
+
+		if (descriptor->group_size && !about->tracking &&
+		    !(about->attr.flags & ATTR_ENABLE_ON_EXEC))
+			ioctl(descriptor->fd, PERF_EVENT_IOC_ENABLE, 0);
+	}
+}
+
+void perf_stop(struct perf *perf)
+{
+	perf->running = false;
+	/* Tracking comes last in the list, so it outlasts the samples. */
+	for (size_t i = 0; i < perf->descriptor_count; i++) {
+		if (perf->descriptors[i].group_size)
+			ioctl(perf->descriptors[i].fd, PERF_EVENT_IOC_DISABLE, 0);
+	}
+}
+
+void perf_add_cpu(struct perf *perf, int cpu)
+{
+	if (cpu < perf->cpu_limit && events_open_on_cpu(perf, cpu))
+		outbox_loss((tw_Loss){
+			.cause = tw_Loss_Cause_LATE_ATTACH, .time = clock_now(), .cpu = cpu});
+}
+
+size_t perf_watch(struct perf *perf, struct pollfd *watched, uint64_t *due)
+{
+	bool resting = clock_now() < perf->tracking_rests_until;
+
+	if (resting)
+		*due = MIN(*due, perf->tracking_rests_until);
+	cpuset_for_each(cpu, &perf->scope->possible) {
+		for (enum ring_kind kind = RING_TRACKING; kind <= RING_SAMPLES; kind++) {
+			const struct ring *ring = &perf->rings[cpu][kind];
+			bool wanted = ring->page && !(resting && kind == RING_TRACKING);
+
+			*watched++ = (struct pollfd){wanted ? ring->fd : -1, POLLIN, 0};
+		}
+	}
+	return (size_t)cpuset_count(&perf->scope->possible) * PERF_RINGS_PER_CPU;
+}
+
+void perf_collect_woken(struct perf *perf, const struct pollfd *watched)
+{
+	cpuset_for_each(cpu, &perf->scope->possible) {
+		for (enum ring_kind kind = RING_TRACKING; kind <= RING_SAMPLES; kind++) {
+			if (!watched++->revents)
+				continue;
+			records_send(perf, cpu, kind);
+			if (kind == RING_TRACKING)
+				perf->tracking_rests_until = clock_now() + TRACKING_REST;
+		}
+	}
+}
+
+void perf_collect(struct perf *perf)
+{
+	for (enum ring_kind kind = RING_TRACKING; kind <= RING_SAMPLES; kind++) {
+		for (int cpu = 0; cpu < perf->cpu_limit; cpu++)
+			records_send(perf, cpu, kind);
+	}
+	if (perf->following)
+		events_sweep(perf);
+}
+
+void perf_read_counters(struct perf *perf, uint64_t time)
+{
+	uint8_t values[READ_MAX_SIZE];
+
+	for (size_t i = 0; i < perf->descriptor_count; i++) {
+		const struct descriptor *descriptor = &perf->descriptors[i];
+		const struct event *event = &perf->events[descriptor->event];
+		uint64_t format = event->about.attr.read_format;
+		size_t size = perf_read_size(format, descriptor->group_size);
+
+		if (!event->read || (format & PERF_FORMAT_GROUP && !descriptor->group_size))
+			continue;
+		/* An event that the kernel could not keep on the PMU reads as nothing. */
+		if (size <= sizeof(values) && read(descriptor->fd, values, size) == (ssize_t)size)
+			outbox_send(MESSAGE(counter_read, .index = event->about.index, .time = time,
+					    .cpu = descriptor->cpu, .tid = descriptor->tid),
+				    (struct bytes){values, size});
+	}
+}
+
+void perf_finish(struct perf *perf)
+{
+	for (enum ring_kind kind = RING_TRACKING; kind <= RING_SAMPLES; kind++) {
+		for (int cpu = 0; cpu < perf->cpu_limit; cpu++)
+			records_send_last_loss(perf, cpu, kind);
+	}
+	perf_read_counters(perf, perf->scope->stopped_at);
+}
+
+void perf_free(struct perf *perf)
+{
+	events_close_all(perf);
+	for (int cpu = 0; perf->rings && cpu < perf->cpu_limit; cpu++) {
+		ring_close(&perf->rings[cpu][RING_TRACKING]);
+		ring_close(&perf->rings[cpu][RING_SAMPLES]);
+	}
+	sample_packer_free(perf->packer);
+	free(perf->rings);
+	free(perf->descriptors);
+	free(perf->events);
+	free(perf);
+}

@@ -1,0 +1,115 @@
+#include "agent/perf/ring.h"
+
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+#include "agent/perf/attr.h"
+#include "common/cpuset.h"
+#include "common/sample_pack.h"
+#include "common/util.h"
+
+static size_t page_size(void)
+{
+	return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+static bool map_ring(struct ring *ring, int cpu, size_t size, bool wake_at_once)
+{
+	static const tw_PerfAttr owner = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.sample_type = COMMON_SAMPLE_TYPE,
+		.flags = ATTR_DISABLED | ATTR_EXCLUDE_KERNEL | ATTR_EXCLUDE_HV | ATTR_COMM |
+			 ATTR_SAMPLE_ID_ALL | ATTR_USE_CLOCKID,
+		.clockid = CLOCK_MONOTONIC_RAW,
+	};
+	AUTO_CLOSE int fd = attr_open(&owner, 0, cpu, -1, wake_at_once ? 1 : (uint32_t)(size / 4));
+	uint8_t *memory =
+		fd < 0 ? MAP_FAILED
+		       : mmap(NULL, page_size() + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (memory == MAP_FAILED)
+		return false;
+	*ring = (struct ring){.page = (void *)memory,
+			      .fd = take_fd(&fd),
+			      .data = memory + page_size(),
+			      .size = size};
+	return true;
+}
+
+bool ring_open(struct ring *ring, int cpu, size_t size, bool wake_at_once)
+{
+	size_t rounded = page_size();
+
+	while (rounded * 2 <= MIN(size, 1024 * MIB))
+		rounded *= 2;
+	while (!map_ring(ring, cpu, rounded, wake_at_once)) {
+		if ((errno != EPERM && errno != ENOMEM) || rounded <= MAX(page_size(), 64 * KIB))
+			return false;
+		rounded /= 2;
+	}
+	return true;
+}
+
+void ring_close(struct ring *ring)
+{
+	if (ring->page) {
+		munmap(ring->page, page_size() + ring->size);
+		close(ring->fd);
+	}
+	*ring = (struct ring){0};
+}
+
+static struct bytes record_at_tail(const struct ring *ring)
+{
+	static _Alignas(uint64_t) uint8_t joined[PERF_RECORD_MAX_SIZE];
+	size_t at = (size_t)(ring->tail & (ring->size - 1)), to_end = ring->size - at;
+	size_t size = ((const struct perf_event_header *)(ring->data + at))->size;
+
+	if (size <= to_end)
+		return (struct bytes){ring->data + at, size};
+	memcpy(joined, ring->data + at, to_end);
+	memcpy(joined + to_end, ring->data, size - to_end);
+	return (struct bytes){joined, size};
+}
+
+void ring_read(struct ring *ring, void (*take)(void *context, struct bytes record), void *context)
+{
+	if (!ring->page)
+		return;
+	volatile struct perf_event_mmap_page *page = ring->page;
+	/* A 32-bit kernel's head wraps, and a 32-bit agent cannot read a 64-bit one in one go. */
+	size_t left = (uint32_t)(page->data_head - ring->tail);
+
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	ring->was_busy |= left && left + PERF_RECORD_MAX_SIZE > ring->size / 4;
+	while (left) {
+		struct bytes record = record_at_tail(ring);
+
+		if (!record.size || record.size > left)
+			return;
+		take(context, record);
+		left -= record.size;
+		ring->tail += record.size;
+		__atomic_thread_fence(__ATOMIC_RELEASE);
+		page->data_tail = ring->tail;
+	}
+}
+
+void ring_shake_out_loss(const struct ring *ring, int cpu)
+{
+	cpu_set_t before[MAX_CPUS / CPU_SETSIZE], only[MAX_CPUS / CPU_SETSIZE] = {0};
+	char name[16] = "";
+
+	CPU_SET_S((size_t)cpu, sizeof(only), only);
+	if (sched_getaffinity(0, sizeof(before), before) != 0 ||
+	    sched_setaffinity(0, sizeof(only), only) != 0)
+		return;
+	prctl(PR_GET_NAME, name);
+	ioctl(ring->fd, PERF_EVENT_IOC_ENABLE, 0);
+	prctl(PR_SET_NAME, name);
+	ioctl(ring->fd, PERF_EVENT_IOC_DISABLE, 0);
+	sched_setaffinity(0, sizeof(before), before);
+}

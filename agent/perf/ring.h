@@ -1,0 +1,30 @@
+#pragma once
+
+#include "common/cursor.h"
+#include "common/perf_flags.h"
+#include "common/wire.pb.h"
+
+/* What every record says of itself, so that any of them can be placed without its event. */
+#define COMMON_SAMPLE_TYPE                                                                         \
+	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
+
+/*
+ * One CPU's perf buffer, which many events write to. It belongs to an event on the agent itself,
+ * so it does not end with any traced thread. All zero is closed.
+ */
+struct ring {
+	struct perf_event_mmap_page *page;
+	int fd;
+	const uint8_t *data;
+	size_t size;
+	uint64_t tail;
+	bool was_busy;
+};
+
+/* Rounds the size down to a power of two, and further to what the user may lock. */
+bool ring_open(struct ring *ring, int cpu, size_t size, bool wake_at_once);
+void ring_close(struct ring *ring);
+/* Calls `take` for each record that is there now. */
+void ring_read(struct ring *ring, void (*take)(void *context, struct bytes record), void *context);
+/* The kernel reports a loss only with the next record, so this causes one: a PERF_RECORD_COMM. */
+void ring_shake_out_loss(const struct ring *ring, int cpu);

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "common/frame.h"
+
+/* Fills the answer and returns its data, which lasts until the next call. */
+struct bytes query_answer(const tw_Query *query, tw_Answer *answer);

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "agent/request.h"
+#include "agent/target/processes.h"
+#include "common/cpuset.h"
+
+/* Whom and where a session records, as its readers need to know. */
+struct scope {
+	const struct request *request;
+	const tw_Start *start;
+	tw_Target target;
+	uint64_t id;
+	bool system_wide;
+	struct ids pids; /* the attached processes, or the command */
+	bool is_command; /* `pids` is the command, which has not called exec yet */
+	struct cpuset possible, online;
+	struct cpuset cpus; /* the possible ones that were asked for */
+	size_t buffer_size; /* per CPU */
+	/* The agent and a local host, which would mostly record their own reading of the trace. */
+	struct ids excluded;
+	uint64_t stopped_at; /* 0 while recording */
+};

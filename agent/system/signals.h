@@ -1,0 +1,12 @@
+#pragma once
+
+#include <stdbool.h>
+
+/* Signals only set these flags and cut a poll short. */
+void signals_install(void);
+/* SIGTERM, SIGINT or SIGHUP came. */
+bool signals_exiting(void);
+/* SIGUSR1 came since the last call. */
+bool signals_take_fire(void);
+/* For a command, which must inherit nothing of the agent's settings. */
+void signals_reset(void);

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "agent/failure.h"
+
+/*
+ * The log of a session's changes to the target. It lies on a tmpfs and is locked while the session
+ * lives, so that the next agent can put right what a killed one left.
+ */
+enum undo_step {
+	UNDO_WRITE = 'w',
+	UNDO_APPEND = 'a',
+	UNDO_REMOVE_INSTANCE = 'r',
+	UNDO_UNMOUNT = 'u',
+};
+
+/* Call before making the change. The path is within tracefs; it and the text are single lines. */
+bool undo_note(enum undo_step step, const char *path, const char *text, tw_Failure *failure);
+/* Sets a file of tracefs that holds one value, noting the value that it had. */
+bool undo_set(int tracefs, const char *path, const char *value, tw_Failure *failure);
+/* Takes this session's steps, last first. */
+void undo_session(void);
+/* Takes the steps of every log that no agent holds. */
+void undo_abandoned(void);

@@ -1,0 +1,218 @@
+#include "agent/target/images.h"
+
+#include <elf.h>
+#include <inttypes.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+#include <xxhash.h>
+
+#include "agent/link/outbox.h"
+#include "agent/system/files.h"
+#include "agent/target/kernel_files.h"
+#include "common/elf_identity.h"
+
+enum {
+	FILES_MAX = 16384,
+	JIT_PROCESSES_MAX = 1024,
+	VDSO_MAX_SIZE = 256 << 10
+};
+
+struct file {
+	uint32_t key; /* a hash of the build-id, if the kernel gave it; else 0 */
+	uint64_t device, inode;
+	uint64_t changed; /* to tell when it is overwritten in place */
+	int fd;
+};
+
+/* A process with code that belongs to no file. */
+struct jit_process {
+	uint32_t pid, inner_pid;
+	uid_t owner;
+	int tmp; /* its own /tmp, which outlasts it */
+};
+
+static struct {
+	struct file *files;
+	struct jit_process *jits;
+	size_t file_count, jit_count;
+	bool sent_vdso[2]; /* by whether it is 64-bit */
+} images;
+
+static uint64_t change_time(int fd)
+{
+	struct stat status;
+
+	if (fstat(fd, &status) != 0)
+		return 0;
+	return (uint64_t)status.st_mtim.tv_sec * SECOND + (uint64_t)status.st_mtim.tv_nsec;
+}
+
+static bool is_known(const struct file *wanted)
+{
+	for (size_t i = images.file_count; i-- > 0;) {
+		const struct file *file = &images.files[i];
+
+		if (file->key == wanted->key && file->inode == wanted->inode &&
+		    file->device == wanted->device)
+			return file->key || change_time(file->fd) == file->changed;
+	}
+	return false;
+}
+
+/* Opens `place` if it is the mapped file. By now the path may name another, or the map be gone. */
+static int open_checked(const char *place, const tw_Map *map, struct bytes build_id,
+			tw_FileIdentity *identity)
+{
+	struct stat status;
+
+	/* Merely opening a device can have effects. */
+	if (stat(place, &status) != 0 || !S_ISREG(status.st_mode))
+		return -1;
+	AUTO_CLOSE int fd = open(place, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+	if (fd < 0 || !elf_identify(fd, identity))
+		return -1;
+	if (build_id.size ? memcmp(identity->build_id.bytes, build_id.data, build_id.size) != 0
+			  : status.st_ino != map->inode)
+		return -1;
+	return take_fd(&fd);
+}
+
+static int open_mapped(const tw_Map *map, const char *path, struct bytes build_id,
+		       tw_FileIdentity *identity)
+{
+	char place[PATH_MAX + 32];
+	int fd = open_checked(
+		FORMAT("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, map->pid, map->start, map->end),
+		map, build_id, identity);
+
+	if (fd < 0)
+		fd = open_checked(
+			format_into(place, sizeof(place), "/proc/%u/root%s", map->pid, path), map,
+			build_id, identity);
+	return fd >= 0 ? fd : open_checked(path, map, build_id, identity);
+}
+
+static void note_file(const tw_Map *map, const char *path, struct bytes build_id)
+{
+	struct file file = {.key = build_id.size ? XXH32(build_id.data, build_id.size, 0) | 1 : 0,
+			    .device = map->device,
+			    .inode = map->inode};
+
+	if (is_known(&file) || images.file_count == FILES_MAX ||
+	    !GROW(images.files, images.file_count))
+		return;
+	tw_Message *message =
+		MESSAGE(mapped_file, .index = (uint32_t)images.file_count, .device = map->device,
+			.inode = map->inode, .has_identity = true);
+
+	file.fd = open_mapped(map, path, build_id, &message->mapped_file.identity);
+	if (file.fd < 0)
+		return;
+	file.changed = change_time(file.fd);
+	images.files[images.file_count++] = file;
+	outbox_send(message, (struct bytes){(const uint8_t *)path, strnlen(path, PATH_MAX)});
+}
+
+static void note_vdso(const tw_Map *map)
+{
+	bool *sent = &images.sent_vdso[map->start > UINT32_MAX];
+	size_t size = (size_t)MIN(map->end - map->start, VDSO_MAX_SIZE);
+
+	if (*sent)
+		return;
+	AUTO_CLOSE int fd = open(FORMAT("/proc/%u/mem", map->pid), O_RDONLY | O_CLOEXEC);
+	AUTO_FREE uint8_t *image = malloc(size);
+
+	*sent = image && size > SELFMAG &&
+		pread(fd, image, size, (off_t)map->start) == (ssize_t)size &&
+		memcmp(image, ELFMAG, SELFMAG) == 0;
+	if (*sent)
+		kernel_file_send_bytes(KERNEL_FILE(VDSO), (struct bytes){image, size});
+}
+
+static void note_jit(uint32_t pid)
+{
+	struct jit_process process = {.pid = pid, .inner_pid = pid};
+	char status[4096];
+
+	for (size_t i = 0; i < images.jit_count; i++) {
+		if (images.jits[i].pid == pid)
+			return;
+	}
+	if (images.jit_count == JIT_PROCESSES_MAX || !GROW(images.jits, images.jit_count))
+		return;
+	bool running = READ_TEXT(AT_FDCWD, FORMAT("/proc/%u/status", pid), status);
+	char *numbers = strstr(status, "\nNSpid:");
+
+	process.owner = running ? (uid_t)number_after(status, "\nUid:") : geteuid();
+	/* The map is named after the pid that the process sees, which is the last of these. */
+	for (numbers = numbers ? numbers + strlen("\nNSpid:") : NULL; numbers && *numbers == '\t';)
+		process.inner_pid = (uint32_t)strtoul(numbers, &numbers, 10);
+	process.tmp = open(FORMAT("/proc/%u/root/tmp", pid), O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (process.tmp < 0)
+		process.tmp = open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	images.jits[images.jit_count++] = process;
+}
+
+void images_note(const tw_Map *map, const char *path, struct bytes build_id)
+{
+	if (strcmp(path, "[vdso]") == 0)
+		note_vdso(map);
+	else if (starts_with(path, "//anon") || starts_with(path, "[anon") ||
+		 starts_with(path, "/memfd:") || starts_with(path, "/dev/zero"))
+		note_jit(map->pid);
+	if (path[0] == '/' && (map->inode || build_id.size))
+		note_file(map, path, build_id);
+}
+
+void images_send_jit_maps(void)
+{
+	for (const struct jit_process *jit = images.jits; jit != images.jits + images.jit_count;
+	     jit++) {
+		AUTO_CLOSE int fd = openat(jit->tmp, FORMAT("perf-%u.map", jit->inner_pid),
+					   O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+		struct stat status;
+
+		/* Anyone can put a file in /tmp; only the process's own user speaks for it. */
+		if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+		    status.st_uid == jit->owner)
+			kernel_file_send_fd(&(tw_KernelFile){.kind = tw_KernelFile_Kind_JIT_MAP,
+							     .pid = jit->pid},
+					    fd);
+	}
+}
+
+int images_open_file(uint32_t index)
+{
+	errno = ENOENT;
+	if (index >= images.file_count)
+		return -1;
+	return open(FORMAT("/proc/self/fd/%d", images.files[index].fd), O_RDONLY | O_CLOEXEC);
+}
+
+void images_forget(void)
+{
+	for (size_t i = 0; i < images.file_count; i++)
+		close_at(&images.files[i].fd);
+	for (size_t i = 0; i < images.jit_count; i++)
+		close_at(&images.jits[i].tmp);
+	free(images.files);
+	free(images.jits);
+	memset(&images, 0, sizeof(images));
+}
+
+void images_begin(void)
+{
+	AUTO(lines_close) struct lines maps;
+
+	images_forget();
+	lines_open(&maps, AT_FDCWD, "/proc/self/maps");
+	for (char *line; (line = lines_next(&maps));) {
+		tw_Map map = {.pid = (uint32_t)getpid(), .start = strtoull(line, &line, 16)};
+
+		map.end = strtoull(line + 1, NULL, 16);
+		if (map.start == getauxval(AT_SYSINFO_EHDR))
+			note_vdso(&map);
+	}
+}

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "common/frame.h"
+
+/*
+ * The code that traced processes map. Each file is identified once and held open, so that the host
+ * can fetch it after its process or container has gone, and can fetch nothing else this way.
+ */
+
+/* Forgets the last session's files, and sends the agent's own vDSO. */
+void images_begin(void);
+/* Call before sending the map. build_id is the kernel's, if it gave one in place of the inode. */
+void images_note(const tw_Map *map, const char *path, struct bytes build_id);
+void images_send_jit_maps(void);
+/* A new descriptor for a MappedFile, or -1. */
+int images_open_file(uint32_t index);
+void images_forget(void);

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Process or thread ids. All zero is empty. */
+struct ids {
+	int *items;
+	size_t count;
+};
+
+bool ids_add(struct ids *ids, int id);
+bool ids_has(const struct ids *ids, int id);
+void ids_free(struct ids *ids);
+
+/* Adds the threads of the processes. One that has ended has none. */
+void processes_list_threads(const struct ids *pids, struct ids *threads);
+/* False for a zombie, once all its threads have ended. */
+bool process_is_running(int pid);
+/* Send the thread names, or the executable maps, of these processes, or with NULL of all. */
+void processes_send_names(const struct ids *pids);
+void processes_send_maps(const struct ids *pids);
