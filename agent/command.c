@@ -256,5 +256,5 @@ void command_finish(struct command *command, int signal)
 	if (command->dropped)
 		outbox_send(MESSAGE(notice, .kind = tw_Notice_Kind_OUTPUT_DROPPED,
 				    .count = command->dropped),
-			    NO_DATA);
+			    NO_BYTES);
 }

@@ -173,11 +173,11 @@ static void send_preamble(const struct scope *scope)
 					  .recording = item->message.recording},
 			    (struct bytes){item->data.data, MIN(item->data.size, OUTBOX_DATA_MAX)});
 	outbox_send(&(tw_Message){.which_body = tw_Message_target_tag, .target = scope->target},
-		    NO_DATA);
+		    NO_BYTES);
 	request_for_each(item, scope->request, event_options)
 		outbox_send(&(tw_Message){.which_body = tw_Message_event_options_tag,
 					  .event_options = item->message.event_options},
-			    NO_DATA);
+			    NO_BYTES);
 }
 
 static bool open_outbox(struct session *session, tw_Failure *failure)
@@ -290,7 +290,7 @@ static void begin(struct session *session)
 			    .buffer_size = scope->buffer_size,
 			    .backlog_size = HAS_FLIGHT(session) ? session->flight_size
 								: session->backlog_size),
-		    NO_DATA);
+		    NO_BYTES);
 	if (HAS_FTRACE(session))
 		ftrace_start(session->ftrace);
 	if (HAS_PERF(session))
@@ -323,7 +323,7 @@ static void follow_cpus(struct session *session, uint64_t now)
 
 	cpuset_format(&scope->online, message->cpu_state.online_cpus,
 		      sizeof(message->cpu_state.online_cpus));
-	outbox_send(message, NO_DATA);
+	outbox_send(message, NO_BYTES);
 	cpuset_for_each(cpu, &scope->online) {
 		if (cpuset_has(&before, cpu))
 			continue;
@@ -478,7 +478,7 @@ static void send_finished(const struct session *session, uint64_t cpu_time)
 			    .agent_peak_memory = number_after(status, "\nVmHWM:") * KIB,
 			    .command_user_time = command->user_time,
 			    .command_system_time = command->system_time),
-		    NO_DATA);
+		    NO_BYTES);
 	outbox_flush();
 }
 

@@ -11,6 +11,8 @@ struct bytes {
 	size_t size;
 };
 
+#define NO_BYTES ((struct bytes){0})
+
 /* Unaligned access in a given byte order, for bytes whose bounds are already checked. */
 #define DEFINE_ACCESS(bits)                                                                        \
 	static inline uint##bits##_t load_u##bits(const void *from, bool big_endian)               \

@@ -87,8 +87,6 @@ bool frame_expand(const struct frame *frame, uint8_t *plain);
 #define MESSAGE(body, ...)                                                                         \
 	(&(tw_Message){.which_body = tw_Message_##body##_tag, .body = {__VA_ARGS__}})
 
-#define NO_DATA ((struct bytes){0})
-
 /* Sets data_size and writes the message and its data. Returns the size, or 0 if it does not fit. */
 size_t message_write(uint8_t *out, size_t capacity, tw_Message *message, struct bytes data);
 /* False if the payload is malformed. A body from a newer release has which_body 0. */

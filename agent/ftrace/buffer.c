@@ -53,7 +53,7 @@ static void announce(struct buffer *buffer)
 		kernel_file_send(KERNEL_FILE(HEADER_EVENT), buffer->dir, "events/header_event");
 	}
 	outbox_send(&(tw_Message){.which_body = tw_Message_buffer_tag, .buffer = buffer->about},
-		    NO_DATA);
+		    NO_BYTES);
 }
 
 bool buffer_open_cpu(struct buffer *buffer, int cpu)

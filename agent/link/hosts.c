@@ -95,11 +95,11 @@ static void greet(struct connection *connection)
 	uint8_t both[2 * MESSAGE_MAX_SIZE];
 
 	COPY_TEXT(message->hello.version, TRACEWIRE_VERSION);
-	size_t size = message_write(both, sizeof(both), message, NO_DATA);
+	size_t size = message_write(both, sizeof(both), message, NO_BYTES);
 
 	message->which_body = tw_Message_target_tag;
 	describe_target(&message->target);
-	size += message_write(both + size, sizeof(both) - size, message, NO_DATA);
+	size += message_write(both + size, sizeof(both) - size, message, NO_BYTES);
 	connection_reply_frame(connection, (struct bytes){both, size});
 }
 
@@ -108,7 +108,7 @@ static void turn_down(struct connection *connection, tw_Failure_Kind kind, const
 	tw_Message *message = MESSAGE(failure, .kind = kind);
 
 	COPY_TEXT(message->failure.detail, detail);
-	connection_reply(connection, message, NO_DATA);
+	connection_reply(connection, message, NO_BYTES);
 	request_free(&connection->request);
 }
 
@@ -168,7 +168,7 @@ static void dispatch(struct connection *connection, tw_Message *message, struct 
 	switch (message->which_body) {
 	case tw_Message_ping_tag:
 		describe_clocks(&message->ping);
-		connection_reply(connection, message, NO_DATA);
+		connection_reply(connection, message, NO_BYTES);
 		break;
 	case tw_Message_query_tag: {
 		tw_Message *answer = MESSAGE(answer, .id = message->query.id);
@@ -319,7 +319,7 @@ bool hosts_end_session(const tw_Failure *failure)
 	if (failure && hosts.owner && hosts.owner->link.read_fd >= 0) {
 		tw_Message message = {.which_body = tw_Message_failure_tag, .failure = *failure};
 
-		connection_reply(hosts.owner, &message, NO_DATA);
+		connection_reply(hosts.owner, &message, NO_BYTES);
 	}
 	backlog_close();
 	hosts.session = 0;

@@ -171,12 +171,12 @@ void outbox_notice(tw_Notice_Kind kind, int error, uint32_t request, const char 
 	tw_Message *message = MESSAGE(notice, .kind = kind, .error = error, .request = request);
 
 	COPY_TEXT(message->notice.subject, subject);
-	outbox_send(message, NO_DATA);
+	outbox_send(message, NO_BYTES);
 }
 
 void outbox_loss(tw_Loss loss)
 {
-	outbox_send(&(tw_Message){.which_body = tw_Message_loss_tag, .loss = loss}, NO_DATA);
+	outbox_send(&(tw_Message){.which_body = tw_Message_loss_tag, .loss = loss}, NO_BYTES);
 	outbox_want_key();
 }
 
@@ -197,7 +197,7 @@ void outbox_mark(uint64_t time)
 		outbox_notice(tw_Notice_Kind_BACKLOG_FULL, 0, 0, "");
 	}
 	outbox.mark = MAX(outbox.mark, time);
-	outbox_send(MESSAGE(mark, .time = outbox.mark), NO_DATA);
+	outbox_send(MESSAGE(mark, .time = outbox.mark), NO_BYTES);
 	flush_batch(&outbox.metadata, false);
 	flush_batch(&outbox.other, key);
 	if (key) {
@@ -260,6 +260,6 @@ void outbox_send_window(uint64_t fired, uint64_t to)
 
 	for (struct frame frame; flight_take(&frame, outbox.packed);)
 		send_frame(&frame);
-	outbox_send(MESSAGE(window, .from = from, .to = to, .fired = fired), NO_DATA);
+	outbox_send(MESSAGE(window, .from = from, .to = to, .fired = fired), NO_BYTES);
 	outbox_flush();
 }

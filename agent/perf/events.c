@@ -111,7 +111,7 @@ static void announce(struct perf *perf, struct event *event, const struct event 
 	message.perf_event = event->about;
 	if (event->about.attr.type == PERF_TYPE_TRACEPOINT)
 		message.perf_event.name[0] = '\0';
-	outbox_send(&message, NO_DATA);
+	outbox_send(&message, NO_BYTES);
 }
 
 /* The first opening finds what the kernel accepts, which then holds for every other. */

@@ -74,7 +74,7 @@ static void send_names(int pid)
 
 		task->tid = (uint32_t)threads.items[i];
 		task->comm.size = (pb_size_t)MIN(length, 15);
-		outbox_send(message, NO_DATA);
+		outbox_send(message, NO_BYTES);
 	}
 }
 
@@ -105,7 +105,7 @@ static void send_maps(int pid)
 		if (!path)
 			continue;
 		if (CONFIG_PERF)
-			images_note(&message->map, path, NO_DATA);
+			images_note(&message->map, path, NO_BYTES);
 		outbox_send(message,
 			    (struct bytes){(const uint8_t *)path, strnlen(path, PATH_MAX)});
 	}
