@@ -11,7 +11,7 @@ static void describe(struct error *error, const char *cause, const char *format,
 	char text[sizeof(error->text)];
 	size_t length = (size_t)vsnprintf(text, sizeof(text), format, arguments);
 
-	if (cause && length < sizeof(text) &&
+	if (cause[0] && length < sizeof(text) &&
 	    snprintf(text + length, sizeof(text) - length, ": %s", cause) < 0)
 		text[length] = '\0';
 	memcpy(error->text, text, sizeof(text));
@@ -29,7 +29,7 @@ bool fail(struct error *error, const char *format, ...)
 {
 	error->code = 0;
 	error->usage = false;
-	DESCRIBE(error, NULL, format);
+	DESCRIBE(error, "", format);
 	return false;
 }
 
@@ -37,7 +37,7 @@ bool fail_usage(struct error *error, const char *format, ...)
 {
 	error->code = 0;
 	error->usage = true;
-	DESCRIBE(error, NULL, format);
+	DESCRIBE(error, "", format);
 	return false;
 }
 

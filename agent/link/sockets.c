@@ -28,7 +28,7 @@ static bool parse_url(const char *url, struct error *error)
 	if (!vsock && !starts_with(url, "tcp://"))
 		return fail_usage(
 			error, "bad address '%s': write tcp://HOST:PORT or vsock://CID:PORT", url);
-	if (!(vsock ? CONFIG_LINK_VSOCK : CONFIG_LINK_TCP))
+	if ((vsock && !CONFIG_LINK_VSOCK) || (!vsock && !CONFIG_LINK_TCP))
 		return fail(error, "cannot use %s: rebuild the agent with CONFIG_LINK_%s", url,
 			    vsock ? "VSOCK" : "TCP");
 	return address_parse(&sockets.address, vsock, strchr(url, ':') + strlen("://"), error);

@@ -44,7 +44,7 @@ char *format_text(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns
 #define vector_last(vector) ((vector)->items[(vector)->count - 1])
 #define vector_free(vector) (free((vector)->items), (void)memset(vector, 0, sizeof(*(vector))))
 #define vector_for_each(item, vector)                                                              \
-	for (__typeof__((vector)->items)(item) = (vector)->items;                                  \
+	for (__typeof__(*(vector)->items) *(item) = (vector)->items;                               \
 	     (item) && (item) < (vector)->items + (vector)->count; (item)++)
 
 /* For qsort. */
