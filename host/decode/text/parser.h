@@ -3,15 +3,16 @@
 
 #include "host/decode/text/expression.h"
 
+struct local {
+	struct lexer name;
+	expression_ref value;
+};
+
 struct parser {
 	struct builder builder;
 	struct lexer lexer;
 	const struct format *format;
-	VECTOR(struct local {
-		struct lexer name;
-		expression_ref value;
-	})
-	locals;
+	VECTOR(struct local) locals;
 	unsigned nesting;
 	bool in_table;	  /* reading a value for __print_symbolic or __print_flags */
 	bool needs_enums; /* met an enum name that nothing resolves */
