@@ -1,0 +1,93 @@
+"""The agent as docs/protocol.md describes it, driven by a host that shares no code with it."""
+
+import itertools
+
+import pytest
+
+import wire
+from harness import BOARDS, Spec, full, on, on_boards
+
+SOFTWARE, PAGE_FAULTS, FORMAT_LOST = 1, 2, 16
+GROUPS = list(itertools.product(range(32), (1, 2, 5)))
+
+
+def command(*words: str) -> bytes:
+    return "".join(word + "\0" for word in words).encode()
+
+
+@on(*BOARDS, full(Spec("qemu-arm64", agent="qemu-arm")), full(Spec(kernel="5.10")),
+    full(Spec(kernel="6.1")), full(Spec(kernel="7.3")))
+def test_the_kernel_reads_exactly_the_computed_size(guest):
+    lacks_lost = guest.kernel.release.startswith("5.")
+    assert guest.run(guest.build("read_sizes.c")).stdout.splitlines() == [
+        f"{flags} {events} {'unsupported' if lacks_lost and flags & FORMAT_LOST else 'right'}"
+        for flags, events in GROUPS]
+
+
+@on_boards
+def test_groups_count_alike_under_every_read_format(guest, tracewire, tmp_path):
+    with wire.Host(guest) as host:
+        for flags, events in GROUPS:
+            for member in range(events):
+                host.send(add_counter={
+                    "request": 1, "name": f"faults-{flags}-{events}-{member}", "read": True,
+                    "in_group": member > 0,
+                    "attr": {"type": SOFTWARE, "config": PAGE_FAULTS, "read_format": flags}})
+        host.send(command("/bin/true"), command={})
+        host.send(start={})
+        host.until("finished")
+        host.settle()
+    (tmp_path / "trace.twr").write_bytes(host.recording)
+
+    totals = {name: total for record in tracewire.jsonl("report")
+              for name, total in record["counters"].items()}
+    assert len(totals) == sum(events for _, events in GROUPS)
+    assert len(set(totals.values())) == 1 and min(totals.values()) > 0
+
+
+def test_a_second_host_may_ask_but_not_record(guest):
+    with wire.Host(guest) as first, wire.Host(guest) as second:
+        first.send(add_tracepoint={"request": 1, "pattern": "sched_switch"})
+        first.send(start={})
+        session = first.until("started")[-1][1].session
+
+        second.send(query={"id": 7, "root": "ROOT_TRACEFS", "kind": "LIST", "path": "instances"})
+        assert second.until("answer")[-1][2].startswith(b"tracewire-")
+        second.send(stop={})
+        second.send(start={})
+        assert second.until("failure")[-1][1].kind == wire.schema().Failure.BUSY
+        second.send(resume={"session": session + 1})
+        assert second.until("failure")[-1][1].kind == wire.schema().Failure.NO_SESSION
+
+        first.send(stop={})
+        first.until("finished")
+        first.settle()
+
+
+def test_a_connection_serves_request_after_request(guest):
+    before = guest.state()
+    with wire.Host(guest) as host:
+        for status in range(3):
+            host.send(add_tracepoint={"request": 4, "pattern": "no_such_event"})
+            host.send(start={})
+            assert host.until("failure")[-1][1].request == 4
+
+            host.send(add_tracepoint={"request": 1, "pattern": "sched_process_exit"})
+            host.send(command("sh", "-c", f"echo out; echo err >&2; exit {status}"), command={})
+            host.send(start={})
+            seen = host.until("finished")
+            assert seen[-1][1].exit_status == status
+            assert sorted((body.fd, data) for name, body, data in seen if name == "output") == [
+                (1, b"out\n"), (2, b"err\n")]
+        host.settle()
+    assert guest.state() == before
+
+
+@pytest.mark.parametrize("damage", [b"\xff" * 16, b"\x01\0\0\0\x01\0\0\0" + b"\0" * 9],
+                         ids=["size", "checksum"])
+def test_a_damaged_frame_ends_only_its_connection(guest, damage):
+    with wire.Host(guest) as bystander, wire.Host(guest) as host:
+        host.link.stdin.write(damage)
+        with pytest.raises(EOFError):
+            host.until("answer")
+        bystander.settle()
