@@ -466,18 +466,27 @@ static void restore_target(struct session *session)
 	undo_session();
 }
 
-static void send_finished(const struct session *session, uint64_t cpu_time)
+/* Taken before anything is freed. The mapped perf rings are the kernel's, and are not counted. */
+static tw_Finished measure_own_use(const struct session *session)
 {
-	const struct command *command = &session->command;
 	char status[4096];
 
 	READ_TEXT(AT_FDCWD, "/proc/self/status", status);
-	outbox_send(MESSAGE(finished, .time = session->scope.stopped_at,
-			    .command_ended = command->ended_by_itself,
-			    .exit_status = command->exit_status, .agent_cpu_time = cpu_time,
-			    .agent_peak_memory = number_after(status, "\nVmHWM:") * KIB,
-			    .command_user_time = command->user_time,
-			    .command_system_time = command->system_time),
+	return (tw_Finished){
+		.agent_cpu_time = clock_read(CLOCK_PROCESS_CPUTIME_ID) - session->started_cpu_time,
+		.agent_peak_memory =
+			(number_after(status, "\nRssAnon:") + number_after(status, "\nVmExe:")) *
+			KIB};
+}
+
+static void send_finished(const struct session *session, tw_Finished finished)
+{
+	finished.time = session->scope.stopped_at;
+	finished.command_ended = session->command.ended_by_itself;
+	finished.exit_status = session->command.exit_status;
+	finished.command_user_time = session->command.user_time;
+	finished.command_system_time = session->command.system_time;
+	outbox_send(&(tw_Message){.which_body = tw_Message_finished_tag, .finished = finished},
 		    NO_BYTES);
 	outbox_flush();
 }
@@ -486,7 +495,7 @@ bool session_run(const struct request *request, tw_Failure *failure)
 {
 	struct session session = {
 		.scope = {.request = request, .start = &request->start->message.start}};
-	uint64_t cpu_time = 0;
+	tw_Finished finished = {0};
 
 	/* Unique, not secret, and with no wait for the random pool early in a boot. */
 	session.scope.id =
@@ -499,11 +508,11 @@ bool session_run(const struct request *request, tw_Failure *failure)
 		begin(&session);
 		record(&session);
 		send_the_rest(&session);
-		cpu_time = clock_read(CLOCK_PROCESS_CPUTIME_ID) - session.started_cpu_time;
+		finished = measure_own_use(&session);
 	}
 	restore_target(&session);
 	if (prepared)
-		send_finished(&session, cpu_time);
+		send_finished(&session, finished);
 	outbox_close();
 	free(session.watched);
 	ids_free(&session.scope.pids);

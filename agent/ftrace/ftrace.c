@@ -52,6 +52,12 @@ bool ftrace_configure(struct ftrace *ftrace, const struct buffer *buffer, tw_Fai
 	};
 	const char *size = FORMAT("%zu", MAX(ftrace->scope->buffer_size / KIB, 1));
 
+	/*
+	 * The top-level buffer grows on the first use of any events. Some kernels take the resizing
+	 * of an instance for that growth, and would leave the next user with 7 KiB.
+	 */
+	if (!buffer->shared)
+		write_text(buffer->dir, "events/enable", "0");
 	if (!ftrace_set(ftrace, buffer, "tracing_on", "0", failure) ||
 	    !ftrace_set(ftrace, buffer, "trace_clock", "mono_raw", failure) ||
 	    !ftrace_set(ftrace, buffer, "buffer_size_kb", size, failure))
