@@ -82,6 +82,12 @@ def make(*arguments: str) -> None:
             cwd=ROOT, env=environment)
 
 
-def build_agent(board: str) -> Path:
-    make(f"BOARD={board}")
-    return BUILD / board / "tracewire-agent"
+def build_agent(board: str, defconfig: Path | None = None) -> Path:
+    """With a defconfig, the agent gets a build folder of its own."""
+    if not defconfig:
+        make(f"BOARD={board}")
+        return BUILD / board / "tracewire-agent"
+    folder = BUILD / "configs" / defconfig.name.removesuffix("_defconfig")
+    make(f"BOARD={board}", f"O={os.path.relpath(folder, ROOT)}",
+         f"DEFCONFIG={os.path.relpath(defconfig, ROOT)}")
+    return folder / board / "tracewire-agent"

@@ -18,9 +18,11 @@ grep -q ' /sys/kernel/tracing ' /proc/mounts || mount -t tracefs tracefs /sys/ke
 cd /sys/kernel/tracing
 ls instances
 grep -s '' tracing_on current_tracer trace_clock trace_options set_event set_event_pid \\
-    buffer_size_kb buffer_percent tracing_cpumask tracing_thresh max_graph_depth \\
+    buffer_percent tracing_cpumask tracing_thresh max_graph_depth \\
     set_ftrace_filter set_ftrace_notrace set_ftrace_pid set_graph_function set_graph_notrace \\
     saved_cmdlines_size dynamic_events kprobe_events uprobe_events
+# The kernel allocates this buffer when it is first used, and cannot undo that.
+sed 's/.*expanded: //; s/)//; s/^/buffer_size_kb:/' buffer_size_kb
 cd /proc/sys/kernel
 grep -s '' kptr_restrict perf_event_paranoid perf_event_max_stack perf_event_mlock_kb \\
     ftrace_enabled sched_schedstats
