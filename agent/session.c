@@ -87,12 +87,12 @@ static bool choose_processes(struct scope *scope, tw_Failure *failure)
 	bool has_command = REQUEST_FIND(scope->request, command);
 
 	while (cursor_left(&pids)) {
-		int pid = (int)cursor_u32(&pids);
+		int asked = (int)cursor_u32(&pids), pid = process_of(asked);
 
 		errno = ESRCH;
 		if (!process_is_running(pid) ||
 		    (!ids_has(&scope->pids, pid) && !ids_add(&scope->pids, pid)))
-			return refuse(failure, tw_Failure_Kind_NO_PROCESS, FORMAT("%d", pid));
+			return refuse(failure, tw_Failure_Kind_NO_PROCESS, FORMAT("%d", asked));
 	}
 	scope->system_wide = scope->start->system_wide || (!scope->pids.count && !has_command);
 	scope->is_command = !scope->system_wide && !scope->pids.count;
@@ -151,13 +151,13 @@ static void attend(struct session *session, bool stalled)
 {
 	if (!session->started_at)
 		return;
-	if (HAS_COMMAND(session)) {
-		if (!session->scope.start->hold_command || hosts_orders()->release_command)
-			command_release(&session->command);
+	if (HAS_COMMAND(session))
 		command_attend(&session->command, stalled);
-	}
 	if (is_over(session))
 		stop(session);
+	else if (HAS_COMMAND(session) &&
+		 (!session->scope.start->hold_command || hosts_orders()->release_command))
+		command_release(&session->command);
 }
 
 static void attend_while_stalled(void *session)

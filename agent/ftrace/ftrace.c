@@ -145,6 +145,21 @@ static bool reach_tracefs(struct ftrace *ftrace, tw_Failure *failure)
 	       refuse(failure, tw_Failure_Kind_NO_TRACEFS, "/sys/kernel/tracing");
 }
 
+/* In a container our process ids would select, and name, other tasks than ftrace means by them. */
+static bool check_pid_namespace(tw_Failure *failure)
+{
+	const ino_t initial_namespace = 0xeffffffc;
+	struct stat own;
+
+	if (stat("/proc/self/ns/pid", &own) != 0 || own.st_ino == initial_namespace)
+		return true;
+	COPY_TEXT(
+		failure->detail,
+		"the agent runs in a PID namespace; give its container the host's (docker --pid=host, hostPID)");
+	errno = 0;
+	return refuse(failure, tw_Failure_Kind_OTHER, "tracepoints");
+}
+
 static bool find_existing(struct ftrace *ftrace, const char *name, tw_Failure *failure)
 {
 	struct buffer *buffer = &ftrace->buffers[TOP_LEVEL];
@@ -175,7 +190,7 @@ bool ftrace_open(struct ftrace **opened, const struct scope *scope, struct perf 
 	*ftrace = (struct ftrace){.scope = scope, .perf = perf, .tracefs = -1, .lock = -1};
 	format_into(ftrace->tag, sizeof(ftrace->tag), "%08x",
 		    (uint32_t)(scope->id ^ scope->id >> 32));
-	if (!reach_tracefs(ftrace, failure))
+	if (!check_pid_namespace(failure) || !reach_tracefs(ftrace, failure))
 		return false;
 	kernel_file_send(KERNEL_FILE(PRINTK_FORMATS), ftrace->tracefs, "printk_formats");
 	if (scope->start->extract)

@@ -86,6 +86,11 @@ void backlog_acknowledge_all(void)
 	backlog_acknowledge(backlog.newest);
 }
 
+uint32_t backlog_acknowledged(void)
+{
+	return backlog.acknowledged;
+}
+
 bool backlog_rewind(uint32_t sequence)
 {
 	if (sequence - backlog.acknowledged > backlog.newest - backlog.acknowledged)

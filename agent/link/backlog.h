@@ -17,5 +17,6 @@ bool backlog_within_frame(void);
 /* Frees the frames up to this number, as far as they have been sent. */
 void backlog_acknowledge(uint32_t sequence);
 void backlog_acknowledge_all(void);
+uint32_t backlog_acknowledged(void);
 /* Sends again from after this frame. False if those frames are gone, or were never made. */
 bool backlog_rewind(uint32_t sequence);

@@ -16,10 +16,12 @@
 static struct {
 	struct connection *all[HOSTS_MAX];
 	bool pipes;
-	bool busy; /* from Start until the session has ended */
+	bool busy;   /* from Start until the session has ended */
+	bool ending; /* only its last frames remain to be delivered */
 	struct connection *owner;
 	uint64_t session, reconnect_time;
 	uint64_t owner_lost_at, progress_at;
+	uint32_t progress;
 	struct orders orders;
 } hosts;
 
@@ -118,6 +120,11 @@ static void start(struct connection *connection)
 	unsigned left =
 		(unsigned)((hosts.reconnect_time - MIN(waited, hosts.reconnect_time)) / SECOND);
 
+	/* A host that left without a last word does not keep the next one waiting. */
+	if (hosts.ending && !hosts.owner) {
+		backlog_close();
+		hosts.busy = hosts.ending = false;
+	}
 	if (connection->request.too_large) {
 		turn_down(connection, tw_Failure_Kind_OTHER,
 			  "the request has too many events or arguments");
@@ -152,7 +159,6 @@ static void obey(const tw_Message *message)
 {
 	if (message->which_body == tw_Message_acknowledge_tag) {
 		backlog_acknowledge(message->acknowledge.sequence);
-		hosts.progress_at = clock_now();
 	} else if (message->which_body == tw_Message_stop_tag) {
 		hosts.orders.stop = true;
 		hosts.orders.stop_signal = (int)message->stop.signal;
@@ -291,7 +297,7 @@ bool hosts_take_request(struct request *request)
 void hosts_begin_session(uint64_t id, uint64_t reconnect_time)
 {
 	hosts.session = id;
-	hosts.reconnect_time = hosts.pipes ? 0 : reconnect_time;
+	hosts.reconnect_time = hosts.pipes || !hosts.owner ? 0 : reconnect_time;
 }
 
 struct orders *hosts_orders(void)
@@ -303,26 +309,28 @@ bool hosts_abandoned(void)
 {
 	uint64_t now = clock_now();
 
-	if (!signals_exiting() || backlog_is_empty())
+	if (!signals_exiting() || backlog_is_empty() || hosts.progress != backlog_acknowledged())
 		hosts.progress_at = now;
-	if (!hosts.pipes && now - hosts.progress_at > EXIT_PATIENCE)
+	hosts.progress = backlog_acknowledged();
+	if (now - hosts.progress_at > EXIT_PATIENCE)
 		return true;
 	return !hosts.owner && now - hosts.owner_lost_at >= hosts.reconnect_time;
 }
 
 bool hosts_end_session(const tw_Failure *failure)
 {
-	while (!backlog_is_empty() && !hosts_abandoned())
+	for (hosts.ending = true; !backlog_is_empty() && !hosts_abandoned();)
 		hosts_idle(100 * MILLISECOND);
 	bool delivered = backlog_is_empty();
 
-	if (failure && hosts.owner && hosts.owner->link.read_fd >= 0) {
+	if (failure && hosts.ending && hosts.owner && hosts.owner->link.read_fd >= 0) {
 		tw_Message message = {.which_body = tw_Message_failure_tag, .failure = *failure};
 
 		connection_reply(hosts.owner, &message, NO_BYTES);
 	}
 	backlog_close();
-	hosts.session = 0;
+	hosts.ending = false;
+	hosts.session = hosts.reconnect_time = 0;
 	hosts.orders = (struct orders){0};
 	return delivered;
 }

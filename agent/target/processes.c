@@ -46,6 +46,14 @@ void processes_list_threads(const struct ids *pids, struct ids *threads)
 		list_numbered(FORMAT("/proc/%d/task", pids->items[i]), threads);
 }
 
+int process_of(int tid)
+{
+	char status[4096];
+
+	READ_TEXT(AT_FDCWD, FORMAT("/proc/%d/status", tid), status);
+	return (int)number_after(status, "\nTgid:");
+}
+
 bool process_is_running(int pid)
 {
 	char status[4096];

@@ -15,6 +15,8 @@ void ids_free(struct ids *ids);
 
 /* Adds the threads of the processes. One that has ended has none. */
 void processes_list_threads(const struct ids *pids, struct ids *threads);
+/* The process that a thread belongs to; 0 if there is no such thread. */
+int process_of(int tid);
 /* False for a zombie, once all its threads have ended. */
 bool process_is_running(int pid);
 /* Send the thread names, or the executable maps, of these processes, or with NULL of all. */

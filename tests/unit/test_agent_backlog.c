@@ -1,4 +1,5 @@
 #include "agent/link/backlog.h"
+#include "agent/link/fifo.h"
 #include "agent/link/flight.h"
 #include "common/util.h"
 #include "tests/unit/unit.h"
@@ -65,6 +66,35 @@ TEST(every_frame_arrives_once_however_the_link_is_cut)
 	CU_ASSERT_FALSE(backlog_rewind(made + 1));
 	CU_ASSERT_FALSE(backlog_rewind(1));
 	backlog_close();
+}
+
+TEST(a_ring_gives_back_only_memory_that_it_has_finished_with)
+{
+	static uint32_t words[100000];
+	uint32_t written = 0, read = 0;
+	size_t wrong = 0;
+	unsigned seed = 6;
+	struct fifo fifo;
+
+	CU_ASSERT_TRUE_FATAL(fifo_init(&fifo, MIB + 4000));
+	for (int step = 0; step < 600; step++) {
+		size_t count = (size_t)rand_r(&seed) % ARRAY_SIZE(words);
+
+		if (step % 3) {
+			count = MIN(count, fifo_room(&fifo) / 4);
+			for (size_t i = 0; i < count; i++)
+				words[i] = ++written;
+			fifo_put(&fifo, words, count * 4);
+			continue;
+		}
+		count = MIN(count, fifo.used / 4);
+		fifo_copy(&fifo, 0, words, count * 4);
+		fifo_drop(&fifo, count * 4);
+		for (size_t i = 0; i < count; i++)
+			wrong += words[i] != ++read;
+	}
+	CU_ASSERT_EQUAL(wrong, 0);
+	fifo_free(&fifo);
 }
 
 TEST(a_full_flight_store_is_cut_only_after_key_frames)
