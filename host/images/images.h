@@ -6,12 +6,18 @@ struct image_options {
 	VECTOR(const char *) sysroots;
 	VECTOR(const char *) debug_dirs;
 	const char *vmlinux, *kallsyms;
+	bool offline; /* do not ask debuginfod */
+	/* Live: brings a file that is nowhere from the target into the cache. May be NULL. */
+	bool (*fetch)(void *context, const struct target *target, const char *path,
+		      const tw_FileIdentity *identity);
+	void *fetch_context;
 };
 
 /* A place in the code. Interned, so it lives as long as its images and can be compared by id. */
 struct stack_frame {
 	uint32_t id;	      /* dense */
-	uint32_t function_id; /* dense; shared by all frames of one function in one module */
+	uint32_t function_id; /* dense; shared by one function's frames, or one module's nameless
+				 ones */
 	uint64_t address;
 	uint64_t function_offset;
 	uint64_t instance; /* tells one inlined copy of a function from another; else 0 */

@@ -1,0 +1,247 @@
+#include "host/images/image.h"
+
+enum {
+	LARGEST_PAGE = 65536,
+	SMALLEST_PAGE = 4096,
+};
+
+struct image *image_new(struct finder *finder, const struct wanted_image *wanted)
+{
+	struct image *image = NEW(struct image);
+
+	image->finder = finder;
+	image->path = duplicate_text(wanted->path);
+	image->identity = wanted->identity;
+	image->build_id = build_id_text(&wanted->identity);
+	return image;
+}
+
+void image_free(struct image *image)
+{
+	if (!image)
+		return;
+	map_free(&image->locations, free);
+	map_free(&image->names, free);
+	debug_info_free(image->debug_info);
+	symbols_free(&image->symbols);
+	dwarf_cfi_end(image->eh_frame);
+	if (image->relocated)
+		dwfl_end(image->relocated);
+	else
+		dwarf_end(image->dwarf);
+	dwarf_end(image->shared_dwarf);
+	elf_file_close(image->shared_file);
+	elf_file_close(image->mini_debug);
+	found_files_free(&image->files);
+	buffer_free(&image->problem);
+	free(image->path);
+	free(image);
+}
+
+/* A debug file keeps no file offsets, so the mapping must be recognised by its size. */
+static bool bias_by_size(const struct elf_file *debug, const struct mapping *mapping,
+			 uint64_t *bias)
+{
+	for (uint64_t page = SMALLEST_PAGE; page <= LARGEST_PAGE; page *= 4) {
+		vector_for_each(segment, &debug->segments) {
+			uint64_t start = segment->p_vaddr / page * page;
+
+			if ((segment->p_flags & PF_X) && mapping->start % page == 0 &&
+			    ALIGN_UP(segment->p_vaddr + segment->p_memsz, page) - start ==
+				    mapping->end - mapping->start) {
+				*bias = mapping->start - start;
+				return true;
+			}
+		}
+	}
+	return false;
+}
+
+bool image_bias(const struct image *image, const struct mapping *mapping, uint64_t address,
+		uint64_t *bias)
+{
+	/* Old kernels report an address as the offset of a special mapping. */
+	uint64_t offset = image->path[0] == '[' ? 0 : mapping->offset, own;
+
+	if (!image->files.binary)
+		return image->files.debug && bias_by_size(image->files.debug, mapping, bias);
+	if (!elf_file_code_address(image->files.binary, address - mapping->start + offset, &own))
+		return false;
+	*bias = address - own;
+	return true;
+}
+
+struct bytes image_bytes_at(const struct image *image, uint64_t address)
+{
+	return image->files.binary ? elf_file_bytes_at(image->files.binary, address)
+				   : (struct bytes){0};
+}
+
+static int
+find_no_file(Dwfl_Module *module __attribute__((unused)), void **data __attribute__((unused)),
+	     const char *name __attribute__((unused)), Dwarf_Addr base __attribute__((unused)),
+	     const char *file __attribute__((unused)), const char *link __attribute__((unused)),
+	     GElf_Word checksum __attribute__((unused)), char **found __attribute__((unused)))
+{
+	return -1;
+}
+
+/* A kernel module is an object file: libdwfl lays its sections out and relocates its DWARF. */
+static Dwarf *open_relocatable(struct image *image)
+{
+	static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_no_file,
+						 .section_address = dwfl_offline_section_address};
+	Dwarf_Addr bias;
+
+	image->relocated = dwfl_begin(&callbacks);
+
+	Dwfl_Module *module =
+		dwfl_report_offline(image->relocated, image->path, image->files.debug->path, -1);
+
+	dwfl_report_end(image->relocated, NULL, NULL);
+	return dwfl_module_getdwarf(module, &bias);
+}
+
+static Dwarf *open_dwarf(struct elf_file *file)
+{
+	elf_file_prepare_dwarf(file);
+	return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+}
+
+static bool is_relocatable(const struct image *image)
+{
+	return image->files.debug && image->files.debug->header.e_type == ET_REL;
+}
+
+Dwarf *image_dwarf(struct image *image)
+{
+	bool shares;
+
+	if (image->dwarf_loaded || !image->files.debug)
+		return image->dwarf;
+	image->dwarf_loaded = true;
+	if (is_relocatable(image))
+		return image->dwarf = open_relocatable(image);
+	image->shared_file = finder_shared_dwarf(image->finder, image->files.debug, &shares);
+	image->lacks_shared_file = shares && !image->shared_file;
+	image->dwarf = open_dwarf(image->files.debug);
+	if (image->dwarf && image->shared_file &&
+	    (image->shared_dwarf = open_dwarf(image->shared_file)))
+		dwarf_setalt(image->dwarf, image->shared_dwarf);
+	return image->dwarf;
+}
+
+struct debug_info *image_debug_info(struct image *image)
+{
+	if (!image->debug_info && image_dwarf(image))
+		image->debug_info = debug_info_new(image->dwarf);
+	return image->debug_info;
+}
+
+struct symbols *image_symbols(struct image *image)
+{
+	const struct elf_file *binary = image->files.binary, *debug = image->files.debug;
+
+	if (image->symbols_loaded)
+		return &image->symbols;
+	image->symbols_loaded = true;
+	if (is_relocatable(image)) {
+		if (image_dwarf(image))
+			symbols_add(&image->symbols, dwarf_getelf(image->dwarf));
+		return &image->symbols;
+	}
+	if (debug)
+		symbols_add(&image->symbols, debug->elf);
+	if (binary && binary != debug)
+		symbols_add(&image->symbols, binary->elf);
+	if (binary && (image->mini_debug = elf_file_mini_debug(binary)))
+		symbols_add(&image->symbols, image->mini_debug->elf);
+	return &image->symbols;
+}
+
+Dwarf_CFI *image_eh_frame(struct image *image)
+{
+	if (!image->eh_frame_loaded && image->files.binary)
+		image->eh_frame = dwarf_getcfi_elf(image->files.binary->elf);
+	image->eh_frame_loaded = true;
+	return image->eh_frame;
+}
+
+Dwarf_CFI *image_debug_frame(struct image *image)
+{
+	/* Android keeps .debug_frame in its MiniDebugInfo. */
+	if (!image->files.debug && !image->dwarf_loaded) {
+		image_symbols(image);
+		image->dwarf_loaded = true;
+		image->dwarf = image->mini_debug ? open_dwarf(image->mini_debug) : NULL;
+	}
+	return dwarf_getcfi(image_dwarf(image));
+}
+
+static const char *readable(struct image *image, const char *name)
+{
+	if (!name || !*name)
+		return NULL;
+
+	char *known = map_get(&image->names, (uintptr_t)name);
+
+	if (!known)
+		map_put(&image->names, (uintptr_t)name, known = readable_name(name, true));
+	return known;
+}
+
+const struct location *image_location(struct image *image, uint64_t address)
+{
+	struct location *location = map_get(&image->locations, address);
+	source_places places = {0};
+
+	if (location)
+		return location;
+	if (image_debug_info(image))
+		debug_info_places(image->debug_info, address, &places);
+	if (!places.count)
+		vector_push(&places, (struct source_place){0});
+	location = allocate(1, sizeof(*location) + places.count * sizeof(location->places[0]));
+	location->symbol = symbols_at(image_symbols(image), address);
+	if (location->symbol)
+		vector_last(&places).function = location->symbol->name;
+	vector_for_each(place, &places) {
+		place->function = readable(image, place->function);
+		location->places[location->count++] = *place;
+	}
+	vector_free(&places);
+	map_put(&image->locations, address, location);
+	return location;
+}
+
+static struct buffer *next_problem(struct image *image)
+{
+	if (image->problem.size)
+		buffer_add_text(&image->problem, "; ");
+	return &image->problem;
+}
+
+const char *image_problem(struct image *image)
+{
+	const char *split = image->debug_info ? debug_info_missing_split(image->debug_info) : NULL;
+
+	image->problem.size = 0;
+	if (image->files.mismatch)
+		buffer_add_text(next_problem(image), image->files.mismatch);
+	if (!image_found(image) && !image->files.searched.size)
+		buffer_add_text(next_problem(image), "not found; name its root with --sysroot");
+	else if (!image_found(image))
+		buffer_printf(next_problem(image), "not found in %s",
+			      buffer_text(&image->files.searched));
+	if (image->lacks_shared_file)
+		buffer_printf(
+			next_problem(image),
+			"inlined functions lack names without the dwz file of %s; put it under --debug-dir",
+			image->files.debug->path);
+	if (split)
+		buffer_printf(
+			next_problem(image),
+			"inlined frames are missing without %s; put it beside %s (a .dwp file needs elfutils 0.191)",
+			split, image->files.debug->path);
+	return image->problem.size ? buffer_text(&image->problem) : NULL;
+}

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <elfutils/libdwfl.h>
+
+#include "host/images/debug_info.h"
+#include "host/images/search.h"
+#include "host/images/symbols.h"
+
+/* What is known of one address of an image, innermost first. Its names are readable. */
+struct location {
+	const struct symbol *symbol; /* NULL: none */
+	size_t count;		     /* at least 1 */
+	struct source_place places[];
+};
+
+/* One program, library, kernel or module, and the files that describe it. Parts load on demand. */
+struct image {
+	const struct target *target; /* NULL outside a recording */
+	char *path;
+	tw_FileIdentity identity;
+	struct build_id_text build_id;
+	struct found_files files;
+	bool in_kernel;
+
+	struct finder *finder;
+	struct elf_file *mini_debug, *shared_file;
+	Dwfl *relocated; /* of a kernel module */
+	Dwarf *dwarf, *shared_dwarf;
+	Dwarf_CFI *eh_frame;
+	bool symbols_loaded, dwarf_loaded, eh_frame_loaded, lacks_shared_file;
+	struct symbols symbols;
+	struct debug_info *debug_info;
+	struct map locations; /* by address */
+	struct map names;     /* readable ones, by the address of the raw one */
+	struct buffer problem;
+};
+
+/* It has no files yet. The finder must outlive it. */
+struct image *image_new(struct finder *finder, const struct wanted_image *wanted);
+void image_free(struct image *image);
+
+static inline bool image_found(const struct image *image)
+{
+	return image->files.binary || image->files.debug;
+}
+
+/* What to subtract from an address in the mapping to get the image's own. */
+bool image_bias(const struct image *image, const struct mapping *mapping, uint64_t address,
+		uint64_t *bias);
+/* From an address to the end of its segment; empty without the binary. */
+struct bytes image_bytes_at(const struct image *image, uint64_t address);
+struct symbols *image_symbols(struct image *image);
+/* Each may be NULL. */
+Dwarf *image_dwarf(struct image *image);
+struct debug_info *image_debug_info(struct image *image);
+Dwarf_CFI *image_eh_frame(struct image *image);
+Dwarf_CFI *image_debug_frame(struct image *image);
+
+const struct location *image_location(struct image *image, uint64_t address);
+/* What is wrong or missing, or NULL. Valid until the next call. */
+const char *image_problem(struct image *image);

@@ -1,0 +1,357 @@
+#include "host/images/images.h"
+
+#include <sys/auxv.h>
+#include <sys/stat.h>
+
+#include "host/base/text.h"
+#include "host/base/whole_file.h"
+#include "host/decode/kallsyms.h"
+#include "host/images/catalog.h"
+#include "host/images/jit.h"
+
+enum {
+	MAX_LISTED_IMAGES = 5
+};
+
+/* The chains of one file at one load address, or of one process's JIT code. */
+struct placement {
+	struct map chains[2]; /* by address; the second for return addresses */
+};
+
+static bool check_directory(const char *option, const char *path, struct error *error)
+{
+	struct stat status;
+
+	if (stat(path, &status) != 0)
+		return fail_errno(error, "cannot use %s %s", option, path);
+	return S_ISDIR(status.st_mode) ||
+	       fail(error, "cannot use %s %s: it is not a directory", option, path);
+}
+
+static bool check_options(const struct image_options *options, struct error *error)
+{
+	vector_for_each(root, &options->sysroots)
+		if (!check_directory("--sysroot", *root, error))
+			return false;
+	vector_for_each(directory, &options->debug_dirs)
+		if (!check_directory("--debug-dir", *directory, error))
+			return false;
+	if (!options->vmlinux)
+		return true;
+	if (access(options->vmlinux, R_OK) != 0)
+		return fail_errno(error, "cannot use --vmlinux %s", options->vmlinux);
+
+	struct elf_file *file = elf_file_open(options->vmlinux);
+	bool is_elf = file != NULL;
+
+	elf_file_close(file);
+	return is_elf ||
+	       fail(error,
+		    "cannot use --vmlinux %s: it is not an ELF file; give the uncompressed vmlinux from the kernel's build or debug package",
+		    options->vmlinux);
+}
+
+struct images *images_new(const struct image_options *options, struct error *error)
+{
+	AUTO(buffer_free) struct buffer kallsyms = {0};
+
+	if (!check_options(options, error) ||
+	    (options->kallsyms && !read_whole_file(options->kallsyms, &kallsyms, error)))
+		return NULL;
+
+	struct images *images = NEW(struct images);
+
+	images->finder.options = options;
+	if (options->kallsyms)
+		images->given_kallsyms = kallsyms_new(buffer_bytes(&kallsyms));
+	return images;
+}
+
+static void free_placement(void *pointer)
+{
+	struct placement *placement = pointer;
+
+	map_free(&placement->chains[0], NULL);
+	map_free(&placement->chains[1], NULL);
+	free(placement);
+}
+
+static void free_jit_map(void *map)
+{
+	jit_map_free(map);
+	free(map);
+}
+
+void images_free(struct images *images)
+{
+	if (!images)
+		return;
+	map_free(&images->kernels, kernel_free);
+	map_free(&images->jit_maps, free_jit_map);
+	map_free(&images->placements, free_placement);
+	map_free(&images->by_file, NULL);
+	map_free(&images->by_key, NULL);
+	interner_free(&images->image_keys);
+	interner_free(&images->placement_keys);
+	vector_for_each(image, &images->all)
+		image_free(*image);
+	vector_free(&images->all);
+	vector_free(&images->status);
+	frame_table_free(&images->frames);
+	finder_free(&images->finder);
+	kallsyms_free(images->given_kallsyms);
+	free(images);
+}
+
+struct image *images_add(struct images *images, const struct target *target,
+			 const struct wanted_image *wanted)
+{
+	struct image *image = image_new(&images->finder, wanted);
+
+	image->target = target;
+	vector_push(&images->all, image);
+	return image;
+}
+
+static bool is_vdso(const struct mapped_file *file)
+{
+	return strcmp(file->path, "[vdso]") == 0;
+}
+
+static bool is_backed_by_file(const struct mapped_file *file)
+{
+	static const char *const anonymous[] = {"//anon", "/dev/zero", "/anon_hugepage",
+						"/memfd:", "/SYSV"};
+
+	if (identity_known(&file->identity) || is_vdso(file))
+		return true;
+	for (size_t i = 0; i < ARRAY_SIZE(anonymous); i++)
+		if (starts_with(file->path, anonymous[i]))
+			return false;
+	return file->path[0] == '/';
+}
+
+static struct bytes own_vdso(void)
+{
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR); // NOLINT
+
+	if (!header)
+		return (struct bytes){0};
+	return (struct bytes){(const uint8_t *)header,
+			      header->e_shoff + (size_t)header->e_shnum * header->e_shentsize};
+}
+
+static void find_vdso(struct images *images, struct image *image, struct wanted_image *wanted,
+		      bool is_32_bit)
+{
+	vector_for_each(file, &image->target->kernel_files) {
+		struct bytes bytes = (*file)->contents;
+
+		if ((*file)->about.kind == tw_KernelFile_Kind_VDSO && bytes.size > EI_CLASS &&
+		    (bytes.data[EI_CLASS] == ELFCLASS32) == is_32_bit && !image->files.binary)
+			image->files.binary = elf_file_from_bytes("the recording", bytes);
+	}
+	if (image->files.binary) {
+		wanted->identity = image->identity = image->files.binary->identity;
+		image->build_id = build_id_text(&image->identity);
+	} else if (identity_known(&wanted->identity)) {
+		found_files_offer(&image->files, wanted,
+				  elf_file_from_bytes("this machine's vDSO", own_vdso()));
+	}
+	wanted->name = "vdso";
+	if (identity_known(&wanted->identity))
+		finder_search(&images->finder, wanted, &image->files);
+	/* perf.data has one build-id for the vDSOs of both word sizes. */
+	if (image->files.binary &&
+	    (image->files.binary->header.e_ident[EI_CLASS] == ELFCLASS32) != is_32_bit) {
+		found_files_free(&image->files);
+		image->files = (struct found_files){0};
+	}
+}
+
+static struct image *load_image(struct images *images, const struct target *target,
+				const struct mapped_file *file, bool is_32_bit)
+{
+	const struct image_options *options = images->finder.options;
+	const char *deleted = strstr(file->path, " (deleted)");
+	AUTO_FREE char *path = duplicate(file->path, deleted ? (size_t)(deleted - file->path)
+							     : strlen(file->path));
+	struct wanted_image wanted = {&target->about, path, .identity = file->identity};
+	struct image *image = images_add(images, target, &wanted);
+
+	if (is_vdso(file)) {
+		find_vdso(images, image, &wanted, is_32_bit);
+		return image;
+	}
+	finder_search(&images->finder, &wanted, &image->files);
+	if (!image->files.binary && options->fetch && identity_known(&file->identity) &&
+	    options->fetch(options->fetch_context, target, file->path, &file->identity))
+		finder_search(&images->finder, &wanted, &image->files);
+	return image;
+}
+
+/* Copies of one file, as in several containers, share an image. */
+static struct image *image_of(struct images *images, const struct target *target,
+			      const struct mapping *mapping)
+{
+	const struct mapped_file *file = mapping->file;
+	bool is_32_bit = is_vdso(file) && mapping->end <= UINT64_C(1) << 32;
+	uint64_t file_key = (uint64_t)file->index << 1 | is_32_bit;
+	struct image *image = map_get(&images->by_file, file_key);
+
+	if (image || !is_backed_by_file(file))
+		return image;
+
+	AUTO_FREE char *text = format_text(
+		"%u %d %s %llx %s", target->index, is_32_bit, build_id_text(&file->identity).text,
+		(unsigned long long)file->identity.code_hash, file->path);
+	uint32_t key = interned_index(intern_text(&images->image_keys, text));
+
+	image = map_get(&images->by_key, key);
+	if (!image)
+		map_put(&images->by_key, key, image = load_image(images, target, file, is_32_bit));
+	map_put(&images->by_file, file_key, image);
+	return image;
+}
+
+struct code_site images_site(struct images *images, const struct target *target,
+			     const struct address_space *space, uint64_t address)
+{
+	struct code_site site = {.mapping = space ? address_space_find(space, address) : NULL};
+	uint64_t bias = 0;
+
+	if (site.mapping)
+		site.image = image_of(images, target, site.mapping);
+	site.located = site.image && image_bias(site.image, site.mapping, address, &bias);
+	site.address = address - bias;
+	return site;
+}
+
+/* perf.data does not carry its JIT maps. */
+static void read_jit_map_file(const struct images *images, const struct target *target, int pid,
+			      struct buffer *text)
+{
+	AUTO_FREE char *path = format_text("/tmp/perf-%d.map", pid);
+	struct error ignored;
+
+	vector_for_each(root, &images->finder.options->sysroots) {
+		AUTO_FREE char *within = path_in_root(*root, path);
+
+		if (read_whole_file(within, text, &ignored))
+			return;
+	}
+	if (!target->about.origin && is_this_machine(&target->about))
+		read_whole_file(path, text, &ignored);
+}
+
+static const struct jit_map *jit_map_of(struct images *images, const struct target *target, int pid)
+{
+	uint64_t key = (uint64_t)target->index << 32 | (uint32_t)pid;
+	struct jit_map *map = map_get(&images->jit_maps, key);
+	AUTO(buffer_free) struct buffer file = {0};
+	struct bytes text = {0};
+
+	if (map)
+		return map;
+	vector_for_each(sent, &target->kernel_files)
+		if ((*sent)->about.kind == tw_KernelFile_Kind_JIT_MAP &&
+		    (*sent)->about.pid == (uint32_t)pid)
+			text = (*sent)->contents;
+	if (!text.size) {
+		read_jit_map_file(images, target, pid, &file);
+		text = buffer_bytes(&file);
+	}
+	map_put(&images->jit_maps, key, map = NEW(struct jit_map));
+	jit_map_parse(map, text);
+	return map;
+}
+
+static struct placement *placement_of(struct images *images, const struct code_site *site,
+				      uint64_t address, int pid)
+{
+	uint64_t parts[] = {site->mapping ? (uintptr_t)site->mapping->file : 0,
+			    site->mapping && !site->image ? (uint64_t)pid
+							  : address - site->address};
+	uint32_t key = interned_index(intern(&images->placement_keys, parts, sizeof(parts)));
+	struct placement *placement = map_get(&images->placements, key);
+
+	if (!placement)
+		map_put(&images->placements, key, placement = NEW(struct placement));
+	return placement;
+}
+
+struct inline_chain images_user_chain(struct images *images, struct target *target,
+				      const struct address_space *space, uint64_t address,
+				      bool is_return)
+{
+	uint64_t inside = address - is_return, start = 0;
+	struct code_site site = images_site(images, target, space, inside);
+	struct map *chains =
+		&placement_of(images, &site, inside, space ? space->pid : 0)->chains[is_return];
+	struct inline_chain *chain = map_get(chains, address);
+	struct stack_frame base = {.address = address};
+	const struct location *location = NULL;
+
+	if (chain)
+		return *chain;
+	if (site.image) {
+		base.module = site.image->path;
+		location = site.located ? image_location(site.image, site.address) : NULL;
+		if (location && location->symbol)
+			base.function_offset = site.address + is_return - location->symbol->address;
+	} else if (site.mapping) {
+		base.function =
+			jit_map_find(jit_map_of(images, target, space->pid), inside, &start);
+		base.function_offset = base.function ? address - start : 0;
+		base.module = base.function			   ? "[jit]"
+			      : site.mapping->file->path[0] == '[' ? site.mapping->file->path
+								   : "[anonymous]";
+	}
+	chain = frame_table_chain(&images->frames, base, location);
+	map_put(chains, address, chain);
+	return *chain;
+}
+
+const struct image_status *images_status(struct images *images, size_t *count)
+{
+	images->status.count = 0;
+	vector_for_each(entry, &images->all) {
+		struct image *image = *entry;
+		const struct elf_file *binary = image->files.binary, *debug = image->files.debug;
+		struct image_status status = {
+			.target = image->target,
+			.path = image->path,
+			.build_id = image->build_id.text[0] ? image->build_id.text : NULL,
+			.served_by = binary  ? binary->path
+				     : debug ? debug->path
+					     : NULL,
+			.debug_file = debug ? debug->path : NULL,
+			.problem = image_problem(image),
+		};
+
+		vector_push(&images->status, status);
+	}
+	*count = images->status.count;
+	return images->status.items;
+}
+
+void images_summarize(struct images *images)
+{
+	size_t troubled = 0;
+
+	vector_for_each(entry, &images->all) {
+		struct image *image = *entry;
+		const char *problem = image_problem(image);
+
+		/* The kernel and its modules have names without their files. */
+		if (image->in_kernel && !image_found(image) && !image->files.mismatch)
+			problem = strcmp(image->path, KERNEL_MODULE_NAME) == 0
+					  ? kernel_problem(images, image->target)
+					  : NULL;
+		if (problem && troubled++ < MAX_LISTED_IMAGES)
+			warn_user("%s: %s", image->path, problem);
+	}
+	if (troubled > MAX_LISTED_IMAGES)
+		warn_user("%zu more images are missing or wrong; `tracewire info` lists them",
+			  troubled - MAX_LISTED_IMAGES);
+}

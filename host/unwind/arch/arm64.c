@@ -1,0 +1,123 @@
+#include "host/unwind/lookahead.h"
+
+enum {
+	FP = 29,
+	LR = 30,
+	SP = 31, /* in most instructions, this number is the zero register instead */
+	SIZE = 4,
+};
+
+static bool is_call(uint32_t word)
+{
+	return (word & 0xfc000000) == 0x94000000 || (word & 0xfefff000) == 0xd63f0000;
+}
+
+static void transfer(struct path *path, uint32_t word, unsigned column, int64_t offset)
+{
+	if (column == SP)
+		return;
+	if (bits(word, 22, 1))
+		path_load(path, column, SP, offset);
+	else
+		path_store(path, column, SP, offset);
+}
+
+/* ldp and stp at the stack pointer. */
+static void decode_pair(struct path *path, uint32_t word)
+{
+	bool vector = bits(word, 26, 1), after = bits(word, 23, 2) == 1;
+	unsigned width = bits(word, 30, 2);
+	int64_t offset = signed_bits(word, 15, 7) * (4 << (vector ? width : width / 2));
+
+	if (!vector && width == 2) {
+		transfer(path, word, bits(word, 0, 5), after ? 0 : offset);
+		transfer(path, word, bits(word, 10, 5), (after ? 0 : offset) + 8);
+	}
+	if (bits(word, 23, 1))
+		path_add(path, SP, SP, offset);
+}
+
+static void decode_data(struct path *path, uint32_t word)
+{
+	unsigned to = bits(word, 0, 5), from = bits(word, 5, 5);
+
+	if ((word & 0xbf800000) == 0x91000000) { /* add, sub: immediate */
+		int64_t amount = (int64_t)bits(word, 10, 12) << 12 * bits(word, 22, 1);
+
+		path_add(path, to, from, bits(word, 30, 1) ? -amount : amount);
+	} else if (to == SP &&
+		   ((word & 0xbfe00000) == 0x8b200000 || (word & 0xff800000) == 0x92000000)) {
+		path_forget(path, SP); /* add, sub: register; and */
+	} else if (from == SP && (word & 0x3a000000) == 0x28000000) {
+		decode_pair(path, word);
+	} else if (from == SP && (word & 0x3b200400) == 0x38000400) { /* ldr, str: moving sp */
+		int64_t offset = signed_bits(word, 12, 9);
+
+		if (word >> 24 == 0xf8)
+			transfer(path, word, to, bits(word, 11, 1) ? offset : 0);
+		path_add(path, SP, SP, offset);
+	} else if (from == SP && (word & 0xff800000) == 0xf9000000) { /* ldr, str */
+		transfer(path, word, to, 8 * (int64_t)bits(word, 10, 12));
+	}
+}
+
+static struct instruction decode(struct path *path, const uint8_t *code)
+{
+	uint32_t word = load_u32(code, LITTLE_ENDIAN_ORDER);
+
+	if (is_call(word))
+		return (struct instruction){FLOW_CALL, SIZE, 0};
+	if ((word & 0xfc000000) == 0x14000000) /* b */
+		return (struct instruction){FLOW_JUMP, SIZE, signed_bits(word, 0, 26) * SIZE};
+	if (word >> 24 == 0x54 || (word & 0x7e000000) == 0x34000000) /* b.cond, cbz */
+		return (struct instruction){FLOW_BRANCH, SIZE, signed_bits(word, 5, 19) * SIZE};
+	if ((word & 0x7e000000) == 0x36000000) /* tbz */
+		return (struct instruction){FLOW_BRANCH, SIZE, signed_bits(word, 5, 14) * SIZE};
+	/* ret, retaa and retab; br x16 and br x17, which are tail calls. */
+	if (word == 0xd65f03c0 || (word | 0x400) == 0xd65f0fff || (word | 0x20) == 0xd61f0220)
+		return (struct instruction){FLOW_RETURN, SIZE, 0};
+	if ((word & 0xfe000000) == 0xd6000000 || (word & 0xffe00000) == 0xd4200000 || !(word >> 16))
+		return (struct instruction){FLOW_LOST, SIZE, 0}; /* br, brk, udf */
+	decode_data(path, word);
+	return (struct instruction){FLOW_ON, SIZE, 0};
+}
+
+static bool guess_rule(const struct code *code, struct rule *rule)
+{
+	if (lookahead_rule(&arch_arm64, decode, code, rule))
+		return true;
+	/* The frame record may lie anywhere in its frame. */
+	rule_start(rule, FP, 16, LR);
+	rule_saved_at(rule, FP, -16);
+	rule_saved_at(rule, LR, -8);
+	rule->loses_sp = true;
+	return true;
+}
+
+static bool follows_call(const uint8_t *end, bool mode_bit __attribute__((unused)))
+{
+	return is_call(load_u32(end - SIZE, LITTLE_ENDIAN_ORDER));
+}
+
+#define ALL_IN_ORDER                                                                               \
+	COLUMNS(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22,  \
+		23, 24, 25, 26, 27, 28, FP, LR, SP, PC_COLUMN)
+
+const struct arch arch_arm64 = {
+	.word_size = 8,
+	.sp_column = SP,
+	.pc_column = PC_COLUMN,
+	.link_column = LR,
+	.frame_column = FP,
+	.plt_header_size = 32,
+	.signs_pointers = true,
+	.perf_order = ALL_IN_ORDER,
+	.signal_order = ALL_IN_ORDER,
+	.trampolines =
+		(const struct trampoline[]){
+			TRAMPOLINE("\x68\x11\x80\xd2\x01\x00\x00\xd4", 4, 312),
+			{0},
+		},
+	.guess_rule = guess_rule,
+	.follows_call = follows_call,
+};

@@ -1,0 +1,147 @@
+#include "host/unwind/arch.h"
+
+enum {
+	PUSH_FP = 0x55,
+	POP_FP = 0x5d,
+	RETURN = 0xc3,
+	CALL = 0xe8,
+	JUMP = 0xe9,
+	INDIRECT = 0xff,
+	PROLOGUE_SIZE = 96,
+};
+
+/* What differs between the word sizes. */
+struct dialect {
+	const struct arch *arch;
+	const char *set_fp, *short_reserve, *long_reserve; /* mov %sp,%bp; sub $N,%sp */
+};
+
+static bool contains(struct bytes code, const char *pattern)
+{
+	return code.size && memmem(code.data, code.size, pattern, strlen(pattern));
+}
+
+/* The return address has `pushed` words on top of it. */
+static bool by_stack_pointer(const struct arch *arch, unsigned pushed, struct rule *rule)
+{
+	int64_t word = arch->word_size;
+
+	rule_start(rule, arch->sp_column, (pushed + 1) * word, arch->pc_column);
+	rule_saved_at(rule, arch->pc_column, -word);
+	return true;
+}
+
+static bool by_frame_pointer(const struct arch *arch, struct rule *rule)
+{
+	by_stack_pointer(arch, 1, rule);
+	rule->cfa_column = (uint8_t)arch->frame_column;
+	rule_saved_at(rule, (unsigned)arch->frame_column, -2 * (int64_t)arch->word_size);
+	return true;
+}
+
+/* Whether the function has a frame yet is told by the code from its start up to here. */
+static bool guess_in_function(const struct dialect *x86, const struct code *code, struct rule *rule)
+{
+	struct bytes done = image_bytes_at(code->image, code->function->address);
+
+	done.size = MIN(done.size, code->address - code->function->address);
+
+	struct bytes prologue = {done.data, MIN(done.size, PROLOGUE_SIZE)};
+
+	if (contains(prologue, x86->set_fp))
+		return by_frame_pointer(x86->arch, rule);
+	if (!code->interrupted || contains(done, x86->short_reserve) ||
+	    contains(done, x86->long_reserve))
+		return false;
+
+	size_t first = contains(prologue, "\xf3\x0f\x1e") ? 4 : 0; /* after endbr */
+
+	return by_stack_pointer(x86->arch, done.size > first && done.data[first] == PUSH_FP, rule);
+}
+
+static bool guess_rule(const struct dialect *x86, const struct code *code, struct rule *rule)
+{
+	struct bytes around =
+		code->image ? image_bytes_at(code->image, code->address - 2) : (struct bytes){0};
+
+	if (around.size > 2 && code->interrupted) {
+		const uint8_t *next = around.data + 2;
+
+		if (code->in_plt) /* a stub's last jump follows a push */
+			return by_stack_pointer(x86->arch, *next == JUMP, rule);
+		if (*next == RETURN || (next[-1] == POP_FP && *next == JUMP))
+			return by_stack_pointer(x86->arch, 0, rule);
+		/* glibc ends the table of clone before its system call. */
+		if (!code->function && (*next == PUSH_FP || memcmp(next - 2, "\x0f\x05", 2) == 0))
+			return by_stack_pointer(x86->arch, 0, rule);
+	}
+	if (code->function && around.size)
+		return guess_in_function(x86, code, rule);
+	return by_frame_pointer(x86->arch, rule);
+}
+
+static bool guess_rule_64(const struct code *code, struct rule *rule)
+{
+	static const struct dialect x86 = {&arch_x86_64, "\x48\x89\xe5", "\x48\x83\xec",
+					   "\x48\x81\xec"};
+
+	return guess_rule(&x86, code, rule);
+}
+
+static bool guess_rule_32(const struct code *code, struct rule *rule)
+{
+	static const struct dialect x86 = {&arch_i386, "\x89\xe5", "\x83\xec", "\x81\xec"};
+
+	return guess_rule(&x86, code, rule);
+}
+
+static bool follows_call(const uint8_t *end, bool mode_bit __attribute__((unused)))
+{
+	for (int size = 2; size <= 7; size++)
+		if (end[-size] == INDIRECT && (end[1 - size] & 0x38) == 0x10)
+			return true;
+	return end[-5] == CALL;
+}
+
+#define NONE NO_COLUMN
+
+const struct arch arch_x86_64 = {
+	.word_size = 8,
+	.sp_column = 7,
+	.pc_column = 16,
+	.link_column = NO_COLUMN,
+	.frame_column = 6,
+	.plt_header_size = 16,
+	.perf_order = COLUMNS(0, 3, 2, 1, 4, 5, 6, 7, 16, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
+			      8, 9, 10, 11, 12, 13, 14, 15),
+	.signal_order = COLUMNS(8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16),
+	.trampolines =
+		(const struct trampoline[]){
+			TRAMPOLINE("\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05", 7, 40),
+			TRAMPOLINE("\xb8\x0f\x00\x00\x00\x0f\x05", 5, 40),
+			{0},
+		},
+	.guess_rule = guess_rule_64,
+	.follows_call = follows_call,
+};
+
+const struct arch arch_i386 = {
+	.word_size = 4,
+	.sp_column = 4,
+	.pc_column = 8,
+	.link_column = NO_COLUMN,
+	.frame_column = 5,
+	.plt_header_size = 16,
+	.perf_order = COLUMNS(0, 3, 1, 2, 6, 7, 5, 4, 8),
+	.signal_order = COLUMNS(7, 6, 5, 4, 3, 2, 1, 0, NONE, NONE, 8),
+	.trampolines =
+		(const struct trampoline[]){
+			TRAMPOLINE("\x58\xb8\x77\x00\x00\x00\xcd\x80", 0, 20),
+			TRAMPOLINE("\xb8\x77\x00\x00\x00\xcd\x80", 5,
+				   16), /* the same, after its pop */
+			TRAMPOLINE("\xb8\xad\x00\x00\x00\xcd\x80", 5, 176),
+			{0},
+		},
+	.guess_rule = guess_rule_32,
+	.follows_call = follows_call,
+};

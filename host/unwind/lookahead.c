@@ -1,0 +1,143 @@
+#include "host/unwind/lookahead.h"
+
+enum {
+	MAX_INSTRUCTIONS = 4000,
+	MAX_FORKS = 64,
+	MAX_STORES = 32,
+	LONGEST_INSTRUCTION = 4,
+};
+
+/* In terms of the registers at the start. */
+struct value {
+	enum __attribute__((packed)) {
+		UNKNOWN,
+		SUM,	   /* a register plus an offset */
+		STORED_AT, /* what was in memory there */
+	} kind;
+	uint8_t base;
+	int32_t offset;
+};
+
+struct path {
+	const struct arch *arch;
+	uint64_t address;
+	struct value registers[PC_COLUMN];
+	struct {
+		struct value place, contents;
+	} stores[MAX_STORES];
+	size_t store_count;
+};
+
+struct lookahead {
+	instruction_decoder *decode;
+	struct image *image;
+	VECTOR(struct path) forks;
+	struct map visited;
+};
+
+static struct value plus(struct value value, int64_t amount)
+{
+	if (value.kind != SUM && amount)
+		return (struct value){UNKNOWN};
+	value.offset = (int32_t)(value.offset + amount);
+	return value;
+}
+
+void path_add(struct path *path, unsigned to, unsigned from, int64_t amount)
+{
+	path->registers[to] = plus(path->registers[from], amount);
+}
+
+void path_forget(struct path *path, unsigned column)
+{
+	path->registers[column].kind = UNKNOWN;
+}
+
+void path_store(struct path *path, unsigned column, unsigned base, int64_t offset)
+{
+	/* The stores that matter come first, in the prologue. */
+	if (path->store_count == MAX_STORES)
+		return;
+	path->stores[path->store_count].place = plus(path->registers[base], offset);
+	path->stores[path->store_count++].contents = path->registers[column];
+}
+
+void path_load(struct path *path, unsigned column, unsigned base, int64_t offset)
+{
+	struct value place = plus(path->registers[base], offset), contents = place;
+
+	contents.kind = place.kind == SUM ? STORED_AT : UNKNOWN;
+	for (size_t i = 0; place.kind == SUM && i < path->store_count; i++)
+		if (path->stores[i].place.kind == SUM && path->stores[i].place.base == place.base &&
+		    path->stores[i].place.offset == place.offset)
+			contents = path->stores[i].contents;
+	path->registers[column] = contents;
+}
+
+static bool rule_at_return(const struct path *path, struct rule *rule)
+{
+	const struct arch *arch = path->arch;
+	struct value sp = path->registers[arch->sp_column],
+		     link = path->registers[arch->link_column];
+	bool link_unchanged = link.kind == SUM && link.base == arch->link_column && !link.offset;
+
+	if (sp.kind != SUM || !(link_unchanged || (link.kind == STORED_AT && link.base == sp.base)))
+		return false;
+	rule_start(rule, sp.base, sp.offset, (unsigned)arch->link_column);
+	for (unsigned column = 0; column < PC_COLUMN; column++) {
+		struct value value = path->registers[column];
+
+		if (value.kind == STORED_AT && value.base == sp.base)
+			rule_saved_at(rule, column, (int64_t)value.offset - sp.offset);
+	}
+	return true;
+}
+
+static bool follow(struct lookahead *ahead, struct path *path, struct rule *rule)
+{
+	while (ahead->visited.count < MAX_INSTRUCTIONS &&
+	       !map_put(&ahead->visited, path->address, ahead)) {
+		struct bytes code = image_bytes_at(ahead->image, path->address);
+		uint8_t padded[LONGEST_INSTRUCTION] = {0};
+
+		if (!code.size)
+			return false;
+		memcpy(padded, code.data, MIN(code.size, sizeof(padded)));
+
+		struct instruction next = ahead->decode(path, padded);
+
+		if (next.flow == FLOW_RETURN || next.flow == FLOW_LOST)
+			return next.flow == FLOW_RETURN && rule_at_return(path, rule);
+		if (next.flow == FLOW_CALL)
+			path_forget(path, (unsigned)path->arch->link_column);
+		if (next.flow == FLOW_BRANCH && ahead->forks.count < MAX_FORKS) {
+			vector_push(&ahead->forks, *path);
+			vector_last(&ahead->forks).address += (uint64_t)next.distance;
+		}
+		path->address += next.flow == FLOW_JUMP ? (uint64_t)next.distance : next.size;
+	}
+	return false;
+}
+
+bool lookahead_rule(const struct arch *arch, instruction_decoder *decode, const struct code *code,
+		    struct rule *rule)
+{
+	struct lookahead ahead = {.decode = decode, .image = code->image};
+	struct path path = {.arch = arch, .address = code->address};
+	bool found = false;
+
+	if (!code->image)
+		return false;
+	for (unsigned column = 0; column < PC_COLUMN; column++)
+		path.registers[column] = (struct value){SUM, (uint8_t)column, 0};
+	if (!code->interrupted)
+		path_forget(&path, (unsigned)arch->link_column);
+	vector_push(&ahead.forks, path);
+	while (ahead.forks.count && !found) {
+		path = ahead.forks.items[--ahead.forks.count];
+		found = follow(&ahead, &path, rule);
+	}
+	vector_free(&ahead.forks);
+	map_free(&ahead.visited, NULL);
+	return found;
+}

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "host/unwind/arch.h"
+
+/*
+ * Finds a rule without tables, by following the code to the function's return and noting what that
+ * does to the stack. An architecture decodes only the instructions that matter for this.
+ */
+struct path;
+
+enum flow {
+	FLOW_ON,
+	FLOW_JUMP,
+	FLOW_BRANCH, /* may jump */
+	FLOW_CALL,
+	FLOW_RETURN, /* to the address in the link register, as a tail call does in the end */
+	FLOW_LOST,
+};
+
+struct instruction {
+	enum flow flow;
+	unsigned size;
+	int64_t distance; /* of a jump or branch, from this instruction */
+};
+
+/* `code` has at least 4 bytes. */
+typedef struct instruction instruction_decoder(struct path *path, const uint8_t *code);
+
+bool lookahead_rule(const struct arch *arch, instruction_decoder *decode, const struct code *code,
+		    struct rule *rule);
+
+/* For decoders. Columns are below PC_COLUMN. */
+void path_add(struct path *path, unsigned to, unsigned from, int64_t amount);
+void path_store(struct path *path, unsigned column, unsigned base, int64_t offset);
+void path_load(struct path *path, unsigned column, unsigned base, int64_t offset);
+void path_forget(struct path *path, unsigned column);
+
+static inline uint32_t bits(uint32_t word, unsigned lowest, unsigned count)
+{
+	return word >> lowest & ((UINT32_C(1) << count) - 1);
+}
+
+static inline int64_t signed_bits(uint32_t word, unsigned lowest, unsigned count)
+{
+	int64_t sign = INT64_C(1) << (count - 1);
+
+	return (bits(word, lowest, count) ^ sign) - sign;
+}

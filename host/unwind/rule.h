@@ -1,0 +1,65 @@
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "common/cursor.h"
+
+/* Registers go by their DWARF numbers, called columns. */
+enum {
+	PC_COLUMN = 32, /* for architectures whose DWARF numbers give it none below this */
+	COLUMN_COUNT
+};
+
+struct expression {
+	const Dwarf_Op *operations;
+	size_t count;
+};
+
+/* How to get one of the caller's registers. */
+struct recovery {
+	uint8_t column;
+	enum __attribute__((packed)) {
+		SAVED_AT_OFFSET, /* from the canonical frame address, or CFA */
+		EQUALS_OFFSET,
+		COPIED_TO_COLUMN,
+		BY_EXPRESSION,
+	} how;
+	int32_t operand; /* the offset, the column, or an index into the rule's expressions */
+};
+
+enum rule_kind {
+	RULE_NONE,
+	RULE_OUTERMOST,
+	RULE_CALLED,
+	RULE_SIGNAL, /* the caller was interrupted, so its address is not a return address */
+};
+
+/* How to get from the registers at one address to the caller's. Others keep their values. */
+struct rule {
+	enum rule_kind kind;
+	bool guessed;  /* not from unwind tables, so its result must be checked */
+	bool loses_sp; /* the caller's stack pointer is only known to lie above the CFA */
+	bool reorders; /* a recovery reads a register, which another may have overwritten */
+	uint8_t cfa_column, return_column;
+	uint8_t count;
+	int64_t cfa_offset;
+	/* NULL, or the CFA's (if it has one) and then the recoveries'. */
+	const struct expression *expressions;
+	struct recovery recoveries[COLUMN_COUNT]; /* a stored rule has only `count` of them */
+};
+
+static inline void rule_start(struct rule *rule, unsigned cfa_column, int64_t cfa_offset,
+			      unsigned return_column)
+{
+	*rule = (struct rule){.kind = RULE_CALLED,
+			      .cfa_column = (uint8_t)cfa_column,
+			      .return_column = (uint8_t)return_column,
+			      .cfa_offset = cfa_offset};
+}
+
+/* At most once for each column. */
+static inline void rule_saved_at(struct rule *rule, unsigned column, int64_t offset)
+{
+	rule->recoveries[rule->count++] =
+		(struct recovery){(uint8_t)column, SAVED_AT_OFFSET, (int32_t)offset};
+}

@@ -1,0 +1,140 @@
+#include "host/unwind/rules.h"
+
+#include "host/unwind/cfi.h"
+
+enum {
+	ENTRY_CODE_SIZE = 64
+};
+
+static bool code_is(const struct code *code, uint64_t start, const struct trampoline *trampoline)
+{
+	struct bytes bytes = image_bytes_at(code->image, start);
+
+	return bytes.size >= trampoline->size &&
+	       memcmp(bytes.data, trampoline->code, trampoline->size) == 0;
+}
+
+/* Most trampolines have no unwind table, or one that leaves registers out. */
+static bool signal_rule(const struct arch *arch, const struct code *code, struct rule *rule)
+{
+	for (const struct trampoline *each = arch->trampolines; each->size; each++) {
+		if (!code_is(code, code->address, each) &&
+		    !(code->interrupted &&
+		      code_is(code, code->address - each->last_instruction, each)))
+			continue;
+		rule_start(rule, arch->sp_column, each->registers, arch->pc_column);
+		rule->kind = RULE_SIGNAL;
+		for (size_t i = 0; i < arch->signal_order.count; i++)
+			if (arch->signal_order.list[i] != NO_COLUMN)
+				rule_saved_at(rule, (unsigned)arch->signal_order.list[i],
+					      (int64_t)(i * arch->word_size));
+		return true;
+	}
+	return false;
+}
+
+/* Where threads start. Their code often has no table, or has its parent's. */
+static bool starts_thread(const struct code *code, const struct symbol *nearest)
+{
+	static const char *const names[] = {"clone",	    "clone3",	     "thread_start",
+					    "start",	    "start_context", "startcontext",
+					    "dl_start_user"};
+
+	if (!nearest || code->interrupted)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (strcmp(nearest->name + strspn(nearest->name, "_"), names[i]) == 0)
+			return nearest->name[0] == '_' || strcmp(nearest->name, "clone") == 0;
+	return false;
+}
+
+static bool is_entry_code(const struct code *code)
+{
+	const struct elf_file *file = code->image->files.binary ?: code->image->files.debug;
+	uint64_t entry = file->header.e_entry & ~UINT64_C(1);
+
+	if (code->function)
+		return code->function->address == entry && strstr(code->function->name, "start");
+	return entry && code->address - entry < ENTRY_CODE_SIZE;
+}
+
+static bool is_in_plt(const struct arch *arch, const struct code *code)
+{
+	static const char *const names[] = {".plt", ".iplt", ".plt.sec", ".plt.got"};
+	const struct elf_file *binary = code->image->files.binary;
+	GElf_Shdr section;
+
+	for (size_t i = 0; binary && i < ARRAY_SIZE(names); i++)
+		if (elf_section(binary->elf, names[i], &section) &&
+		    code->address - section.sh_addr < section.sh_size)
+			return i > 0 || code->address - section.sh_addr >= arch->plt_header_size ||
+			       !elf_has_section(binary->elf, ".dynamic");
+	return false;
+}
+
+static bool guess_rule(const struct arch *arch, const struct code *code, struct rule *rule)
+{
+	if (code->in_plt && arch->link_column != NO_COLUMN)
+		rule_start(rule, arch->sp_column, arch->cfa_above_sp, (unsigned)arch->link_column);
+	else if (!arch->guess_rule || !arch->guess_rule(code, rule))
+		return false;
+	rule->guessed = true;
+	return true;
+}
+
+static bool find_in_image(struct rule_store *store, const struct arch *arch, struct code *code,
+			  struct rule *rule)
+{
+	struct image *image = code->image;
+	uint64_t inside = code->address - !code->interrupted;
+
+	if (signal_rule(arch, code, rule) ||
+	    cfi_rule(image_eh_frame(image), arch, inside, &store->arena, rule) ||
+	    cfi_rule(image_debug_frame(image), arch, inside, &store->arena, rule))
+		return true;
+	code->function = symbols_at(image_symbols(image), inside);
+	if (is_entry_code(code) ||
+	    starts_thread(code, symbols_before(image_symbols(image), inside))) {
+		*rule = (struct rule){.kind = RULE_OUTERMOST};
+		return true;
+	}
+	code->in_plt = code->interrupted && is_in_plt(arch, code);
+	/* With only its debug file, the image's own tables are missing: do not guess. */
+	return image->files.binary && guess_rule(arch, code, rule);
+}
+
+const struct rule *rule_store_find(struct rule_store *store, const struct arch *arch,
+				   struct image *image, uint64_t address, bool interrupted)
+{
+	uintptr_t owner = image ? (uintptr_t)image : (uintptr_t)arch;
+	struct map *rules = map_get(&store->by_image, owner);
+	uint64_t key = (image ? address << 1 : 0) | interrupted;
+
+	if (!rules)
+		map_put(&store->by_image, owner, rules = NEW(struct map));
+
+	struct rule *stored = map_get(rules, key), rule;
+	struct code code = {.image = image, .address = address, .interrupted = interrupted};
+
+	if (stored)
+		return stored;
+	if (!(image ? find_in_image(store, arch, &code, &rule) : guess_rule(arch, &code, &rule)))
+		rule = (struct rule){.kind = RULE_NONE};
+	stored = arena_copy(&store->arena, &rule,
+			    offsetof(struct rule, recoveries) +
+				    rule.count * sizeof(struct recovery));
+	map_put(rules, key, stored);
+	return stored;
+}
+
+static void free_rules(void *rules)
+{
+	map_free(rules, NULL);
+	free(rules);
+}
+
+void rule_store_free(struct rule_store *store)
+{
+	map_free(&store->by_image, free_rules);
+	arena_free(&store->arena);
+}

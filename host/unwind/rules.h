@@ -1,0 +1,14 @@
+#pragma once
+
+#include "host/unwind/arch.h"
+
+/* Finds the rule for each address once. All zero is empty. */
+struct rule_store {
+	struct map by_image;
+	struct arena arena;
+};
+
+/* `image` is NULL for JIT code. Never NULL; the rule lives as long as the store. */
+const struct rule *rule_store_find(struct rule_store *store, const struct arch *arch,
+				   struct image *image, uint64_t address, bool interrupted);
+void rule_store_free(struct rule_store *store);

@@ -1,0 +1,124 @@
+#include "host/unwind/summary.h"
+
+#include <inttypes.h>
+
+#include "host/base/text.h"
+
+enum {
+	LARGEST_DUMP = 65528,
+	LARGEST_DUMP_SLACK = 2048, /* the rest of the record comes out of it */
+	MAX_BLAMED = 5,
+};
+
+const char *stack_end_name(enum stack_end end)
+{
+	static const char *const names[STACK_END_COUNT] = {
+		"complete", "max-stack",      "dump-too-small",
+		"no-image", "no-unwind-info", "bad-unwind-info",
+	};
+
+	return names[end];
+}
+
+void summary_blame(struct stack_summary *summary, struct image *image, enum stack_end end)
+{
+	vector_for_each(blame, &summary->blamed) {
+		if (blame->image == image && blame->end == end) {
+			blame->count++;
+			return;
+		}
+	}
+	vector_push(&summary->blamed, (struct blame){image, end, 1});
+}
+
+static void tell(const struct stack_summary *summary, uint64_t count, enum stack_end end,
+		 const char *advice)
+{
+	if (count)
+		warn_user("%" PRIu64 " of %" PRIu64 " stacks ended %s%s", count, summary->total,
+			  stack_end_name(end), advice);
+}
+
+static char *advice_for(const struct blame *blame)
+{
+	const struct image *image = blame->image;
+
+	if (!image)
+		return duplicate_text(
+			blame->end == STACK_NO_IMAGE
+				? " at an address that no recorded mapping covers"
+				: " in JIT code; have the runtime keep frame pointers");
+	if (blame->end == STACK_NO_IMAGE && image->files.debug)
+		return format_text(
+			" in %s: only its debug file was found; put the file itself under --sysroot",
+			image->path);
+	if (blame->end == STACK_NO_IMAGE)
+		return format_text(" in %s%s%s; name the target's files with --sysroot",
+				   image->path, image->build_id.text[0] ? ", build-id " : "",
+				   image->build_id.text);
+	if (blame->end == STACK_BAD_UNWIND_INFO)
+		return format_text(" in %s, whose unwind tables do not fit its stack there",
+				   image->path);
+	if (image->files.debug && image->files.debug->has_dwarf)
+		return format_text(" in %s; build all of it with -fasynchronous-unwind-tables",
+				   image->path);
+	if (!image->build_id.text[0])
+		return format_text(
+			" in %s; put its debug file or an unstripped copy under --debug-dir",
+			image->path);
+	return format_text(" in %s; put its debug file (.build-id/%.2s/%s.debug) under --debug-dir",
+			   image->path, image->build_id.text, image->build_id.text + 2);
+}
+
+static int most_first(const void *left, const void *right)
+{
+	const struct blame *a = left, *b = right;
+
+	return COMPARE(b->count, a->count);
+}
+
+static void tell_blamed(struct stack_summary *summary)
+{
+	uint64_t others[STACK_END_COUNT] = {0};
+
+	vector_sort(&summary->blamed, most_first);
+	vector_for_each(blame, &summary->blamed) {
+		AUTO_FREE char *advice = advice_for(blame);
+
+		if (blame - summary->blamed.items < MAX_BLAMED)
+			tell(summary, blame->count, blame->end, advice);
+		else
+			others[blame->end] += blame->count;
+	}
+	for (enum stack_end end = 0; end < STACK_END_COUNT; end++)
+		tell(summary, others[end], end, " in other images");
+}
+
+static void tell_limits(const struct stack_summary *summary)
+{
+	AUTO_FREE char *depth = format_text(" at %d frames; raise --max-stack", DEFAULT_MAX_STACK);
+	AUTO_FREE char *size =
+		summary->dump_size < LARGEST_DUMP - LARGEST_DUMP_SLACK
+			? format_text(" after %zu bytes; record with --call-graph dwarf,%zu",
+				      summary->dump_size, MIN(4 * summary->dump_size, LARGEST_DUMP))
+			: duplicate_text(
+				  " at the largest dump that the kernel takes; --call-graph fp has no such limit");
+
+	tell(summary, summary->ends[STACK_MAX_STACK], STACK_MAX_STACK, depth);
+	tell(summary, summary->ends[STACK_DUMP_TOO_SMALL] - summary->unreadable,
+	     STACK_DUMP_TOO_SMALL, size);
+	tell(summary, summary->unreadable, STACK_DUMP_TOO_SMALL,
+	     " where the kernel could not read on: at a page not yet touched, or at the end of a signal stack");
+}
+
+void summary_print(struct stack_summary *summary)
+{
+	tell_limits(summary);
+	tell(summary, summary->frame_pointers, STACK_NO_UNWIND_INFO,
+	     " where the frame pointers did; record with --call-graph dwarf");
+	tell_blamed(summary);
+	if (summary->unsupported_arch)
+		warn_user(
+			"some processes on this %s target cannot be unwound; record with --call-graph fp",
+			summary->unsupported_arch);
+}

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "host/images/image.h"
+#include "host/unwind/stack.h"
+
+/* Why stacks ended, in more detail than `enum stack_end`. All zero is empty. */
+struct stack_summary {
+	uint64_t total;
+	uint64_t ends[STACK_END_COUNT];
+	uint64_t unreadable;	 /* too small, though the dump had room left */
+	uint64_t frame_pointers; /* chains that the kernel could not follow to the end */
+	size_t dump_size;	 /* the largest that was too small */
+	const char *unsupported_arch;
+	VECTOR(struct blame {
+		struct image *image; /* NULL: code without a file */
+		enum stack_end end;
+		uint64_t count;
+	})
+	blamed;
+};
+
+void summary_blame(struct stack_summary *summary, struct image *image, enum stack_end end);
+void summary_print(struct stack_summary *summary);
