@@ -46,9 +46,11 @@ struct event_spec {
 	tw_PerfAttr attr;      /* a counter's type, config and modifiers */
 	struct sampling sampling;
 	struct stack_setting stack;
+	bool grouped;	     /* written between braces */
 	bool in_group;	     /* follows its leader, or another member */
 	bool leader_samples; /* :S, on each member of the group */
-	bool optional, fallback;
+	/* For the events that were chosen for the user. */
+	bool optional, fallback, dropped;
 	/* A probe. */
 	bool on_return;
 	const char *object, *symbol, *arguments;
@@ -69,5 +71,7 @@ bool event_list_filter(struct event_list *list, const char *filter, struct arena
 /* Reads fp, dwarf[,BYTES], kernel or no. */
 bool call_graph_parse(struct stack_setting *setting, const char *text, struct error *error);
 bool max_stack_parse(struct stack_setting *setting, const char *text, struct error *error);
+/* A frequency or a period. */
+bool rate_parse(uint64_t *rate, const char *text, struct error *error);
 /* Each term overrides only itself. The result has a mode, and a dump size if that is DWARF. */
 struct stack_setting stack_setting_resolve(struct stack_setting event, struct stack_setting global);

@@ -5,8 +5,6 @@
 
 /* Messages and frames in growing buffers. */
 
-#define NO_DATA ((struct bytes){0})
-
 void buffer_add_message(struct buffer *out, tw_Message *message, struct bytes data);
 void buffer_add_frame(struct buffer *out, const struct frame *frame);
 /* An unnumbered, uncompressed frame that holds one message. */

@@ -34,9 +34,10 @@ enum capture_purpose {
 struct capture_options {
 	enum capture_purpose purpose;
 	VECTOR(struct target_options) targets;
-	char **command;	    /* for the last target; NULL, or ends with NULL */
+	char **command;	     /* for the last target; NULL, or ends with NULL */
 	bool stdout_is_data; /* so the command's output goes to stderr */
 	const char *command_line;
+	bool planning; /* the request is for an agent with no host */
 	uint64_t duration;
 
 	const char *path; /* NULL: write no file */

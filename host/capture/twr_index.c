@@ -7,7 +7,7 @@ enum {
 	TRAILER_SIZE = 16
 };
 
-static uint64_t mark_time(const struct frame *frame)
+uint64_t frame_mark_time(const struct frame *frame)
 {
 	AUTO(buffer_free) struct buffer scratch = {0};
 	struct cursor payload = frame_contents(frame, &scratch);
@@ -30,7 +30,7 @@ bool index_entry_for(const struct frame *frame, uint64_t offset, struct index_en
 		entry->kind = INDEX_TRACKING;
 	} else if (frame->kind == FRAME_TIMED && frame->key) {
 		entry->kind = INDEX_KEY;
-		entry->time = mark_time(frame);
+		entry->time = frame_mark_time(frame);
 	}
 	return entry->kind != 0;
 }

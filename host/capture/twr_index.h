@@ -21,6 +21,8 @@ struct twr_index {
 	VECTOR(struct index_entry) entries;
 };
 
+/* The Mark that ends a FRAME_TIMED; 0 if it has none. */
+uint64_t frame_mark_time(const struct frame *frame);
 /* False for a frame that the index leaves out. */
 bool index_entry_for(const struct frame *frame, uint64_t offset, struct index_entry *entry);
 /* The payload of the index frame at `offset`. `previous` is the one before it, or 0. */

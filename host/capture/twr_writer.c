@@ -126,7 +126,7 @@ static void write_mark(struct twr_writer *writer, unsigned target, tw_Message *m
 	gather(writer, target, FRAME_TIMED);
 	bool key = packing && packing->packer && packing->since_key >= BYTES_BETWEEN_KEYS;
 
-	buffer_add_message(&writer->gathered, mark, NO_DATA);
+	buffer_add_message(&writer->gathered, mark, NO_BYTES);
 	flush_gathered(writer, key);
 	if (key)
 		sample_packer_reset(packing->packer);

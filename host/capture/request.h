@@ -1,0 +1,63 @@
+#pragma once
+
+#include "common/frame.h"
+#include "host/base/buffer.h"
+#include "host/capture/options.h"
+
+struct session;
+
+enum {
+	DEFAULT_FREQUENCY = 999,
+	DEFAULT_RECONNECT_SECONDS = 60,
+};
+
+/* Finding a function in a target's file belongs to a later stage. */
+struct probe_resolver {
+	/* Appends PATH:OFFSET. `program` is what will load the file, and may be NULL. */
+	bool (*resolve)(void *context, struct session *session, const struct event_spec *probe,
+			const char *program, struct buffer *location, struct error *error);
+	void *context;
+};
+
+/* What the options come to for one target. All zero is new. */
+struct request {
+	struct event_list events; /* request N is item N - 1; the triggers come last */
+	size_t first_trigger;
+	struct stack_setting stack; /* the global one */
+	struct arena arena;
+	struct buffer frames;	     /* for the agent */
+	struct buffer event_options; /* messages for the recording */
+};
+
+/* May ask the session's target. Call it again after request_do_without. */
+bool request_build(struct request *request, struct session *session,
+		   const struct capture_options *options, char **command,
+		   const struct probe_resolver *resolver, struct error *error);
+/* Drops the events that the user did not ask for by name, if they caused the failure. */
+bool request_do_without(struct request *request, const struct session *session,
+			const tw_Failure *failure);
+void request_free(struct request *request);
+
+/* NULL for a number that is not a request's. */
+const struct event_spec *request_event(const struct request *request, uint32_t number);
+bool request_has_fallback(const struct request *request, uint32_t number);
+/* The first message of a recording. */
+void request_add_recording(struct buffer *messages, const struct capture_options *options);
+
+static inline unsigned request_reconnect_seconds(const struct target_options *options)
+{
+	if (options->no_reconnect)
+		return 0;
+	return options->reconnect_seconds ? options->reconnect_seconds : DEFAULT_RECONNECT_SECONDS;
+}
+
+static inline bool request_keeps_data(const struct target_options *options)
+{
+	return options->keep_time || options->keep_size;
+}
+
+/* So that it starts only when every target records, and the file is open. */
+static inline bool request_holds_command(const struct capture_options *options)
+{
+	return options->command && options->targets.count > 1;
+}

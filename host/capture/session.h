@@ -1,0 +1,114 @@
+#pragma once
+
+#include "host/base/map.h"
+#include "host/capture/clocks.h"
+#include "host/capture/connection.h"
+#include "host/capture/guest.h"
+#include "host/capture/messages.h"
+#include "host/capture/request.h"
+#include "host/capture/transport.h"
+
+/* One target: its link, and the request that runs on it. */
+
+enum session_state {
+	SESSION_NEW, /* not greeted yet */
+	SESSION_READY,
+	SESSION_STARTING,
+	SESSION_RECORDING,
+	SESSION_ENDED, /* it may still answer queries */
+};
+
+enum link_state {
+	LINK_WAITING, /* for the next attempt */
+	LINK_DIALING,
+	LINK_GREETING,
+	LINK_UP,
+	LINK_GONE,
+};
+
+struct answer {
+	tw_Answer about;
+	struct buffer data;
+};
+
+struct missing_counter {
+	char *name;
+	int error;
+};
+
+struct session {
+	struct capture *capture;
+	const struct target_options *options;
+	char name[sizeof(((tw_Target *)0)->name)];
+	int number; /* in the recording; -1 until it is part of one */
+	enum session_state state;
+	struct error error; /* its text is set once the session has failed */
+	bool error_shown;
+
+	tw_Hello hello;
+	tw_Target target;
+	bool is_this_machine;
+
+	struct transport transport;
+	struct connection connection;
+	struct dial *dial;
+	enum link_state link_state;
+	unsigned connections, failed_attempts;
+	uint64_t down_since, next_attempt;
+	uint64_t last_heard, expecting_since;
+	uint64_t received; /* bytes */
+
+	struct request request;
+	unsigned runs; /* before this one */
+	bool refused, stopping;
+	tw_Failure failure;
+	tw_Started started;
+	tw_Finished finished;
+	uint64_t start_time; /* on the host's clock */
+	uint64_t last_mark;
+	uint32_t sequence, acknowledged;
+	VECTOR(struct missing_counter) missing_counters;
+	unsigned windows_fired, windows_asked;
+	uint64_t symbols_stamp; /* of the kernel symbols that were recorded */
+	VECTOR(tw_Window) windows;
+	struct map mapped_files; /* by identity, of MappedFile.index */
+	struct buffer scratch;
+
+	/* Frames wait in these until every target has started, and then for a live reader. */
+	struct frame_queue described, data;
+
+	uint32_t last_asked;
+	VECTOR(struct answer) answers;
+	unsigned unanswered;
+
+	struct session_clock clock;
+	struct guest guest;
+};
+
+struct session *session_new(struct capture *capture, const struct target_options *options);
+void session_free(struct session *session);
+
+/* Dropped while the link is down. */
+void session_send(struct session *session, tw_Message *message, struct bytes data);
+/* Makes a session that has finished ready for its request again. */
+void session_reset(struct session *session);
+/* Sends the request that was built for it. */
+void session_start(struct session *session);
+void session_stop(struct session *session);
+/* False if the frame breaks the protocol. */
+bool session_take_frame(struct session *session, const struct frame *frame);
+/* Adds a message of the host's own to this target's part of the recording. */
+void session_record(struct session *session, tw_Message *message, struct bytes data);
+/* Ends it for the given reason, unless it has ended by itself. */
+void session_fail(struct session *session, const struct error *cause);
+
+/* Frames for a live reader, in an order in which each can be understood. */
+bool session_next_frame(struct session *session, struct frame *frame);
+/* False if the target announced no such file. */
+bool session_mapped_file(const struct session *session, const tw_FileIdentity *identity,
+			 uint32_t *index);
+
+static inline bool session_has_feature(const struct session *session, tw_Feature feature)
+{
+	return session->hello.features & feature;
+}

@@ -1,0 +1,8 @@
+#pragma once
+
+#include <signal.h>
+
+/* Counts SIGINT, SIGTERM and SIGHUP as interrupts, and SIGUSR1 and SIGUSR2 as triggers. */
+void signals_catch(void);
+unsigned signals_interrupts(void);
+unsigned signals_triggers(void);

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "host/base/output.h"
+#include "host/model/timeline.h"
+
+/* What `stat` prints: counts by target, counter and CPU, over intervals or runs. */
+struct counter_table;
+
+struct counter_style {
+	bool per_cpu, intervals, jsonl;
+};
+
+struct counter_table *counter_table_new(const struct counter_style *style, struct output *output);
+/* In the timeline's order. The names here and below must outlive the table. */
+void counter_table_add_target(struct counter_table *table, const char *name, uint64_t start_time,
+			      bool follows_tasks);
+/* Gives a counter its place. */
+void counter_table_expect(struct counter_table *table, unsigned target, const char *name);
+void counter_table_miss(struct counter_table *table, unsigned target, const char *name,
+			const char *reason);
+
+void counter_table_add(struct counter_table *table, const struct record *record);
+/* Prints the reads so far, if the style has intervals. False once writing has failed. */
+bool counter_table_show_interval(struct counter_table *table);
+void counter_table_end_run(struct counter_table *table, unsigned target, const tw_Started *started,
+			   const tw_Finished *finished);
+/* Prints the totals, and frees the table. */
+void counter_table_finish(struct counter_table *table);
