@@ -114,7 +114,8 @@ static void survey(struct twr_source *twr)
 	vector_for_each(target, &twr->targets) {
 		uint64_t start = target->start_time + (uint64_t)target->first_offset;
 
-		if (target->start_time && (!twr->source.start_time || start < twr->source.start_time))
+		if (target->start_time &&
+		    (!twr->source.start_time || start < twr->source.start_time))
 			twr->source.start_time = start;
 	}
 }
@@ -296,14 +297,16 @@ static void twr_close(struct source *source)
 static bool check_header(const char *name, struct bytes file, struct error *error)
 {
 	if (file.size < FILE_HEADER_SIZE)
-		return fail(error, "%s is cut off at offset %zu, inside its header", name, file.size);
+		return fail(error, "%s is cut off at offset %zu, inside its header", name,
+			    file.size);
 	if (memcmp(file.data, RECORDING_MAGIC, MAGIC_SIZE) != 0)
 		return fail(error, "%s is not a tracewire recording", name);
 	uint32_t version = load_u32(file.data + MAGIC_SIZE, LITTLE_ENDIAN_ORDER);
 
 	if (version != FILE_VERSION)
 		return fail(error,
-			    "%s has format version %" PRIu32 ", and this release reads version %d; upgrade tracewire",
+			    "%s has format version %" PRIu32
+			    ", and this release reads version %d; upgrade tracewire",
 			    name, version, FILE_VERSION);
 	return true;
 }

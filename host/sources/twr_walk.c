@@ -27,7 +27,8 @@ static bool find_sound_frame(struct twr_walk *walk)
 		if (rest.data[0] > FRAME_INDEX || frame_peek(rest, &frame) != FRAME_OK ||
 		    frame.payload.size > walk->search_budget)
 			continue;
-		/* A real frame is followed by another. Most false ones are not, and cost nothing. */
+		/* A real frame is followed by another. Most false ones are not, and cost nothing.
+		 */
 		if (rest.size > frame_size(&frame) && rest.data[frame_size(&frame)] > FRAME_INDEX)
 			continue;
 		if (frame_read(rest, &frame) == FRAME_OK)
@@ -70,7 +71,8 @@ static bool is_all_before(struct bytes file, const struct index_entry *key, uint
 	struct frame frame;
 
 	for (uint64_t offset = key->offset;
-	     marks < LOOKAHEAD_MARKS && frame_peek(twr_bytes_from(file, offset), &frame) == FRAME_OK;
+	     marks < LOOKAHEAD_MARKS &&
+	     frame_peek(twr_bytes_from(file, offset), &frame) == FRAME_OK;
 	     offset += frame_size(&frame)) {
 		uint64_t mark = frame.kind == FRAME_TIMED && frame.target == key->target
 					? frame_mark_time(&frame)
