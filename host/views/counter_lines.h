@@ -5,15 +5,15 @@
 /* One figure of `stat`, as text or as JSON. */
 struct counter_line {
 	const char *target, *event;
-	bool labelled;	 /* in text too, with the target's name */
-	bool timed;	 /* belongs to the interval that ends at `time` */
-	uint64_t time;	 /* since the start */
-	int cpu;	 /* -1: all */
+	bool labelled;	     /* in text too, with the target's name */
+	bool timed;	     /* belongs to the interval that ends at `time` */
+	uint64_t time;	     /* since the start */
+	int cpu;	     /* -1: all */
 	const char *missing; /* why the target lacks it, or NULL */
 	bool counted, is_time;
-	double value;		    /* scaled; the mean, over runs */
-	uint64_t raw;		    /* the mean too */
-	double running;		    /* the share of the time that it counted */
+	double value;	/* scaled; the mean, over runs */
+	uint64_t raw;	/* the mean too */
+	double running; /* the share of the time that it counted */
 	unsigned runs;
 	double deviation; /* of one run */
 	char remark[48];

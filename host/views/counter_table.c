@@ -231,8 +231,9 @@ static void show_row(struct counter_table *table, const struct table_target *tar
 	bool by_cpu = table->style.per_cpu && row->cells.count > 1;
 
 	for (size_t i = 0; i < (by_cpu ? row->cells.count : 1); i++) {
-		struct counter_line line = line_of(table, target, row->name,
-						   by_cpu ? &row->cells.items[i].tally : &row->tally);
+		struct counter_line line =
+			line_of(table, target, row->name,
+				by_cpu ? &row->cells.items[i].tally : &row->tally);
 
 		if (by_cpu && !row->cells.items[i].seen)
 			continue;
@@ -277,7 +278,8 @@ void counter_table_add(struct counter_table *table, const struct record *record)
 		struct cell *cell = cell_for(target, value->event, record->cpu);
 
 		cell->seen = true;
-		cell->now = (struct reading){value->total, value->time_enabled, value->time_running};
+		cell->now =
+			(struct reading){value->total, value->time_enabled, value->time_running};
 	}
 }
 

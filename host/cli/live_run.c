@@ -1,0 +1,110 @@
+#include "host/cli/live_run.h"
+
+#include "common/perf_flags.h"
+#include "host/capture/kernel_files.h"
+#include "host/cli/command.h"
+#include "host/cli/target_images.h"
+#include "host/decode/format.h"
+#include "host/sources/live.h"
+
+struct kernel_needs {
+	struct formats *formats;
+	bool symbols, types;
+};
+
+static void note_needs(struct kernel_needs *needs, const tw_Message *message, struct bytes data)
+{
+	if (message->which_body == tw_Message_perf_event_tag) {
+		const tw_PerfEvent *event = &message->perf_event;
+		bool shows_address =
+			event->name[0] || event->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
+
+		needs->symbols |= !event->tracking && event->attr.sample_period && shows_address &&
+				  !(event->attr.flags & ATTR_EXCLUDE_KERNEL);
+	} else if (message->which_body == tw_Message_kernel_file_tag &&
+		   message->kernel_file.kind == tw_KernelFile_Kind_EVENT_FORMAT) {
+		struct format *format =
+			formats_add(needs->formats, message->kernel_file.name, data);
+
+		needs->symbols |= format && format_needs_kallsyms(format);
+		needs->types |= format && format_needs_btf(format);
+	}
+}
+
+/* A line that is printed cannot be mended later, so what any event may need comes first. */
+static void add_kernel_files(struct session *session)
+{
+	const tw_Target *target = &session->target;
+	struct kernel_needs needs = {.formats = formats_new(target->big_endian,
+							    target->long_size == 4 ? 4 : 8,
+							    target->machine)};
+	struct frame_queue unread = session->described;
+	AUTO(buffer_free) struct buffer scratch = {0};
+	struct frame frame;
+	tw_Message message;
+	struct bytes data;
+
+	while (frame_queue_take(&unread, &frame))
+		for (struct cursor payload = frame_contents(&frame, &scratch);
+		     cursor_left(&payload) && message_read(&payload, &message, &data);)
+			note_needs(&needs, &message, data);
+	formats_free(needs.formats);
+	if (needs.symbols)
+		kernel_files_add_symbols(session);
+	if (needs.types)
+		kernel_files_add_types(session);
+}
+
+static bool fetch_image(void *context, const struct target *target, const char *path,
+			const tw_FileIdentity *identity)
+{
+	const struct capture *capture = context;
+
+	vector_for_each(session, &capture->sessions)
+		if ((*session)->number == (int)target->index)
+			return target_image_fetch(*session, path, identity);
+	return false;
+}
+
+static int run_view(struct capture *capture, struct view_options *options,
+		    bool (*view)(struct analysis *, void *settings, struct error *), void *settings,
+		    struct error *error)
+{
+	bool strict = options->strict;
+	struct error later;
+
+	capture->resolver = target_probe_resolver(&options->images);
+	capture->has_reader = true;
+	if (!capture_start(capture, error))
+		return exit_status_of(error);
+	vector_for_each(session, &capture->sessions)
+		if ((*session)->number >= 0)
+			add_kernel_files(*session);
+	options->images.fetch = fetch_image;
+	options->images.fetch_context = capture;
+	options->live = live_source_new(capture);
+	int status = view_run(options, NULL, view, settings, error);
+
+	if (!capture_finish(capture, error->text[0] ? &later : error))
+		return 1;
+	if (status)
+		return status;
+	return strict && capture_lacks_counters(capture) ? EXIT_STRICT
+							 : capture_command_status(capture);
+}
+
+int live_run(struct record_options *record, struct view_options *options,
+	     bool (*view)(struct analysis *, void *settings, struct error *), void *settings,
+	     struct capture **running, struct error *error)
+{
+	struct capture *capture = capture_open(&record->capture, error);
+
+	if (!capture)
+		return exit_status_of(error);
+	if (running)
+		*running = capture;
+	int status = run_view(capture, options, view, settings, error);
+
+	capture_free(capture);
+	return status;
+}

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "host/capture/capture.h"
+#include "host/images/images.h"
+
+/* Joins the capture's view of a target's files to the stage that understands them. */
+
+/* The options must outlive the resolver. */
+struct probe_resolver target_probe_resolver(struct image_options *images);
+/* Copies a file that the target has mapped into the image cache. Warns if it cannot. */
+bool target_image_fetch(struct session *session, const char *path, const tw_FileIdentity *identity);
