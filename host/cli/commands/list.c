@@ -1,0 +1,173 @@
+#include "host/base/strings.h"
+#include "host/base/text.h"
+#include "host/capture/counter_names.h"
+#include "host/capture/event_catalog.h"
+#include "host/capture/pmu.h"
+#include "host/capture/query.h"
+#include "host/cli/command.h"
+#include "host/cli/each_target.h"
+#include "host/decode/format.h"
+
+enum {
+	NAME_WIDTH = 48
+};
+
+struct settings {
+	char **patterns; /* NULL for all */
+	bool fields;
+};
+
+struct listing {
+	const struct settings *settings;
+	struct session *session;
+	struct output *output;
+	size_t count;
+};
+
+static const struct option_row rows[] = {
+	{"fields", 0, NULL, "show each tracepoint's fields, for filters", option_flag,
+	 offsetof(struct settings, fields)},
+	{0},
+};
+
+static bool is_listed(const struct settings *settings, const char *name)
+{
+	for (char **pattern = settings->patterns; pattern && *pattern; pattern++)
+		if (strcasestr(name, *pattern) || catalog_matches(*pattern, name))
+			return true;
+	return !settings->patterns;
+}
+
+static void add_line(struct listing *listing, const char *name, const char *kind)
+{
+	struct buffer *out = &listing->output->buffer;
+	size_t length = strlen(name);
+
+	text_add_printable(out, name, length);
+	buffer_fill(out, ' ', 1 + NAME_WIDTH - MIN(length, NAME_WIDTH));
+	buffer_printf(out, "%s\n", kind);
+	listing->count++;
+}
+
+static void list_counters(struct listing *listing)
+{
+	AUTO(buffer_free) struct buffer names = {0}, pmu_names = {0};
+
+	counter_names(&names);
+	names_for_each(name, &names)
+	{
+		tw_PerfAttr attr = {0};
+		struct error error;
+
+		counter_lookup(name, &attr);
+		/* Some have nothing to count in so short a try. */
+		if (is_listed(listing->settings, name) &&
+		    (session_counter_ticks(listing->session, &attr, &error) || !error.code))
+			add_line(listing, name, "counter");
+	}
+	pmu_event_names(listing->session, &pmu_names);
+	names_for_each(name, &pmu_names) if (is_listed(listing->settings, name))
+		add_line(listing, name, "counter");
+}
+
+static void add_fields(struct listing *listing, const char *name)
+{
+	const tw_Target *target = &listing->session->target;
+	int system_length = (int)strcspn(name, ":");
+	AUTO_FREE char *path = format_text("events/%.*s/%s/format", system_length, name,
+					   name + system_length + !!name[system_length]);
+	AUTO(buffer_free) struct buffer text = {0};
+	struct buffer *out = &listing->output->buffer;
+	struct error unused;
+	size_t count = 0;
+
+	if (!session_read(listing->session, tw_Query_Root_ROOT_TRACEFS, path, &text, &unused))
+		return;
+	struct formats *formats =
+		formats_new(target->big_endian, target->long_size == 4 ? 4 : 8, target->machine);
+	struct format *format = formats_add(formats, "", buffer_bytes(&text));
+	const struct field *fields = format ? format_fields(format, &count) : NULL;
+
+	for (size_t i = 0; i < count; i++) {
+		AUTO_FREE char *line = format_text("    %-24s %s", fields[i].name, fields[i].type);
+
+		text_add_printable(out, line, strlen(line));
+		buffer_add_char(out, '\n');
+	}
+	formats_free(formats);
+}
+
+static int compare_names(const void *left, const void *right)
+{
+	return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+static void list_tracepoints(struct listing *listing)
+{
+	AUTO(buffer_free) struct buffer names = {0};
+	VECTOR(const char *) sorted = {0};
+	struct error error;
+
+	if (!catalog_tracepoints(listing->session, &names, &error)) {
+		warn_user(
+			"%s: no tracepoints are listed: %s; `tracewire doctor` says what is needed",
+			listing->session->name, error.text);
+		return;
+	}
+	if (is_listed(listing->settings, "marker")) {
+		add_line(listing, "marker", "what programs write to trace_marker");
+		if (listing->settings->fields)
+			add_fields(listing, "ftrace:print");
+	}
+	names_for_each(name, &names)
+	{
+		if (strcmp(name, "printk:console") == 0 && is_listed(listing->settings, "kmsg"))
+			add_line(listing, "kmsg", "the kernel log");
+		if (is_listed(listing->settings, name))
+			vector_push(&sorted, name);
+	}
+	vector_sort(&sorted, compare_names);
+	vector_for_each(name, &sorted) {
+		add_line(listing, *name, "tracepoint");
+		if (listing->settings->fields)
+			add_fields(listing, *name);
+	}
+	vector_free(&sorted);
+}
+
+static bool list_events(struct session *session, void *pointer, struct output *output,
+			struct error *error)
+{
+	const struct settings *settings = pointer;
+	struct listing listing = {.settings = settings, .session = session, .output = output};
+
+	list_counters(&listing);
+	list_tracepoints(&listing);
+	return listing.count || !settings->patterns ||
+	       catalog_fail_unknown(session, settings->patterns[0], error);
+}
+
+static int run(int argc, char **argv, struct error *error)
+{
+	AUTO(record_options_free) struct record_options record = {0};
+	struct settings settings = {0};
+	const struct usage usage = {
+		.synopsis = "tracewire list [OPTION...] [PATTERN...]",
+		.description =
+			"Lists the target's counters and tracepoints: all, or those that contain a\n"
+			"pattern or match it as a glob.",
+		.examples = "  tracewire list -t ssh://root@board\n"
+			    "  tracewire list 'syscalls:sys_enter_*'\n"
+			    "  tracewire list --fields sched_switch\n",
+		.tables = (const struct option_table[]){{"Options", rows, &settings},
+							{"Targets", target_option_rows, &record},
+							{0}},
+	};
+
+	if (!record_options_parse(&record, &usage, argc, argv, error))
+		return exit_status_of(error);
+	settings.patterns = TAKE(record.capture.command);
+	return each_target_show(&record.capture, list_events, &settings, error);
+}
+
+const struct command command_list = {"list", "List a target's events", run};
