@@ -1,0 +1,110 @@
+#pragma once
+
+#include "host/base/buffer.h"
+#include "host/unwind/stack.h"
+
+/* Turns function_graph records into trees of calls: one task's, or one idle CPU's, at a time. */
+struct calls;
+
+/* Functions and sites are made once, and live as long as their `calls`. */
+struct call_function {
+	uint32_t id; /* dense */
+	uint64_t address;
+	const char *name;   /* the kernel's own, or the address in hex */
+	const char *module; /* NULL in the kernel proper */
+	struct target *target;
+};
+
+struct call_site {
+	uint32_t id;	  /* dense */
+	uint64_t address; /* where the call returns to */
+	const char *name; /* "symbol+0xoffset"; NULL if it is one of several with the same chain */
+	/* The functions between the real caller and the call, innermost first. */
+	const struct stack_frame *const *inlined;
+	size_t inlined_count;
+};
+
+enum call_state {
+	CALL_OPEN, /* it comes again, `continued`, in its task's next tree */
+	CALL_RETURNED,
+	CALL_UNFINISHED, /* its exit was lost, or the recording ended */
+	/* These are no calls, but have a place among them. */
+	CALL_GAP,
+	CALL_NOTE,
+};
+
+enum {
+	CALL_NO_PARENT = -1
+};
+
+struct call {
+	const struct call_function *function;
+	const struct call_site *site; /* NULL: not known */
+	uint64_t time;		      /* of its entry */
+	uint64_t duration, self;      /* once it has returned */
+	uint64_t return_address;      /* as recorded, so perhaps not in the parent; or 0 */
+	uint64_t return_value;
+	uint32_t data_offset, data_size; /* see call_data */
+	int32_t parent;			 /* index in the tree */
+	uint16_t depth;			 /* the kernel's: 0 for the outermost traced call */
+	int16_t cpu, exit_cpu;
+	uint8_t state;	 /* enum call_state */
+	uint8_t context; /* tells interrupts from the task */
+	bool continued : 1;
+	bool entry_missing : 1; /* its time is worked out from its exit */
+	bool has_return_value : 1;
+	bool in_doubt : 1; /* records have been lost since it began */
+	bool placed : 1;   /* `site` is settled */
+	bool has_stranger : 1; /* one of its callees is not in its code */
+	uint64_t exit_time;
+};
+
+/*
+ * Each call precedes its callees. A tree is given when its outermost call returns or, in parts, if
+ * it grows very large.
+ */
+struct call_tree {
+	struct target *target;
+	int pid, tid;
+	const char *comm;
+	VECTOR(struct call) calls;
+	struct buffer data;
+};
+
+/* A call's arguments as the target's longs, a note's bytes, or a gap's note if it has one. */
+static inline struct bytes call_data(const struct call_tree *tree, const struct call *call)
+{
+	return call->data_size ? (struct bytes){(const uint8_t *)tree->data.data + call->data_offset,
+						call->data_size}
+			       : NO_BYTES;
+}
+
+/* The tree is valid during the call. */
+typedef void call_tree_sink(void *context, struct calls *calls, const struct call_tree *tree);
+
+struct calls *calls_new(struct images *images);
+void calls_free(struct calls *calls);
+/* Both before the first record. */
+void calls_set_sink(struct calls *calls, call_tree_sink *sink, void *context);
+void calls_ignore_inlining(struct calls *calls);
+
+/* Give it records in time order, with losses and those of CALL_SITES buffers. */
+void calls_add(struct calls *calls, const struct record *record);
+/* Whether it is an entry or an exit of a function graph. */
+bool calls_is_graph_event(struct calls *calls, const struct event *event);
+/* Puts a copy of the bytes at the place of the record last added: a CALL_NOTE, or a CALL_GAP. */
+void calls_add_note(struct calls *calls, const struct record *record, struct bytes note);
+/* Gives the sink what has waited since before this time. */
+void calls_flush(struct calls *calls, uint64_t before);
+/* Gives it all the rest. */
+void calls_finish(struct calls *calls);
+
+/*
+ * Kernel stacks with inlined frames, out to the outermost traced call, valid until the next of
+ * these two. The first is for a sink. The second is of the record last added, and has no frames
+ * outside a graph.
+ */
+struct stack calls_stack_of_call(struct calls *calls, const struct call_tree *tree,
+				 const struct call *call, unsigned max_frames);
+struct stack calls_stack_of_record(struct calls *calls, const struct record *record,
+				   unsigned max_frames);
