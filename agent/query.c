@@ -12,10 +12,8 @@
 static uint8_t contents[QUERY_MAX_SIZE];
 
 /* Seeking in a file of /proc makes all of it again, so one that is half read stays open. */
-static struct {
-	int fd;
-	tw_Query next;
-} unfinished = {.fd = -1};
+static int unfinished_fd = -1;
+static tw_Query continuation;
 
 static bool may_serve(const char *path)
 {
@@ -45,16 +43,16 @@ static int open_subject(const tw_Query *query)
 
 static bool continues_last_read(const tw_Query *query)
 {
-	const tw_Query *next = &unfinished.next;
+	const tw_Query *next = &continuation;
 
-	return unfinished.fd >= 0 && query->root == next->root && query->offset == next->offset &&
+	return unfinished_fd >= 0 && query->root == next->root && query->offset == next->offset &&
 	       query->mapped_file == next->mapped_file && strcmp(query->path, next->path) == 0;
 }
 
 static ssize_t read_part(const tw_Query *query, tw_Answer *answer)
 {
 	bool continues = continues_last_read(query);
-	AUTO_CLOSE int fd = continues ? take_fd(&unfinished.fd) : open_subject(query);
+	AUTO_CLOSE int fd = continues ? take_fd(&unfinished_fd) : open_subject(query);
 
 	if (fd < 0 ||
 	    (!continues && query->offset && lseek(fd, (off_t)query->offset, SEEK_SET) < 0))
@@ -63,10 +61,10 @@ static ssize_t read_part(const tw_Query *query, tw_Answer *answer)
 
 	answer->more = size == sizeof(contents);
 	if (answer->more) {
-		close_at(&unfinished.fd);
-		unfinished.fd = take_fd(&fd);
-		unfinished.next = *query;
-		unfinished.next.offset += sizeof(contents);
+		close_at(&unfinished_fd);
+		unfinished_fd = take_fd(&fd);
+		continuation = *query;
+		continuation.offset += sizeof(contents);
 	}
 	return size;
 }

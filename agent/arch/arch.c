@@ -1,7 +1,6 @@
 #include "agent/arch/arch.h"
 
-#include <fnmatch.h>
-
+#include "agent/system/glob.h"
 #include "common/util.h"
 
 static const struct {
@@ -17,7 +16,7 @@ static const struct {
 struct user_registers arch_user_registers(const char *machine)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(architectures); i++) {
-		if (fnmatch(architectures[i].machines, machine, 0) == 0)
+		if (glob_matches(architectures[i].machines, machine))
 			return architectures[i].registers;
 	}
 	return (struct user_registers){0};

@@ -1,8 +1,7 @@
-#include <fnmatch.h>
-
 #include "agent/ftrace/state.h"
 #include "agent/link/outbox.h"
 #include "agent/system/files.h"
+#include "agent/system/glob.h"
 #include "agent/system/tracefs.h"
 #include "agent/target/kernel_files.h"
 #include "config.h"
@@ -50,13 +49,12 @@ static bool matches(const char *pattern, const struct tracepoint *event)
 	if (is_marker(event))
 		return strcmp(pattern, "ftrace:print") == 0;
 	if (!colon)
-		return fnmatch(pattern, event->public_system, 0) == 0 ||
-		       fnmatch(pattern, event->name, 0) == 0;
+		return glob_matches(pattern, event->public_system) ||
+		       glob_matches(pattern, event->name);
 	char system[sizeof(((tw_AddTracepoint *)NULL)->pattern)];
 
 	copy_text(system, (size_t)(colon - pattern) + 1, pattern);
-	return fnmatch(system, event->public_system, 0) == 0 &&
-	       fnmatch(colon + 1, event->name, 0) == 0;
+	return glob_matches(system, event->public_system) && glob_matches(colon + 1, event->name);
 }
 
 static const char *file_of(char path[static 512], const struct tracepoint *event, const char *file)

@@ -12,7 +12,7 @@
 
 static size_t page_size(void)
 {
-	return (size_t)sysconf(_SC_PAGESIZE);
+	return (size_t)getpagesize();
 }
 
 static bool map_ring(struct ring *ring, int cpu, size_t size, bool wake_at_once)

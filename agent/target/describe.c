@@ -1,5 +1,6 @@
 #include "agent/target/describe.h"
 
+#include <sched.h>
 #include <sys/personality.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
@@ -53,8 +54,16 @@ static void identify_kernel(tw_Target *target)
 /* A sandbox may have no /sys. */
 static void list_cpus(const char *path, char *list, size_t size)
 {
-	if (!read_text(AT_FDCWD, path, list, size))
-		format_into(list, size, "0-%ld", MAX(sysconf(_SC_NPROCESSORS_CONF), 1) - 1);
+	cpu_set_t allowed;
+	int last = 0;
+
+	if (read_text(AT_FDCWD, path, list, size))
+		return;
+	if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) {
+		for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+			last = CPU_ISSET(cpu, &allowed) ? cpu : last;
+	}
+	format_into(list, size, "0-%d", last);
 }
 
 void describe_target(tw_Target *target)
@@ -63,7 +72,7 @@ void describe_target(tw_Target *target)
 
 	sysinfo(&system);
 	*target = (tw_Target){.big_endian = NATIVE_ORDER,
-			      .page_size = (uint32_t)sysconf(_SC_PAGESIZE),
+			      .page_size = (uint32_t)getpagesize(),
 			      .memory = (uint64_t)system.totalram * system.mem_unit};
 	name_kernel(target);
 	identify_kernel(target);

@@ -1,0 +1,6 @@
+#pragma once
+
+#include <stdbool.h>
+
+/* `*`, `?` and `[a-z]`, on bytes. fnmatch would add 17 KB of Unicode tables to a static agent. */
+bool glob_matches(const char *pattern, const char *text);
