@@ -15,12 +15,21 @@ struct view_options {
 	bool read_everything;
 	/* Set by a live command, in place of inputs. */
 	struct source *live;
+	/* Set to call view_run again afterwards, which then leaves the options unfreed. */
+	bool keep;
+	/* Set if the output is not text, which is then neither paged nor sent to a terminal. */
+	bool binary;
 };
+
+/* May be called again. */
+void view_options_free(struct view_options *options);
 
 /* -i, -o, --strict, --max-stack and the selectors; settings: struct view_options. */
 extern const struct option_row view_option_rows[];
 /* --sysroot, --debug-dir, --vmlinux, --kallsyms; settings: struct image_options. */
 extern const struct option_row image_option_rows[];
+/* --format and --wall; settings: struct report_settings. */
+extern const struct option_row report_option_rows[];
 
 /*
  * Opens the inputs (with `files`, which may be NULL) and the output, runs the view, sums up losses

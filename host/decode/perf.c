@@ -4,11 +4,11 @@
 #include <stdio.h>
 
 #include "common/util.h"
+#include "host/decode/perf_file.h"
 
 /* Newer than some kernel headers. */
 #define BRANCH_HW_INDEX (UINT64_C(1) << 17)
 #define BRANCH_COUNTERS (UINT64_C(1) << 19)
-#define MISC_MMAP_BUILD_ID (1U << 14)
 
 #define TRAILER_FIELDS                                                                             \
 	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |             \
@@ -17,7 +17,6 @@
 enum {
 	WORD = 8,
 	BRANCH_SIZE = 3 * WORD,
-	MMAP_BUILD_ID_SIZE = 20,
 	/* The kernel shortens a dump to keep the record's size within 16 bits. */
 	NEARLY_LARGEST_BODY = 65400
 };
@@ -204,11 +203,11 @@ bool perf_mmap_parse(const struct perf_record *record, struct perf_mmap *map)
 	map->size = cursor_u64(&cursor);
 	map->offset = cursor_u64(&cursor);
 	if (record->type == PERF_RECORD_MMAP2) {
-		if (record->misc & MISC_MMAP_BUILD_ID) {
+		if (record->misc & PERF_MISC_MMAP_BUILD_ID) {
 			size_t size = cursor_u8(&cursor);
 
 			cursor_skip(&cursor, 3);
-			map->build_id = cursor_bytes(&cursor, MMAP_BUILD_ID_SIZE);
+			map->build_id = cursor_bytes(&cursor, PERF_BUILD_ID_SIZE);
 			map->build_id.size = MIN(map->build_id.size, size);
 		} else {
 			map->device = (uint64_t)cursor_u32(&cursor) << 32;
@@ -220,6 +219,32 @@ bool perf_mmap_parse(const struct perf_record *record, struct perf_mmap *map)
 	}
 	map->path = cursor_string(&cursor);
 	return !cursor.overrun;
+}
+
+void perf_attr_parse(struct bytes bytes, bool big_endian, tw_PerfAttr *attr)
+{
+	struct cursor cursor = cursor_over(bytes, big_endian);
+
+	attr->type = cursor_u32(&cursor);
+	cursor_u32(&cursor); /* size */
+	attr->config = cursor_u64(&cursor);
+	attr->sample_period = cursor_u64(&cursor);
+	attr->sample_type = cursor_u64(&cursor);
+	attr->read_format = cursor_u64(&cursor);
+	attr->flags = cursor_u64(&cursor);
+	if (big_endian)
+		attr->flags = perf_flags_mirror(attr->flags, false);
+	cursor_u32(&cursor); /* wakeup */
+	attr->bp_type = cursor_u32(&cursor);
+	attr->config1 = cursor_u64(&cursor);
+	attr->config2 = cursor_u64(&cursor);
+	attr->branch_sample_type = cursor_u64(&cursor);
+	attr->sample_regs_user = cursor_u64(&cursor);
+	attr->sample_stack_user = cursor_u32(&cursor);
+	attr->clockid = (int32_t)cursor_u32(&cursor);
+	attr->sample_regs_intr = cursor_u64(&cursor);
+	cursor_u32(&cursor); /* aux_watermark */
+	attr->sample_max_stack = cursor_u16(&cursor);
 }
 
 void perf_attr_name(const tw_PerfAttr *attr, char *name, size_t size)

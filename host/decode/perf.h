@@ -93,5 +93,7 @@ struct perf_mmap {
 
 bool perf_mmap_parse(const struct perf_record *record, struct perf_mmap *map);
 
+/* A perf_event_attr of any size. */
+void perf_attr_parse(struct bytes bytes, bool big_endian, tw_PerfAttr *attr);
 /* perf's usual name for a counter, for a file that names none. */
 void perf_attr_name(const tw_PerfAttr *attr, char *name, size_t size);

@@ -16,7 +16,8 @@ struct timeline {
 	uint64_t limit;		       /* records up to this time may go out */
 	VECTOR(struct selector *) selectors;
 	uint64_t start_time;
-	bool live;
+	bool live, started;
+	struct selection everything;
 	struct record record;
 };
 
@@ -114,6 +115,32 @@ static inline bool take_earliest(struct timeline *timeline)
 	return selected;
 }
 
+/* Totals are sums over all that went before, so nothing may be skipped. */
+static bool has_running_totals(const struct input *input)
+{
+	vector_for_each(target, &input->targets) {
+		if (*target) {
+			vector_for_each(perf, &(*target)->state->perf_events) {
+				if ((*perf)->about.attr.sample_type & PERF_SAMPLE_READ)
+					return true;
+			}
+		}
+	}
+	return false;
+}
+
+static void narrow_inputs(struct timeline *timeline, const struct selector *selector)
+{
+	vector_for_each(input, &timeline->inputs.all) {
+		struct source *source = input->about.source;
+
+		if (source->methods->narrow && !input->ended && !has_running_totals(input))
+			source->methods->narrow(
+				source, selector->from - MIN(selector->from, STACK_JOIN_WINDOW),
+				selector->to + MIN(UINT64_MAX - selector->to, STACK_JOIN_WINDOW));
+	}
+}
+
 /* SOURCE_PIECE means that there may be more to merge. */
 static enum source_status refill(struct timeline *timeline, struct error *error)
 {
@@ -121,6 +148,9 @@ static enum source_status refill(struct timeline *timeline, struct error *error)
 	bool at_end = !inputs->woken.count &&
 		      (inputs->ended || inputs->horizon > timeline->model.selector->to);
 
+	if (!timeline->started && timeline->model.selector->selection->time)
+		narrow_inputs(timeline, timeline->model.selector);
+	timeline->started = true;
 	vector_for_each(selector, &timeline->selectors) {
 		if (!selector_is_sound(*selector, at_end, error))
 			return SOURCE_FAILED;
@@ -175,32 +205,6 @@ static void read_descriptions(struct timeline *timeline)
 	timeline->model.describing = false;
 }
 
-/* Totals are sums over all that went before, so nothing may be skipped. */
-static bool has_running_totals(const struct input *input)
-{
-	vector_for_each(target, &input->targets) {
-		if (*target && (*target)->state->perf_events.count) {
-			vector_for_each(perf, &(*target)->state->perf_events) {
-				if ((*perf)->about.attr.sample_type & PERF_SAMPLE_READ)
-					return true;
-			}
-		}
-	}
-	return false;
-}
-
-static void narrow_inputs(struct timeline *timeline, const struct selector *selector)
-{
-	vector_for_each(input, &timeline->inputs.all) {
-		struct source *source = input->about.source;
-
-		if (source->methods->narrow && !input->ended && !has_running_totals(input))
-			source->methods->narrow(
-				source, selector->from - MIN(selector->from, STACK_JOIN_WINDOW),
-				selector->to + MIN(UINT64_MAX - selector->to, STACK_JOIN_WINDOW));
-	}
-}
-
 static struct selector *find_selector(struct timeline *timeline, const struct selection *selection,
 				      struct error *error)
 {
@@ -227,7 +231,6 @@ static struct selector *find_selector(struct timeline *timeline, const struct se
 struct timeline *timeline_open(struct source **sources, size_t count,
 			       const struct selection *selection, struct error *error)
 {
-	static const struct selection everything;
 	struct timeline *timeline = NEW(struct timeline);
 
 	timeline->model = (struct model){.first_time = UINT64_MAX, .describing = true};
@@ -239,7 +242,7 @@ struct timeline *timeline_open(struct source **sources, size_t count,
 	if (!timeline->live)
 		read_descriptions(timeline);
 	struct selector *selector =
-		find_selector(timeline, selection ? selection : &everything, error);
+		find_selector(timeline, selection ? selection : &timeline->everything, error);
 
 	if (!selector) {
 		timeline_close(timeline);
@@ -247,8 +250,6 @@ struct timeline *timeline_open(struct source **sources, size_t count,
 	}
 	timeline->model.selector = selector;
 	timeline->model.from = selector->from;
-	if (selector->selection->time)
-		narrow_inputs(timeline, selector);
 	return timeline;
 }
 
@@ -273,10 +274,13 @@ void timeline_want(struct timeline *timeline, bool (*wanted)(const struct event 
 	timeline->model.wanted = wanted;
 }
 
-bool timeline_prepare(struct timeline *timeline, const struct selection *selection,
-		      struct error *error)
+void timeline_read_everything(struct timeline *timeline)
 {
-	return find_selector(timeline, selection, error);
+	struct error error;
+
+	timeline->everything.call_sites = timeline->model.selector->selection->call_sites;
+	timeline->model.selector = find_selector(timeline, &timeline->everything, &error);
+	timeline->model.from = 0;
 }
 
 void timeline_time_range(struct timeline *timeline, const struct selection *selection,
@@ -293,7 +297,7 @@ bool timeline_selects(struct timeline *timeline, const struct selection *selecti
 		      const struct record *record)
 {
 	struct error error;
-	struct selector *selector = vector_last(&timeline->selectors);
+	struct selector *selector = timeline->selectors.items[0];
 
 	if (selector->selection != selection)
 		selector = find_selector(timeline, selection, &error);

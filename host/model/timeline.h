@@ -31,9 +31,8 @@ enum source_status timeline_next(struct timeline *timeline, const struct record 
 struct target *const *timeline_targets(const struct timeline *timeline, size_t *count);
 /* Before the first record: events that `wanted` refuses are left out early. Losses still come. */
 void timeline_want(struct timeline *timeline, bool (*wanted)(const struct event *event));
-/* Checks a further selection, which must outlive the timeline, for the two calls below. */
-bool timeline_prepare(struct timeline *timeline, const struct selection *selection,
-		      struct error *error);
+/* Before the first record: gives all records, whatever the selection says. */
+void timeline_read_everything(struct timeline *timeline);
 /* Both ends are included. 0 and UINT64_MAX without a time selector. */
 void timeline_time_range(struct timeline *timeline, const struct selection *selection,
 			 uint64_t *from, uint64_t *to);

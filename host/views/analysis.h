@@ -18,6 +18,12 @@ struct analysis {
 	struct analysis_state *state;
 };
 
+/* With the timeline, the images and the output set; max_stack is as for unwinder_new. */
+void analysis_start(struct analysis *analysis, unsigned max_stack);
+/* Frees what analysis_start made. */
+void analysis_finish(struct analysis *analysis);
+/* Before the first record, for a view that needs them all and calls timeline_selects itself. */
+void analysis_read_everything(struct analysis *analysis);
 /* NULL at the end. Shows progress, and flushes the output while a live source is idle. */
 const struct record *analysis_next(struct analysis *analysis);
 /* The record's stack, as unwinder_stack gives it, or one synthesized from a function graph. */

@@ -1,0 +1,184 @@
+#include "host/base/pipeline.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include "host/base/quantity.h"
+
+enum {
+	MAX_WORKERS = 5,
+	JOBS_PER_THREAD = 4
+};
+
+enum job_state {
+	JOB_WAITING,
+	JOB_RUNNING,
+	JOB_DONE
+};
+
+struct job {
+	struct buffer batch, result;
+	enum job_state state;
+};
+
+struct pipeline {
+	struct output *output;
+	pipeline_convert *convert;
+	const void *context;
+	pthread_t workers[MAX_WORKERS];
+	size_t worker_count, job_count;
+	bool started;
+
+	pthread_mutex_t lock;
+	pthread_cond_t work_added, job_written;
+	size_t oldest, next; /* job numbers, which wrap around `jobs` */
+	bool writing, failed, finishing;
+	struct job *jobs;
+};
+
+static struct job *job_at(struct pipeline *pipeline, size_t number)
+{
+	return &pipeline->jobs[number % pipeline->job_count];
+}
+
+/* This and the next are called with the lock, and let go of it while they work. */
+static void write_finished(struct pipeline *pipeline)
+{
+	while (!pipeline->writing && pipeline->oldest < pipeline->next &&
+	       job_at(pipeline, pipeline->oldest)->state == JOB_DONE) {
+		struct bytes result = buffer_bytes(&job_at(pipeline, pipeline->oldest)->result);
+
+		pipeline->writing = true;
+		pthread_mutex_unlock(&pipeline->lock);
+		bool written = output_write(pipeline->output, result);
+
+		pthread_mutex_lock(&pipeline->lock);
+		pipeline->failed |= !written;
+		pipeline->writing = false;
+		pipeline->oldest++;
+		pthread_cond_signal(&pipeline->job_written);
+	}
+}
+
+static bool run_a_job(struct pipeline *pipeline)
+{
+	for (size_t number = pipeline->oldest; number < pipeline->next; number++) {
+		struct job *job = job_at(pipeline, number);
+
+		if (job->state != JOB_WAITING)
+			continue;
+		job->state = JOB_RUNNING;
+		pthread_mutex_unlock(&pipeline->lock);
+		/* A copy, since neighbouring jobs share a cache line. */
+		struct buffer result = {.data = job->result.data, .capacity = job->result.capacity};
+
+		pipeline->convert(pipeline->context, buffer_bytes(&job->batch), &result);
+		pthread_mutex_lock(&pipeline->lock);
+		job->result = result;
+		job->state = JOB_DONE;
+		write_finished(pipeline);
+		return true;
+	}
+	return false;
+}
+
+static void *work(void *argument)
+{
+	struct pipeline *pipeline = argument;
+
+	pthread_mutex_lock(&pipeline->lock);
+	while (!pipeline->finishing) {
+		if (!run_a_job(pipeline))
+			pthread_cond_wait(&pipeline->work_added, &pipeline->lock);
+	}
+	pthread_mutex_unlock(&pipeline->lock);
+	return NULL;
+}
+
+static size_t wanted_workers(void)
+{
+	const char *setting = getenv("TRACEWIRE_THREADS");
+	uint64_t threads = 1;
+	cpu_set_t cpus;
+
+	if (!(setting && parse_count(setting, &threads)) &&
+	    sched_getaffinity(0, sizeof(cpus), &cpus) == 0)
+		threads = (uint64_t)CPU_COUNT(&cpus);
+	return MIN(MAX(threads, 1) - 1, MAX_WORKERS);
+}
+
+static void start_workers(struct pipeline *pipeline)
+{
+	size_t wanted = pipeline->job_count / JOBS_PER_THREAD - 1;
+
+	while (pipeline->worker_count < wanted &&
+	       pthread_create(&pipeline->workers[pipeline->worker_count], NULL, work, pipeline) ==
+		       0)
+		pipeline->worker_count++;
+}
+
+struct pipeline *pipeline_new(struct output *output, pipeline_convert *convert, const void *context)
+{
+	struct pipeline *pipeline = NEW(struct pipeline);
+
+	*pipeline = (struct pipeline){
+		.output = output,
+		.convert = convert,
+		.context = context,
+		.job_count = (wanted_workers() + 1) * JOBS_PER_THREAD,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.work_added = PTHREAD_COND_INITIALIZER,
+		.job_written = PTHREAD_COND_INITIALIZER,
+	};
+	pipeline->jobs = allocate(pipeline->job_count, sizeof(struct job));
+	output_flush(output);
+	return pipeline;
+}
+
+/* Helps until at most `pending` jobs are unwritten. */
+static void drain(struct pipeline *pipeline, size_t pending)
+{
+	while (pipeline->next - pipeline->oldest > pending) {
+		if (!run_a_job(pipeline))
+			pthread_cond_wait(&pipeline->job_written, &pipeline->lock);
+	}
+}
+
+bool pipeline_submit(struct pipeline *pipeline, struct buffer *batch)
+{
+	/* Small inputs start no thread, and the first write, which may start a pager, is ours. */
+	if (!pipeline->started && pipeline->output->written) {
+		pipeline->started = true;
+		start_workers(pipeline);
+	}
+	pthread_mutex_lock(&pipeline->lock);
+	struct job *job = job_at(pipeline, pipeline->next++);
+	struct buffer spare = job->batch;
+
+	job->batch = *batch;
+	job->state = JOB_WAITING;
+	*batch = (struct buffer){.data = spare.data, .capacity = spare.capacity};
+	pthread_cond_signal(&pipeline->work_added);
+	drain(pipeline, pipeline->worker_count ? pipeline->job_count - 1 : 0);
+	bool failed = pipeline->failed;
+
+	pthread_mutex_unlock(&pipeline->lock);
+	return !failed;
+}
+
+void pipeline_finish(struct pipeline *pipeline)
+{
+	pthread_mutex_lock(&pipeline->lock);
+	drain(pipeline, 0);
+	pipeline->finishing = true;
+	pthread_cond_broadcast(&pipeline->work_added);
+	pthread_mutex_unlock(&pipeline->lock);
+	for (size_t i = 0; i < pipeline->worker_count; i++)
+		pthread_join(pipeline->workers[i], NULL);
+	for (size_t i = 0; i < pipeline->job_count; i++) {
+		buffer_free(&pipeline->jobs[i].batch);
+		buffer_free(&pipeline->jobs[i].result);
+	}
+	free(pipeline->jobs);
+	free(pipeline);
+}

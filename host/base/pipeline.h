@@ -1,0 +1,20 @@
+#pragma once
+
+#include "host/base/output.h"
+
+/*
+ * Turns batches of input into output on several threads, and writes the results in order.
+ * TRACEWIRE_THREADS limits the threads; the output does not depend on their number.
+ */
+struct pipeline;
+
+/* Adds to `out`. Runs on any thread. */
+typedef void pipeline_convert(const void *context, struct bytes batch, struct buffer *out);
+
+/* The output is the pipeline's until it is finished. */
+struct pipeline *pipeline_new(struct output *output, pipeline_convert *convert,
+			      const void *context);
+/* Takes the batch's contents and leaves it empty. False once writing has failed. */
+bool pipeline_submit(struct pipeline *pipeline, struct buffer *batch);
+/* Writes what is left, and frees the pipeline. */
+void pipeline_finish(struct pipeline *pipeline);

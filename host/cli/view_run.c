@@ -1,0 +1,161 @@
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "host/base/terminal.h"
+#include "host/base/text.h"
+#include "host/cli/command.h"
+#include "host/cli/view_options.h"
+#include "host/views/losses.h"
+
+#define DEFAULT_INPUT "trace.twr"
+
+typedef VECTOR(struct source *) source_list;
+
+static bool same_file(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+static bool add_source(source_list *sources, const struct view_options *options, const char *path,
+		       struct error *error)
+{
+	if (options->output &&
+	    same_file(strcmp(path, "-") == 0 ? "/dev/stdin" : path, options->output))
+		return fail_usage(error, "-o %s would overwrite the input; name another file",
+				  options->output);
+	struct source *source = source_open(path, error);
+
+	if (source)
+		vector_push(sources, source);
+	return source;
+}
+
+static bool open_sources(source_list *sources, struct view_options *options,
+			 const struct operands *files, struct error *error)
+{
+	if (options->live) {
+		vector_push(sources, TAKE(options->live));
+		return true;
+	}
+	vector_for_each(path, &options->inputs) {
+		if (!add_source(sources, options, *path, error))
+			return false;
+	}
+	for (int i = 0; files && i < files->count; i++) {
+		if (!add_source(sources, options, files->words[i], error))
+			return false;
+	}
+	if (sources->count)
+		return true;
+	if (access(DEFAULT_INPUT, F_OK) != 0)
+		return fail(error, "there is no " DEFAULT_INPUT " here; name a file, or make one "
+				   "with `tracewire record`");
+	return add_source(sources, options, DEFAULT_INPUT, error);
+}
+
+static struct timeline *open_timeline(struct view_options *options, const struct operands *files,
+				      struct error *error)
+{
+	source_list sources = {0};
+	struct timeline *timeline = NULL;
+
+	if (open_sources(&sources, options, files, error)) {
+		timeline = timeline_open(sources.items, sources.count, &options->selection, error);
+	} else {
+		vector_for_each(source, &sources)
+			source_close(*source);
+	}
+	vector_free(&sources);
+	if (timeline && !timeline_has_common_clock(timeline))
+		warn_user("these files have no common clock, so their times cannot be compared; "
+			  "one `tracewire record` with several -t gives them one");
+	return timeline;
+}
+
+static bool lacks_counter(const struct target *target)
+{
+	vector_for_each(notice, &target->notices) {
+		if (notice->kind == tw_Notice_Kind_COUNTER_MISSING)
+			return true;
+	}
+	return false;
+}
+
+/* True if anything is missing from the results. */
+static bool summarize(struct analysis *analysis)
+{
+	const struct timeline_input *input;
+	size_t count;
+	struct target *const *targets = timeline_targets(analysis->timeline, &count);
+	bool incomplete = losses_summarize(targets, count);
+
+	for (size_t i = 0; i < count; i++)
+		incomplete |= lacks_counter(targets[i]);
+	for (size_t i = 0; (input = timeline_input(analysis->timeline, i)); i++) {
+		if (input->source->skipped_records)
+			warn_user("%s: skipped %" PRIu64 " records of unknown kinds",
+				  input->source->name, input->source->skipped_records);
+	}
+	unwinder_summarize(analysis->unwinder);
+	return incomplete;
+}
+
+static int run_analysis(struct analysis *analysis, const struct view_options *options,
+			bool (*view)(struct analysis *, void *, struct error *), void *settings,
+			struct error *error)
+{
+	const struct source *first = timeline_input(analysis->timeline, 0)->source;
+	struct output output;
+	struct error closing;
+
+	if (!output_open(&output, options->output, error))
+		return exit_status_of(error);
+	output.paged = !first->live && !options->binary;
+	analysis->output = &output;
+	analysis->input_name = first->name;
+	analysis_start(analysis, options->max_stack);
+	if (options->read_everything)
+		analysis_read_everything(analysis);
+	bool good = output.terminal && options->binary
+			    ? fail_usage(error, "this output is not text; name a file with -o")
+			    : view(analysis, settings, error);
+
+	progress_end();
+	if (!output_close(&output, &closing) && good)
+		good = fail(error, "%s", closing.text);
+	bool incomplete = good && output.failure != EPIPE && summarize(analysis);
+
+	/* A view may fail for lack of what could not be read, so the cause comes first. */
+	if (analysis->failed) {
+		*error = analysis->error;
+		good = false;
+	}
+	analysis_finish(analysis);
+	analysis->output = NULL;
+	if (!good)
+		return exit_status_of(error);
+	return incomplete && options->strict ? EXIT_STRICT : 0;
+}
+
+int view_run(struct view_options *options, const struct operands *files,
+	     bool (*view)(struct analysis *, void *settings, struct error *), void *settings,
+	     struct error *error)
+{
+	struct analysis analysis = {.selection = &options->selection};
+
+	analysis.timeline = open_timeline(options, files, error);
+	if (analysis.timeline)
+		analysis.images = images_new(&options->images, error);
+	int status = analysis.images ? run_analysis(&analysis, options, view, settings, error)
+				     : exit_status_of(error);
+
+	if (analysis.images)
+		images_free(analysis.images);
+	timeline_close(analysis.timeline);
+	if (!options->keep)
+		view_options_free(options);
+	return status;
+}

@@ -1,0 +1,40 @@
+/* What a perf.data file says about itself, in its header or, from a pipe, among its records. */
+#pragma once
+
+#include "host/base/buffer.h"
+#include "host/decode/perf_file.h"
+#include "host/sources/tracing_data.h"
+
+struct perfdata_event {
+	tw_PerfEvent about;
+	struct buffer ids; /* as PerfIds carries them */
+};
+
+struct perfdata_image {
+	const char *path;
+	tw_FileIdentity identity;
+};
+
+struct perfdata {
+	const char *name;
+	struct bytes file;
+	tw_Target target;
+	tw_Started started;
+	struct buffer command_line;
+	struct tracing_data tracing;
+	VECTOR(struct perfdata_event) events;
+	VECTOR(struct perfdata_image) images;
+	struct bytes records;
+	bool is_folder;
+	bool damaged;
+	struct error damage; /* the first */
+};
+
+/* False if nothing can be read. Otherwise `damaged` says whether something cannot. */
+bool perfdata_read_layout(struct perfdata *data, struct error *error);
+void perfdata_free(struct perfdata *data);
+
+void perfdata_read_feature(struct perfdata *data, uint64_t feature, struct bytes contents);
+void perfdata_add_build_id(struct perfdata *data, const struct perf_record *record);
+/* The bytes that follow some of perf's own records, outside their stated size. */
+struct bytes perfdata_appendix(const struct perf_record *record, struct cursor *records);

@@ -1,0 +1,253 @@
+#include <zstd.h>
+
+#include "host/sources/perfdata/layout.h"
+
+enum {
+	/* Of one piece; also far above the largest record. */
+	RUN_SIZE = 512 << 10,
+	MESSAGES_PER_EVENT = 3
+};
+
+struct reader {
+	struct source source;
+	struct perfdata data;
+	tw_Message message;
+	size_t openings_given, event_messages_given, images_given;
+	bool described;
+	struct cursor records;
+
+	/* Compressed records are one zstd stream, in which a plain record may span two of them. */
+	ZSTD_DCtx *zstd;
+	ZSTD_inBuffer compressed;
+	bool more_to_expand;
+	struct block *block;
+	struct cursor expanded;
+};
+
+static bool give_opening(struct reader *reader, struct piece *piece)
+{
+	switch (reader->openings_given++) {
+	case 0:
+		reader->message = (tw_Message){.which_body = tw_Message_recording_tag};
+		piece->bytes = buffer_bytes(&reader->data.command_line);
+		return true;
+	case 1:
+		reader->message.which_body = tw_Message_target_tag;
+		reader->message.target = reader->data.target;
+		return true;
+	case 2:
+		reader->message.which_body = tw_Message_started_tag;
+		reader->message.started = reader->data.started;
+		return true;
+	default:
+		return false;
+	}
+}
+
+static bool give_event(struct reader *reader, struct piece *piece)
+{
+	size_t index = reader->event_messages_given / MESSAGES_PER_EVENT;
+
+	if (index == reader->data.events.count)
+		return false;
+	const struct perfdata_event *event = &reader->data.events.items[index];
+
+	switch (reader->event_messages_given++ % MESSAGES_PER_EVENT) {
+	case 0:
+		reader->message = *MESSAGE(event_options, .request = event->about.request,
+					   .max_stack = event->about.attr.sample_max_stack);
+		break;
+	case 1:
+		reader->message.which_body = tw_Message_perf_event_tag;
+		reader->message.perf_event = event->about;
+		break;
+	default:
+		reader->message = *MESSAGE(perf_ids, .index = event->about.index);
+		piece->bytes = buffer_bytes(&event->ids);
+	}
+	return true;
+}
+
+static bool give_image(struct reader *reader, struct piece *piece)
+{
+	if (reader->images_given == reader->data.images.count)
+		return false;
+	const struct perfdata_image *image = &reader->data.images.items[reader->images_given++];
+
+	reader->message = *MESSAGE(mapped_file, .has_identity = true, .identity = image->identity);
+	piece->bytes = (struct bytes){(const uint8_t *)image->path, strlen(image->path)};
+	return true;
+}
+
+static bool give_description(struct reader *reader, struct piece *piece)
+{
+	piece->kind = PIECE_MESSAGE;
+	piece->message = &reader->message;
+	return give_opening(reader, piece) ||
+	       tracing_data_next(&reader->data.tracing, &reader->message, piece) ||
+	       give_event(reader, piece) || give_image(reader, piece);
+}
+
+/* The kernel's records that come next. */
+static struct bytes take_run(struct cursor *records)
+{
+	const uint8_t *start = records->at;
+	struct cursor ahead = *records;
+	struct perf_record record;
+
+	while (records->at - start < RUN_SIZE && perf_record_next(&ahead, &record) &&
+	       record.type < PERF_FIRST_TOOL_RECORD)
+		records->at = ahead.at;
+	return (struct bytes){start, (size_t)(records->at - start)};
+}
+
+static void start_expanding(struct reader *reader, const struct perf_record *record)
+{
+	struct cursor body = cursor_over(record->body, record->big_endian);
+	uint64_t size = record->type == TOOL_COMPRESSED2 ? cursor_u64(&body) : record->body.size;
+
+	if (!reader->zstd)
+		reader->zstd = ZSTD_createDCtx();
+	reader->compressed = (ZSTD_inBuffer){body.at, MIN(size, cursor_left(&body)), 0};
+	reader->more_to_expand = true;
+}
+
+/* Earlier pieces keep the front of the block, so it is only ever added to. */
+static bool expand(struct reader *reader)
+{
+	struct cursor *expanded = &reader->expanded;
+	size_t partial = cursor_left(expanded);
+
+	if (partial > UINT16_MAX || !reader->zstd)
+		return false;
+	if (!reader->block || expanded->end == reader->block->data + RUN_SIZE) {
+		struct block *block = block_new(RUN_SIZE);
+
+		memcpy(block->data, expanded->at, partial);
+		block_release(reader->block);
+		reader->block = block;
+		expanded->at = block->data;
+		expanded->end = block->data + partial;
+	}
+	ZSTD_outBuffer out = {reader->block->data, RUN_SIZE,
+			      (size_t)(expanded->end - reader->block->data)};
+
+	if (ZSTD_isError(ZSTD_decompressStream(reader->zstd, &out, &reader->compressed)))
+		return false;
+	expanded->end = reader->block->data + out.pos;
+	reader->more_to_expand =
+		reader->compressed.pos < reader->compressed.size || out.pos == out.size;
+	return true;
+}
+
+enum step {
+	STEP_PIECE,
+	STEP_SKIPPED,
+	STEP_EXHAUSTED
+};
+
+static enum step step(struct reader *reader, struct cursor *records, struct piece *piece)
+{
+	struct perf_record record;
+	struct cursor ahead;
+
+	*piece = (struct piece){.kind = PIECE_PERF, .cpu = -1, .bytes = take_run(records)};
+	if (piece->bytes.size)
+		return STEP_PIECE;
+	ahead = *records;
+	if (!perf_record_next(&ahead, &record))
+		return STEP_EXHAUSTED;
+	perfdata_appendix(&record, &ahead);
+	if (ahead.overrun)
+		return STEP_EXHAUSTED;
+	*records = ahead;
+	if (record.type == TOOL_FINISHED_ROUND) {
+		piece->kind = PIECE_PERF_ROUND;
+		return STEP_PIECE;
+	}
+	if ((record.type == TOOL_COMPRESSED || record.type == TOOL_COMPRESSED2) &&
+	    records == &reader->records)
+		start_expanding(reader, &record);
+	reader->source.skipped_records +=
+		record.type > TOOL_LAST_KNOWN || record.type == TOOL_AUXTRACE;
+	return STEP_SKIPPED;
+}
+
+static enum source_status finish(struct reader *reader, struct error *error)
+{
+	const struct cursor *rest = &reader->records;
+	size_t offset = (size_t)(rest->at - reader->data.file.data);
+	bool too_small = cursor_left(rest) >= PERF_HEADER_SIZE &&
+			 load_u16(rest->at + 6, rest->big_endian) < PERF_HEADER_SIZE;
+
+	if (too_small)
+		fail(error, "%s is damaged at offset %zu: a record is smaller than its header",
+		     reader->data.name, offset);
+	else if (reader->data.damaged)
+		*error = reader->data.damage;
+	else if (cursor_left(rest) || cursor_left(&reader->expanded))
+		fail(error, "%s is cut off inside the record at offset %zu", reader->data.name,
+		     offset);
+	else
+		return SOURCE_END;
+	return SOURCE_FAILED;
+}
+
+static enum source_status next(struct source *source, struct piece *piece, struct error *error)
+{
+	struct reader *reader = (struct reader *)source;
+
+	if (!reader->described && give_description(reader, piece))
+		return SOURCE_PIECE;
+	reader->described = true;
+	for (;;) {
+		source->position = (uint64_t)(reader->records.at - reader->data.file.data);
+		enum step done = step(reader, &reader->expanded, piece);
+
+		if (done == STEP_PIECE) {
+			piece->block = reader->block;
+			return SOURCE_PIECE;
+		}
+		if (done == STEP_SKIPPED)
+			continue;
+		if (reader->more_to_expand) {
+			if (expand(reader))
+				continue;
+			fail(error,
+			     "%s is damaged before offset %zu: its records do not decompress",
+			     source->name, (size_t)source->position);
+			return SOURCE_FAILED;
+		}
+		done = step(reader, &reader->records, piece);
+		if (done != STEP_SKIPPED)
+			return done == STEP_PIECE ? SOURCE_PIECE : finish(reader, error);
+	}
+}
+
+static void close_reader(struct source *source)
+{
+	struct reader *reader = (struct reader *)source;
+
+	ZSTD_freeDCtx(reader->zstd);
+	block_release(reader->block);
+	perfdata_free(&reader->data);
+	free(reader);
+}
+
+struct source *perfdata_open(const char *name, struct bytes file, struct error *error)
+{
+	static const struct source_methods methods = {.next = next, .close = close_reader};
+	struct reader *reader = NEW(struct reader);
+
+	reader->source = (struct source){
+		.methods = &methods, .name = name, .format = "perf.data", .size = file.size};
+	reader->data.name = name;
+	reader->data.file = file;
+	if (!perfdata_read_layout(&reader->data, error)) {
+		close_reader(&reader->source);
+		return NULL;
+	}
+	reader->records = cursor_over(reader->data.records, reader->data.target.big_endian);
+	reader->expanded = cursor_over((struct bytes){0}, reader->data.target.big_endian);
+	return &reader->source;
+}

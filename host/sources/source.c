@@ -1,0 +1,176 @@
+#include "host/sources/source.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+enum {
+	/* How much of a mapped file is read before its pages are given back. */
+	RESIDENT_LIMIT = 16 << 20
+};
+
+#define MAGIC(text) text, sizeof(text) - 1
+
+static const struct {
+	const char *magic;
+	size_t size;
+	struct source *(*open)(const char *name, struct bytes file, struct error *error);
+	const char *description; /* of a kind that cannot be read */
+} kinds[] = {
+	{MAGIC(RECORDING_MAGIC), twr_open, NULL},
+	{MAGIC("\027\010Dtracing"), tracedat_open, NULL},
+	{MAGIC("PERFILE2"), perfdata_open, NULL},
+	{MAGIC("2ELIFREP"), perfdata_open, NULL},
+	{MAGIC(PLAN_MAGIC), NULL, "a plan for `tracewire-agent --output`"},
+	{MAGIC("\x89TWR"), NULL,
+	 "a recording that a text-mode transfer has damaged; copy it again"},
+	{MAGIC("PERFFILE"), NULL, "a perf.data of a version from before 2012"},
+	{MAGIC("\177ELF"), NULL, "an ELF program or library"},
+	{MAGIC("\x1f\x8b"), NULL, "compressed with gzip; unpack it first"},
+	{MAGIC("\x28\xb5\x2f\xfd"), NULL, "compressed with zstd; unpack it first"},
+	{MAGIC("\3757zXZ"), NULL, "compressed with xz; unpack it first"},
+	{MAGIC("BZh"), NULL, "compressed with bzip2; unpack it first"},
+	{MAGIC("PK\3\4"), NULL, "a zip archive; unpack it first"},
+	{MAGIC("\x89PNG"), NULL, "a PNG picture"},
+	{MAGIC("# tracer:"), NULL, "the kernel's trace text"},
+	{MAGIC("<!"), NULL, "a web page"},
+	{MAGIC("{"), NULL, "JSON text"},
+};
+
+static bool is_text(struct bytes file)
+{
+	for (size_t i = 0; i < MIN(file.size, 256); i++) {
+		if (file.data[i] < '\t')
+			return false;
+	}
+	return true;
+}
+
+struct source *source_open_bytes(const char *name, struct bytes file, struct error *error)
+{
+	const char *description = NULL;
+
+	if (!file.size) {
+		fail(error, "%s is empty: it ends at offset 0", name);
+		return NULL;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(kinds) && !description; i++) {
+		if (memcmp(file.data, kinds[i].magic, MIN(file.size, kinds[i].size)) != 0)
+			continue;
+		if (file.size >= kinds[i].size && kinds[i].open)
+			return kinds[i].open(name, file, error);
+		if (kinds[i].open) {
+			fail(error, "%s is cut off at offset %zu, inside its header", name,
+			     file.size);
+			return NULL;
+		}
+		if (file.size >= kinds[i].size)
+			description = kinds[i].description;
+	}
+	if (!description)
+		description = is_text(file) ? "text" : "of an unknown kind";
+	fail(error, "%s is not a .twr recording, a trace.dat or a perf.data: it is %s", name,
+	     description);
+	return NULL;
+}
+
+/* The readers look ahead and back, so what cannot be mapped goes to a temporary file first. */
+static int spool(int from, const char *name, struct error *error)
+{
+	const char *folder = getenv("TMPDIR");
+	AUTO_FREE char *path =
+		format_text("%s/tracewire-XXXXXX", folder && *folder ? folder : "/tmp");
+	AUTO_CLOSE int to = mkostemp(path, O_CLOEXEC);
+	char chunk[64 * KIB];
+	ssize_t count;
+
+	if (to >= 0)
+		unlink(path);
+	while (to >= 0 && (count = read(from, chunk, sizeof(chunk))) != 0) {
+		if (count < 0) {
+			fail_errno(error, "cannot read %s", name);
+			return -1;
+		}
+		errno = ENOSPC;
+		if (write(to, chunk, (size_t)count) != count)
+			close_at(&to);
+	}
+	if (to < 0)
+		fail_errno(error, "cannot keep %s in %s (TMPDIR picks the folder)", name, path);
+	return take_fd(&to);
+}
+
+static bool map_file(int fd, const char *name, struct bytes *file, struct error *error)
+{
+	struct stat status;
+	AUTO_CLOSE int copy = -1;
+
+	if (fstat(fd, &status) != 0)
+		return fail_errno(error, "cannot read %s", name);
+	if (S_ISDIR(status.st_mode))
+		return fail(error, "%s is a folder; name a recording in it", name);
+	if (isatty(fd))
+		return fail_usage(error, "%s is a terminal; pipe a recording into it", name);
+	if (!S_ISREG(status.st_mode) && !S_ISCHR(status.st_mode)) {
+		fd = copy = spool(fd, name, error);
+		if (fd < 0)
+			return false;
+		status.st_size = lseek(fd, 0, SEEK_END);
+	}
+	*file = (struct bytes){.size = (size_t)status.st_size};
+	if (file->size)
+		file->data = mmap(NULL, file->size, PROT_READ, MAP_PRIVATE, fd, 0);
+	return file->data != MAP_FAILED || fail_errno(error, "cannot map %s", name);
+}
+
+static void unmap(struct bytes file)
+{
+	if (file.size)
+		munmap((void *)file.data, file.size);
+}
+
+struct source *source_open(const char *path, struct error *error)
+{
+	bool is_stdin = strcmp(path, "-") == 0;
+	const char *name = is_stdin ? "stdin" : path;
+	AUTO_CLOSE int fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+	struct bytes file = {0};
+
+	if (fd < 0) {
+		fail_errno(error, "cannot open %s", name);
+		return NULL;
+	}
+	if (!map_file(fd, name, &file, error))
+		return NULL;
+	struct source *source = source_open_bytes(name, file, error);
+
+	if (source)
+		source->mapping = file;
+	else
+		unmap(file);
+	return source;
+}
+
+enum source_status source_next(struct source *source, struct piece *piece, struct error *error)
+{
+	*piece = (struct piece){0};
+	if (source->mapping.size && source->resident > RESIDENT_LIMIT) {
+		madvise((void *)source->mapping.data, source->mapping.size, MADV_DONTNEED);
+		source->resident = 0;
+	}
+	enum source_status status = source->methods->next(source, piece, error);
+
+	source->resident += piece->bytes.size;
+	return status;
+}
+
+void source_close(struct source *source)
+{
+	if (!source)
+		return;
+	struct bytes mapping = source->mapping;
+
+	source->methods->close(source);
+	unmap(mapping);
+}

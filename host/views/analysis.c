@@ -1,0 +1,94 @@
+#include "host/views/analysis.h"
+
+#include "host/base/terminal.h"
+
+enum {
+	WORK_PER_UPDATE = 4096,
+	WORK_PER_STACK = 16
+};
+
+#define LIVE_FLUSH_INTERVAL (100 * MILLISECOND)
+
+struct analysis_state {
+	bool live, ended;
+	unsigned work;
+	uint64_t last_flush;
+};
+
+void analysis_start(struct analysis *analysis, unsigned max_stack)
+{
+	analysis->unwinder = unwinder_new(analysis->images, max_stack);
+	analysis->state = NEW(struct analysis_state);
+	analysis->state->live = timeline_input(analysis->timeline, 0)->source->live;
+}
+
+void analysis_finish(struct analysis *analysis)
+{
+	unwinder_free(analysis->unwinder);
+	free(analysis->state);
+}
+
+void analysis_read_everything(struct analysis *analysis)
+{
+	timeline_read_everything(analysis->timeline);
+}
+
+static void show_progress(struct analysis *analysis)
+{
+	const struct timeline_input *input;
+	uint64_t done = 0, total = 0;
+
+	for (size_t i = 0; (input = timeline_input(analysis->timeline, i)); i++) {
+		done += input->source->position;
+		total += input->source->size;
+	}
+	progress_show(analysis->input_name, done, total);
+	analysis->state->work = 0;
+}
+
+static enum source_status next_live(struct analysis *analysis, const struct record **record)
+{
+	struct analysis_state *state = analysis->state;
+	enum source_status status;
+
+	do {
+		status = timeline_next(analysis->timeline, record, &analysis->error);
+		uint64_t now = clock_read(CLOCK_MONOTONIC_COARSE);
+
+		if (status == SOURCE_IDLE || now - state->last_flush >= LIVE_FLUSH_INTERVAL) {
+			state->last_flush = now;
+			if (!output_flush(analysis->output))
+				return SOURCE_END;
+		}
+	} while (status == SOURCE_IDLE);
+	return status;
+}
+
+const struct record *analysis_next(struct analysis *analysis)
+{
+	struct analysis_state *state = analysis->state;
+	const struct record *record = NULL;
+
+	if (state->ended)
+		return NULL;
+	enum source_status status =
+		state->live ? next_live(analysis, &record)
+			    : timeline_next(analysis->timeline, &record, &analysis->error);
+
+	if (status != SOURCE_PIECE) {
+		state->ended = true;
+		analysis->failed = status == SOURCE_FAILED;
+		return NULL;
+	}
+	state->work += record->stack ? WORK_PER_STACK : 1;
+	if (state->work >= WORK_PER_UPDATE && !state->live)
+		show_progress(analysis);
+	return record;
+}
+
+struct stack analysis_stack(struct analysis *analysis, const struct record *record)
+{
+	if (!record->stack && record->type != RECORD_SAMPLE)
+		return (struct stack){0};
+	return unwinder_stack(analysis->unwinder, record);
+}

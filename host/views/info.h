@@ -1,0 +1,10 @@
+#pragma once
+
+#include "host/views/analysis.h"
+
+struct info_settings {
+	bool json;
+};
+
+/* Reads the whole input, and says what it holds. settings: struct info_settings. */
+bool info_view(struct analysis *analysis, void *settings, struct error *error);

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "host/views/info.h"
+
+/* What is known once every record is read. */
+struct info_facts {
+	struct timeline *timeline;
+	uint64_t first_time, last_time, records;
+	struct target *const *targets;
+	size_t target_count;
+	const struct image_status *images;
+	size_t image_count;
+};
+
+/* Other tools' files describe every event of the kernel, recorded or not. */
+bool info_lists_event(const struct info_facts *facts, const struct event *event);
+
+void info_print_text(struct buffer *out, const struct info_facts *facts);
+void info_print_json(struct buffer *out, const struct info_facts *facts);

@@ -1,0 +1,8 @@
+#pragma once
+
+#include "host/model/target.h"
+
+/* Such as "120 events and 2 gaps of unknown size". */
+void losses_describe(struct buffer *out, const struct loss_total *total, tw_Loss_Cause cause);
+/* Sums up on stderr the losses among the records read, with their remedies. False if none. */
+bool losses_summarize(struct target *const *targets, size_t count);
