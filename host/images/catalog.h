@@ -36,7 +36,7 @@ struct code_site {
 struct code_site images_site(struct images *images, const struct target *target,
 			     const struct address_space *space, uint64_t address);
 
-void kernel_free(void *kernel);
+void kernel_free(void *pointer);
 /* Why kernel frames of this target have no names, or NULL. */
 const char *kernel_problem(struct images *images, const struct target *target);
 /* Tells on stderr of files that were wrong, and of names that are missing. */

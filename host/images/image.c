@@ -233,12 +233,12 @@ const char *image_problem(struct image *image)
 	else if (!image_found(image))
 		buffer_printf(next_problem(image), "not found in %s",
 			      buffer_text(&image->files.searched));
-	if (image->lacks_shared_file)
+	if (image->files.debug && image->lacks_shared_file)
 		buffer_printf(
 			next_problem(image),
 			"inlined functions lack names without the dwz file of %s; put it under --debug-dir",
 			image->files.debug->path);
-	if (split)
+	if (image->files.debug && split)
 		buffer_printf(
 			next_problem(image),
 			"inlined frames are missing without %s; put it beside %s (a .dwp file needs elfutils 0.191)",

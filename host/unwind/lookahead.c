@@ -38,7 +38,7 @@ struct lookahead {
 static struct value plus(struct value value, int64_t amount)
 {
 	if (value.kind != SUM && amount)
-		return (struct value){UNKNOWN};
+		return (struct value){.kind = UNKNOWN};
 	value.offset = (int32_t)(value.offset + amount);
 	return value;
 }

@@ -239,7 +239,7 @@ static bool guess_rule(const struct code *code, struct rule *rule)
 		exidx_rule(code->image->files.binary, code->address - !code->interrupted, rule);
 
 	/* The index is wrong in prologues and epilogues, where only an interrupt can stop. */
-	if (code->interrupted && (listed || code->function) &&
+	if ((listed ? code->interrupted : code->function && !code->function->exported) &&
 	    lookahead_rule(&arch_arm, is_thumb(code) ? decode_thumb : decode_arm, code, &exact)) {
 		*rule = exact;
 		return true;
