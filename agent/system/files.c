@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 static struct rlimit first_limit;
 
@@ -90,35 +91,41 @@ bool append_text(int dir, const char *path, const char *text)
 
 bool file_exists(int dir, const char *path)
 {
-	return faccessat(dir, path, F_OK, 0) == 0;
+	struct stat status;
+
+	return fstatat(dir, path, &status, 0) == 0;
 }
 
 bool lines_open(struct lines *lines, int dir, const char *path)
 {
-	AUTO_CLOSE int fd = openat(dir, path, O_RDONLY | O_CLOEXEC);
-
-	*lines = (struct lines){.file = fd < 0 ? NULL : fdopen(fd, "r")};
-	if (lines->file)
-		take_fd(&fd);
-	return lines->file;
+	lines->fd = openat(dir, path, O_RDONLY | O_CLOEXEC);
+	lines->start = lines->end = 0;
+	return lines->fd >= 0;
 }
 
 char *lines_next(struct lines *lines)
 {
-	ssize_t length = lines->file ? getline(&lines->line, &lines->capacity, lines->file) : -1;
+	char *line = lines->text + lines->start;
+	size_t left = lines->end - lines->start;
 
-	if (length <= 0)
-		return NULL;
-	lines->line[length - (lines->line[length - 1] == '\n')] = '\0';
-	return lines->line;
+	if (!memchr(line, '\n', left)) {
+		line = memmove(lines->text, line, left);
+		ssize_t got = read_fully(lines->fd, line + left, sizeof(lines->text) - 1 - left);
+
+		lines->start = 0;
+		lines->end = left += (size_t)MAX(got, 0);
+	}
+	char *newline = memchr(line, '\n', left);
+	size_t length = newline ? (size_t)(newline - line) : left;
+
+	line[length] = '\0';
+	lines->start += newline ? length + 1 : length;
+	return left ? line : NULL;
 }
 
 void lines_close(struct lines *lines)
 {
-	if (lines->file)
-		(void)fclose(lines->file);
-	free(lines->line);
-	*lines = (struct lines){0};
+	close_at(&lines->fd);
 }
 
 DIR *directory_open(int dir, const char *path)
@@ -161,18 +168,22 @@ bool grow_array(void *items_pointer, size_t count, size_t each)
 	return grown;
 }
 
+/* setrlimit would bring musl's thread machinery with it. */
+static bool set_descriptor_limit(rlim_t soft, rlim_t hard)
+{
+	return prlimit(0, RLIMIT_NOFILE, &(struct rlimit){soft, hard}, NULL) == 0;
+}
+
 void descriptor_limit_raise(void)
 {
 	const rlim_t ceiling = 1 << 20; /* fs.nr_open, unless changed */
 
-	getrlimit(RLIMIT_NOFILE, &first_limit);
-	if (first_limit.rlim_max >= ceiling ||
-	    setrlimit(RLIMIT_NOFILE, &(struct rlimit){ceiling, ceiling}))
-		setrlimit(RLIMIT_NOFILE,
-			  &(struct rlimit){first_limit.rlim_max, first_limit.rlim_max});
+	prlimit(0, RLIMIT_NOFILE, NULL, &first_limit);
+	if (first_limit.rlim_max >= ceiling || !set_descriptor_limit(ceiling, ceiling))
+		set_descriptor_limit(first_limit.rlim_max, first_limit.rlim_max);
 }
 
 void descriptor_limit_restore(void)
 {
-	setrlimit(RLIMIT_NOFILE, &first_limit);
+	set_descriptor_limit(first_limit.rlim_cur, first_limit.rlim_max);
 }

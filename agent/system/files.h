@@ -29,11 +29,11 @@ bool write_text(int dir, const char *path, const char *text);
 bool append_text(int dir, const char *path, const char *text);
 bool file_exists(int dir, const char *path);
 
-/* All zero is closed. */
+/* A line longer than the buffer comes in parts. */
 struct lines {
-	FILE *file;
-	char *line;
-	size_t capacity;
+	int fd;
+	size_t start, end;
+	char text[2 * PATH_MAX];
 };
 
 bool lines_open(struct lines *lines, int dir, const char *path);

@@ -69,7 +69,7 @@ uint32_t kernel_modules_hash(void)
 
 void kernel_modules_send(bool with_build_ids)
 {
-	AUTO(lines_close) struct lines modules = {0};
+	AUTO(lines_close) struct lines modules = {.fd = -1};
 	tw_KernelFile *notes = KERNEL_FILE(MODULE_NOTES);
 
 	if (kernel_file_send(KERNEL_FILE(MODULES), AT_FDCWD, "/proc/modules") && with_build_ids)
