@@ -250,6 +250,9 @@ static void advance_past_stacks(struct page_stream *stream, struct record *recor
 {
 	advance(stream);
 	while (stream->stream.has_next && stream->continues) {
+		/* It is a record of its own in the kernel's counts. */
+		stream->event->event.count += record != NULL;
+		stream->stream.target->cpus[stream->cpu].events += record != NULL;
 		/* A stack trigger and the stacktrace option together give the same stack twice. */
 		if (record && !(record->stack &&
 				record->stack->ftrace_records[stream->event->stack_kind - 1].size))

@@ -145,10 +145,12 @@ struct source *source_open(const char *path, struct error *error)
 		return NULL;
 	struct source *source = source_open_bytes(name, file, error);
 
-	if (source)
-		source->mapping = file;
-	else
+	if (!source) {
 		unmap(file);
+		return NULL;
+	}
+	source->mapping = file;
+	source->size = source->size ? source->size : file.size;
 	return source;
 }
 

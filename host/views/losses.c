@@ -16,20 +16,27 @@ void losses_describe(struct buffer *out, const struct loss_total *total, tw_Loss
 			      total->uncounted == 1 ? "place" : "places");
 }
 
+bool losses_add_sentence(struct buffer *out, const struct target *target, tw_Loss_Cause cause)
+{
+	if (!target->losses[cause].count && !target->losses[cause].uncounted)
+		return false;
+	buffer_printf(out, "%s lost ", target->name);
+	losses_describe(out, &target->losses[cause], cause);
+	buffer_printf(out, " (%s): %s", loss_cause_name(cause), loss_cause_advice(cause));
+	return true;
+}
+
 bool losses_summarize(struct target *const *targets, size_t count)
 {
 	bool any = false;
 
 	for (size_t i = 0; i < count; i++) {
 		for (tw_Loss_Cause cause = 0; cause < _tw_Loss_Cause_ARRAYSIZE; cause++) {
-			AUTO(buffer_free) struct buffer amount = {0};
+			AUTO(buffer_free) struct buffer sentence = {0};
 
-			losses_describe(&amount, &targets[i]->losses[cause], cause);
-			if (!amount.size)
-				continue;
-			warn_user("%s lost %s (%s): %s", targets[i]->name, buffer_text(&amount),
-				  loss_cause_name(cause), loss_cause_advice(cause));
-			any = true;
+			if (losses_add_sentence(&sentence, targets[i], cause))
+				warn_user("%s", buffer_text(&sentence));
+			any |= sentence.size > 0;
 		}
 	}
 	return any;

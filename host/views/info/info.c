@@ -16,11 +16,14 @@ bool info_view(struct analysis *analysis, void *settings, struct error *error)
 	for (const struct record *record; (record = analysis_next(analysis));) {
 		facts.first_time = MIN(facts.first_time, record->time);
 		facts.last_time = MAX(facts.last_time, record->time);
-		facts.records += record->type != RECORD_LOST;
 		/* Only unwinding shows which images matter. */
 		analysis_stack(analysis, record);
 	}
 	facts.targets = timeline_targets(analysis->timeline, &facts.target_count);
+	for (size_t i = 0; i < facts.target_count; i++) {
+		vector_for_each(event, &facts.targets[i]->events)
+			facts.records += (*event)->count;
+	}
 	facts.images = images_status(analysis->images, &facts.image_count);
 	if (((const struct info_settings *)settings)->json)
 		info_print_json(&analysis->output->buffer, &facts);

@@ -1,0 +1,85 @@
+#include "host/exports/export.h"
+#include "host/cli/command.h"
+#include "host/cli/view_options.h"
+#include "tables.h"
+
+#define DECLARE(name) extern const struct exporter export_##name;
+#define ADDRESS(name) &export_##name,
+EXPORTS(DECLARE)
+static const struct exporter *const exporters[] = {EXPORTS(ADDRESS) NULL};
+
+struct export_settings {
+	const struct exporter *exporter;
+	struct export_options options;
+};
+
+static bool set_kind(void *setting, const char *value, struct error *error)
+{
+	const char *kinds[ARRAY_SIZE(exporters)] = {0};
+	unsigned index;
+
+	for (size_t i = 0; exporters[i]; i++)
+		kinds[i] = exporters[i]->kind;
+	if (!option_choice(value, kinds, &index, error))
+		return false;
+	*(const struct exporter **)setting = exporters[index];
+	return true;
+}
+
+static const struct option_row rows[] = {
+	{"to", 0, "KIND", "one of the kinds above", set_kind,
+	 offsetof(struct export_settings, exporter)},
+	{"resolved", 0, NULL, "with --to twr: store named frames, and no stack memory or binaries",
+	 option_flag, offsetof(struct export_settings, options.resolved)},
+	{0},
+};
+
+static bool write_export(struct analysis *analysis, void *pointer, struct error *error)
+{
+	const struct export_settings *settings = pointer;
+
+	return settings->exporter->write(analysis, &settings->options, error);
+}
+
+static bool check(const struct export_settings *settings, struct error *error)
+{
+	if (!settings->exporter)
+		return fail_usage(error,
+				  "export needs --to KIND; `tracewire export --help` lists them");
+	if (settings->options.resolved && strcmp(settings->exporter->kind, "twr") != 0)
+		return fail_usage(error, "--resolved goes only with --to twr");
+	return true;
+}
+
+static int run(int argc, char **argv, struct error *error)
+{
+	AUTO(view_options_free) struct view_options options = {.binary = true};
+	AUTO(buffer_free) struct buffer description = {0};
+	struct export_settings settings = {0};
+	struct operands files;
+
+	buffer_add_text(&description, "Converts a recording, or a part of it.\n\nKinds:\n");
+	for (size_t i = 0; exporters[i]; i++)
+		buffer_printf(&description, "  %-10s %s\n", exporters[i]->kind,
+			      exporters[i]->summary);
+	const struct usage usage = {
+		.synopsis = "tracewire export [FILE...] --to KIND -o OUT [OPTION...]",
+		.description = buffer_text(&description),
+		.examples = "  tracewire export --to html -o report.html\n"
+			    "  tracewire export --to perf.data -o perf.data --sysroot ./rootfs\n"
+			    "  tracewire export --to twr --resolved --time +2,+3 -o ticket.twr\n",
+		.tables =
+			(const struct option_table[]){
+				{"Output", rows, &settings},
+				{"What to read", view_option_rows, &options},
+				{"Where images are", image_option_rows, &options.images},
+				{0},
+			},
+	};
+
+	if (!options_parse(&usage, argc, argv, &files, error) || !check(&settings, error))
+		return exit_status_of(error);
+	return view_run(&options, &files, write_export, &settings, error);
+}
+
+const struct command command_export = {"export", "Convert a recording for another tool", run};
