@@ -1,9 +1,10 @@
-"""A board's musl sysroot, with the agent's libraries built from Debian's source packages.
+"""A board's musl sysroot, with its libraries built from Debian's source packages.
 
 Debian's prebuilt archives would double the agent's size, and some of them need glibc.
 """
 
 import os
+import re
 import shutil
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +20,10 @@ MBEDTLS_CONFIG = ROOT / "boards/mbedtls_config.h"
 MBEDTLS_TLS = "ssl_ciphersuites ssl_cli ssl_msg ssl_srv ssl_tls"
 MBEDTLS_CRYPTO = ("bignum chacha20 chachapoly cipher cipher_wrap constant_time ecdh ecp ecp_curves "
                   "error md platform_util poly1305 sha256")
+# An older linker cannot read the debug information in a newer suite's own copies of these.
+START_FILES = ("Scrt1.o", "crti.o", "crtn.o")
+SIZE_FLAGS = ["-Os", "-fno-pie", "-ffunction-sections", "-fdata-sections", "-fno-unwind-tables",
+              "-fno-asynchronous-unwind-tables"]
 # Every recorded byte passes through these, so they are built for speed and the rest for size.
 HOT_FILES = ("chacha20", "poly1305", "lz4", "xxhash", "zstd_fast", "huf_compress", "hist",
              "zstd_compress_sequences", "zstd_compress")
@@ -34,7 +39,7 @@ class Library:
 
 
 LIBRARIES = [
-    Library("protobuf-nanopb", "nanopb", ["pb_*.c"], "pb*.h"),
+    Library("protobuf-nanopb", "nanopb", ["pb_*.c"], "pb*.h", "-flto"),
     Library("xxhash", "xxhash", ["xxhash.c"], "xxhash.h"),
     Library("lz4", "lz4", ["lib/lz4.c"], "lib/lz4.h"),
     Library("zstd", "libzstd", ["lib/common/*.c", "lib/compress/*.c"], "lib/zstd*.h",
@@ -46,12 +51,27 @@ LIBRARIES = [
 
 
 def write_specs(board: Board, folder: Path) -> None:
-    """Points musl's own gcc specs at the unpacked packages."""
+    """Points musl's own gcc specs at the unpacked packages, and at `folder` once finished."""
     tree = board.archive.tree(["musl-dev", "musl", "linux-libc-dev"], dependencies=False)
     specs = next(tree.glob("usr/lib/*/musl-gcc.specs")).read_text()
-    (folder / "musl.specs").write_text(specs.replace("/usr/", f"{tree}/usr/"))
+    specs = specs.replace("/usr/", f"{tree}/usr/")
+    for name in START_FILES:
+        specs = re.sub(rf"/\S+/{name}", f"{folder.with_suffix('')}/lib/{name}", specs)
+    (folder / "musl.specs").write_text(specs)
     for name in ("linux", "asm-generic", f"{board.toolchain}/asm"):
         (folder / "include" / Path(name).name).symlink_to(tree / "usr/include" / name)
+
+
+def build_libc(board: Board, folder: Path) -> None:
+    """Static links take this libc.a, built for size, before the one in musl-dev."""
+    with tempfile.TemporaryDirectory() as work:
+        environment = {"PATH": os.environ["PATH"], "CFLAGS": " ".join(SIZE_FLAGS)}
+        run([source("musl", board.debian_suite) / "configure", f"--target={board.toolchain}",
+             "--disable-shared"], cwd=work, env=environment)
+        files = [f"lib/{name}" for name in ("libc.a", *START_FILES)]
+        run(["make", "-s", f"-j{os.cpu_count()}", *files], cwd=work, env=environment)
+        for name in files:
+            shutil.copy(Path(work, name), folder / name)
 
 
 def build_library(board: Board, library: Library, folder: Path) -> None:
@@ -63,16 +83,14 @@ def build_library(board: Board, library: Library, folder: Path) -> None:
         def compile_file(path: Path) -> Path:
             output = Path(work, f"{path.stem}.o")
             run([f"{board.toolchain}-gcc", "-specs", folder / "musl.specs", "-isystem",
-                 folder / "include", "-O2" if path.stem in HOT_FILES else "-Os", "-fno-pie",
-                 "-ffunction-sections", "-fdata-sections", "-fno-asynchronous-unwind-tables",
-                 "-fno-unwind-tables", "-DNDEBUG", *library.flags.split(), "-c", path,
-                 "-o", output])
+                 folder / "include", *SIZE_FLAGS, *(["-O2"] if path.stem in HOT_FILES else []),
+                 "-DNDEBUG", *library.flags.split(), "-c", path, "-o", output])
             return output
 
         files = [path for pattern in library.sources for path in sorted(tree.glob(pattern))]
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             objects = list(pool.map(compile_file, files))
-        run([f"{board.toolchain}-ar", "rcs", folder / f"lib/lib{library.name}.a", *objects])
+        run([f"{board.toolchain}-gcc-ar", "rcs", folder / f"lib/lib{library.name}.a", *objects])
 
 
 def musl_sysroot(board: Board) -> Path:
@@ -84,8 +102,11 @@ def musl_sysroot(board: Board) -> Path:
                         folder / "include/mbedtls")
         shutil.copy(MBEDTLS_CONFIG, folder / "include/mbedtls/config.h")
         write_specs(board, folder)
+        build_libc(board, folder)
         for library in LIBRARIES:
             build_library(board, library, folder)
 
-    key = digest(board.debian_suite, LIBRARIES, HOT_FILES, MBEDTLS_CONFIG.read_text())
+    compiler = run([f"{board.toolchain}-gcc", "-dumpfullversion"])
+    key = digest(board.debian_suite, compiler, LIBRARIES, START_FILES, SIZE_FLAGS, HOT_FILES,
+                 MBEDTLS_CONFIG.read_text())
     return cached(f"sysroots/{board.debian_arch}-{key}", fill)
