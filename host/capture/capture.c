@@ -374,8 +374,17 @@ static void run_down(struct capture *capture)
 {
 	capture->has_reader = false;
 	capture_stop(capture);
-	while (capture_is_running(capture))
-		capture_poll(capture, CAPTURE_TICK_MS);
+	while (capture_is_running(capture)) {
+		/* With no reader and no file, nothing is gained by waiting for a silent target. */
+		vector_for_each(session, &capture->sessions) {
+			if (!capture->recorder && session_link_is_silent(*session)) {
+				session_link_close(*session);
+				(*session)->state = SESSION_ENDED;
+			}
+		}
+		if (capture_is_running(capture))
+			capture_poll(capture, CAPTURE_TICK_MS);
+	}
 }
 
 bool capture_finish(struct capture *capture, struct error *error)

@@ -34,13 +34,13 @@ static void add_scheduling(struct request *request)
 }
 
 /* Cycles where they tick. They may still lack the interrupt that sampling needs. */
-static void add_samples(struct request *request, struct session *session)
+static void add_samples(struct request *request, struct session *session, bool needs_clock)
 {
 	tw_PerfAttr cycles = {0};
 	struct error unused;
 
 	counter_lookup("cycles", &cycles);
-	bool use_cycles = !session->options->off_cpu && session->capture &&
+	bool use_cycles = !needs_clock && session->capture &&
 			  session_counter_ticks(session, &cycles, &unused);
 
 	if (use_cycles)
@@ -58,7 +58,8 @@ static void choose_defaults(struct request *request, struct session *session,
 		return;
 	}
 	if (has_perf || purpose == CAPTURE_PROFILE)
-		add_samples(request, session);
+		add_samples(request, session,
+			    purpose == CAPTURE_PROFILE || session->options->off_cpu);
 	if (purpose != CAPTURE_RECORD)
 		return;
 	add_scheduling(request);

@@ -144,21 +144,17 @@ static uint64_t identity_key(const tw_FileIdentity *identity)
 				    identity->code_hash);
 }
 
-bool session_mapped_file(const struct session *session, const tw_FileIdentity *identity,
-			 uint32_t *index)
+const tw_MappedFile *session_mapped_file(const struct session *session,
+					 const tw_FileIdentity *identity)
 {
-	const uint32_t *found = map_get(&session->mapped_files, identity_key(identity));
-
-	if (found)
-		*index = *found;
-	return found;
+	return map_get(&session->mapped_files, identity_key(identity));
 }
 
 static void note_mapped_file(struct session *session, const tw_MappedFile *file)
 {
 	if (session->mapped_files.count < MAX_MAPPED_FILES)
 		free(map_put(&session->mapped_files, identity_key(&file->identity),
-			     duplicate(&file->index, sizeof(file->index))));
+			     duplicate(file, sizeof(*file))));
 }
 
 /* On a terminal, only the line ends and tabs of what a target prints keep their meaning. */
@@ -279,23 +275,26 @@ static void take_message(struct session *session, const tw_Message *message, str
 	}
 }
 
-/* Writes the frame again with the name and origin of the host's choosing in its Target. */
+/* Writes the frame again, with what only the host knows of the target and its request. */
 static void deliver_renamed(struct session *session, const struct frame *frame,
 			    struct cursor payload, bool describes)
 {
 	AUTO(buffer_free) struct buffer plain = {0}, compressed = {0};
+	const struct buffer *options = &session->request.event_options;
 	tw_Message message;
 	struct bytes data;
 
 	while (cursor_left(&payload) && message_read(&payload, &message, &data)) {
-		if (message.which_body == tw_Message_target_tag) {
+		bool is_target = message.which_body == tw_Message_target_tag;
+
+		if (is_target) {
 			COPY_TEXT(message.target.name, session->name);
 			message.target.origin = session->target.origin;
 		}
 		buffer_add_message(&plain, &message, data);
+		if (is_target)
+			buffer_add(&plain, options->data, options->size);
 	}
-	buffer_add(&plain, session->request.event_options.data,
-		   session->request.event_options.size);
 	deliver(session, frame_of(frame->kind, buffer_bytes(&plain), &compressed), describes);
 }
 

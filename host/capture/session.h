@@ -71,7 +71,7 @@ struct session {
 	unsigned windows_fired, windows_asked;
 	uint64_t symbols_stamp; /* of the kernel symbols that were recorded */
 	VECTOR(tw_Window) windows;
-	struct map mapped_files; /* by identity, of MappedFile.index */
+	struct map mapped_files; /* of tw_MappedFile, by identity */
 	struct buffer scratch;
 
 	/* Frames wait in these until every target has started, and then for a live reader. */
@@ -104,9 +104,9 @@ void session_fail(struct session *session, const struct error *cause);
 
 /* Frames for a live reader, in an order in which each can be understood. */
 bool session_next_frame(struct session *session, struct frame *frame);
-/* False if the target announced no such file. */
-bool session_mapped_file(const struct session *session, const tw_FileIdentity *identity,
-			 uint32_t *index);
+/* The latest with that build-id or code. NULL if the target announced none. */
+const tw_MappedFile *session_mapped_file(const struct session *session,
+					 const tw_FileIdentity *identity);
 
 static inline bool session_has_feature(const struct session *session, tw_Feature feature)
 {

@@ -4,7 +4,6 @@
 
 #include "host/capture/kernel_files.h"
 #include "host/cli/target_images.h"
-#include "host/images/cache.h"
 
 enum {
 	SPACE_SLOTS = 1024
@@ -67,10 +66,8 @@ static bool is_lacking(struct record_needs *needs, const struct mapped_file *fil
 	uint8_t *state = STATE_AT(&needs->file_states, file->index);
 
 	if (*state == NEED_UNKNOWN)
-		*state = image_cache_lacks(needs->images, &needs->session->target, file->path,
-					   &file->identity)
-				 ? NEED_LACKING
-				 : NEED_SETTLED;
+		*state = target_image_is_wanted(needs->session, needs->images, file) ? NEED_LACKING
+										     : NEED_SETTLED;
 	return *state == NEED_LACKING;
 }
 
@@ -174,8 +171,7 @@ void record_needs_meet(struct record_needs *needs, uint64_t age)
 	}
 	vector_for_each(file, &needs->wanted_files)
 		/* Another path may have led to the same contents. */
-		if (image_cache_lacks(needs->images, &needs->session->target, (*file)->path,
-				      &(*file)->identity))
+		if (target_image_is_wanted(needs->session, needs->images, *file))
 			target_image_fetch(needs->session, (*file)->path, &(*file)->identity);
 	needs->wanted_files.count = 0;
 }

@@ -83,30 +83,52 @@ static bool store_part(void *context, struct bytes part, struct error *error)
 	return cache_entry_append(download->entry, part, error);
 }
 
-static bool fetch(struct session *session, const tw_Query *query, const char *path,
-		  const tw_FileIdentity *identity, struct error *error)
+/* Takes a copy of the file's entry, which a later one may replace meanwhile. */
+static bool fetch(struct session *session, tw_MappedFile file, const char *path,
+		  struct error *error)
 {
+	const tw_FileIdentity *identity = &file.identity;
+	const tw_Query query = {.kind = tw_Query_Kind_READ,
+				.root = tw_Query_Root_ROOT_MAPPED_FILE,
+				.mapped_file = file.index};
 	struct download download = {.entry = cache_entry_begin(&session->target, identity, error),
 				    .path = path,
 				    .size = identity->size};
 
 	if (!download.entry)
 		return false;
-	if (session_stream(session, query, store_part, &download, error))
+	if (session_stream(session, &query, store_part, &download, error))
 		return cache_entry_finish(download.entry, error);
 	cache_entry_abandon(download.entry);
 	return false;
 }
 
+/* Unlike a mapping's own identity, it has the file's size. */
+static const tw_MappedFile *servable_file(const struct session *session,
+					  const tw_FileIdentity *identity)
+{
+	if (!session_has_feature(session, tw_Feature_FEATURE_SERVE_FILES))
+		return NULL;
+	return session_mapped_file(session, identity);
+}
+
+bool target_image_is_wanted(const struct session *session, const struct image_options *images,
+			    const struct mapped_file *file)
+{
+	const tw_MappedFile *announced = servable_file(session, &file->identity);
+
+	return announced &&
+	       image_cache_lacks(images, &session->target, file->path, &announced->identity);
+}
+
 bool target_image_fetch(struct session *session, const char *path, const tw_FileIdentity *identity)
 {
-	tw_Query query = {.kind = tw_Query_Kind_READ, .root = tw_Query_Root_ROOT_MAPPED_FILE};
+	const tw_MappedFile *announced = servable_file(session, identity);
 	struct error cause;
 
-	if (!session_has_feature(session, tw_Feature_FEATURE_SERVE_FILES) ||
-	    !session_mapped_file(session, identity, &query.mapped_file))
+	if (!announced)
 		return false;
-	bool fetched = fetch(session, &query, path, identity, &cause);
+	bool fetched = fetch(session, *announced, path, &cause);
 
 	progress_erase();
 	/* Reading the recording names each image that is missing. */

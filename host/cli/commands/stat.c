@@ -1,0 +1,183 @@
+#include "host/base/quantity.h"
+#include "host/capture/counter_names.h"
+#include "host/capture/explain.h"
+#include "host/cli/command.h"
+#include "host/cli/record_options.h"
+#include "host/sources/live.h"
+#include "host/views/counter_table.h"
+
+#define SHORTEST_INTERVAL (10 * MILLISECOND)
+
+struct settings {
+	struct record_options record;
+	const char *output;
+	unsigned runs;
+	bool jsonl, strict;
+};
+
+static bool apply_interval(void *setting, const char *value, struct error *error)
+{
+	uint64_t *interval = setting, milliseconds;
+
+	if (parse_count(value, &milliseconds) && milliseconds < UINT32_MAX)
+		*interval = milliseconds * MILLISECOND;
+	else if (strpbrk(value, "smh") && option_duration(interval, value, error))
+		return *interval >= SHORTEST_INTERVAL || fail_usage(error, "the shortest is 10 ms");
+	return *interval >= SHORTEST_INTERVAL ||
+	       fail_usage(error, "'%s' is not a whole number of milliseconds from 10 up", value);
+}
+
+static bool apply_format(void *setting, const char *value, struct error *error)
+{
+	unsigned choice = 0;
+	bool known =
+		option_choice(value, (const char *const[]){"text", "jsonl", NULL}, &choice, error);
+
+	*(bool *)setting = choice == 1;
+	return known;
+}
+
+static const struct option_row rows[] = {
+	{"interval", 'I', "MS", "print the counts of each interval", apply_interval,
+	 offsetof(struct settings, record.capture.read_interval)},
+	{"repeat", 'r', "RUNS", "run this often, and print the mean and its spread", option_count,
+	 offsetof(struct settings, runs)},
+	{"per-cpu", 0, NULL, "print each CPU's counts", option_flag,
+	 offsetof(struct settings, record.capture.per_cpu_reads)},
+	{"format", 0, "FORMAT", "text or jsonl", apply_format, offsetof(struct settings, jsonl)},
+	{"output", 'o', "FILE", "print to this file", option_text,
+	 offsetof(struct settings, output)},
+	{"strict", 0, NULL, "exit with 3 if a counter is missing", option_flag,
+	 offsetof(struct settings, strict)},
+	{0},
+};
+
+static void describe_target(struct counter_table *table, const struct session *session)
+{
+	const struct target_options *options = session->options;
+	unsigned number = (unsigned)session->number;
+	bool follows_tasks = !options->system_wide &&
+			     (options->pids.count || capture_command_of(session->capture, session));
+
+	counter_table_add_target(table, session->name, session->started.time, follows_tasks);
+	vector_for_each(spec, &session->request.events.specs)
+		if (spec->kind != SPEC_TRACEPOINT)
+			counter_table_expect(table, number, spec->alias ? spec->alias : spec->text);
+	vector_for_each(missing, &session->missing_counters)
+		counter_table_miss(table, number, missing->name,
+				   explain_perf_error(missing->error));
+}
+
+static bool read_counters(struct capture *capture, struct counter_table *table, struct error *error)
+{
+	struct source *source = live_source_new(capture);
+	struct timeline *timeline = timeline_open(&source, 1, NULL, error);
+	const struct record *record;
+	enum source_status status = timeline ? SOURCE_IDLE : SOURCE_FAILED;
+
+	while (status == SOURCE_PIECE || status == SOURCE_IDLE) {
+		status = timeline_next(timeline, &record, error);
+		if (status == SOURCE_PIECE && record->type == RECORD_COUNTERS)
+			counter_table_add(table, record);
+		else if (status != SOURCE_PIECE && !counter_table_show_interval(table))
+			capture_stop(capture);
+	}
+	timeline_close(timeline);
+	return status == SOURCE_END;
+}
+
+static bool count_once(struct capture *capture, struct counter_table *table, bool first,
+		       struct error *error)
+{
+	capture->has_reader = true;
+	if (!capture_start(capture, error))
+		return false;
+	vector_for_each(session, &capture->sessions)
+		if (first && (*session)->number >= 0)
+			describe_target(table, *session);
+	if (!read_counters(capture, table, error))
+		return false;
+	bool whole = capture_finish(capture, error);
+
+	vector_for_each(session, &capture->sessions)
+		if ((*session)->finished.time)
+			counter_table_end_run(table, (unsigned)(*session)->number,
+					      &(*session)->started, &(*session)->finished);
+	return whole;
+}
+
+static int count(struct settings *settings, struct output *output, struct error *error)
+{
+	const struct capture_options *options = &settings->record.capture;
+	struct capture *capture = capture_open(options, error);
+	int status = 0;
+
+	if (!capture)
+		return exit_status_of(error);
+	struct counter_table *table =
+		counter_table_new(&(struct counter_style){.per_cpu = options->per_cpu_reads,
+							  .intervals = options->read_interval,
+							  .jsonl = settings->jsonl},
+				  output);
+	bool good = true;
+
+	for (unsigned run = 0; good && run < settings->runs && !capture->interrupted; run++) {
+		good = count_once(capture, table, run == 0, error);
+		status = status ? status : capture_command_status(capture);
+	}
+	counter_table_finish(table);
+	if (settings->strict && capture_lacks_counters(capture))
+		status = EXIT_STRICT;
+	capture_free(capture);
+	return good ? status : exit_status_of(error);
+}
+
+static bool check(const struct settings *settings, struct error *error)
+{
+	const struct capture_options *options = &settings->record.capture;
+
+	if (settings->runs > 1 && options->read_interval)
+		return fail_usage(error, "-r and -I exclude each other");
+	if (settings->runs > 1 && !options->command && !options->duration)
+		return fail_usage(error, "-r needs a command or -d, to end each run");
+	return true;
+}
+
+static void free_settings(struct settings *settings)
+{
+	record_options_free(&settings->record);
+}
+
+static int run(int argc, char **argv, struct error *error)
+{
+	AUTO(free_settings)
+	struct settings settings = {.record.capture.purpose = CAPTURE_COUNT, .runs = 1};
+	const struct usage usage = {
+		.synopsis = "tracewire stat [OPTION...] [-- COMMAND [ARGUMENT...]]",
+		.description =
+			"Counts events on the target, for a command, some processes or everything.",
+		.examples =
+			"  tracewire stat -t ssh://root@board -- gzip -k big.log\n"
+			"  tracewire stat -r 10 -e '{cycles,instructions}' -- ./bench\n"
+			"  tracewire stat -I 1000 --per-cpu -e context-switches,irq:softirq_entry\n",
+		.tables =
+			(const struct option_table[]){
+				{"Options", rows, &settings},
+				{"Targets", target_option_rows, &settings.record},
+				{"What to count", counter_option_rows, &settings.record},
+				{"Whom, and how long", scope_option_rows, &settings.record},
+				{0}},
+	};
+	struct output output;
+	struct error later;
+
+	if (!record_options_parse(&settings.record, &usage, argc, argv, error) ||
+	    !check(&settings, error) || !output_open(&output, settings.output, error))
+		return exit_status_of(error);
+	settings.record.capture.stdout_is_data = settings.jsonl && !settings.output;
+	int status = count(&settings, &output, error);
+
+	return output_close(&output, error->text[0] ? &later : error) ? status : 1;
+}
+
+const struct command command_stat = {"stat", "Count events on a target", run};

@@ -1,0 +1,240 @@
+#include "host/cli/record_run.h"
+
+#include <inttypes.h>
+
+#include "host/base/strings.h"
+#include "host/base/terminal.h"
+#include "host/base/text.h"
+#include "host/cli/command.h"
+#include "host/cli/record_needs.h"
+#include "host/cli/target_images.h"
+#include "host/model/timeline.h"
+#include "host/sources/live.h"
+#include "host/views/losses.h"
+
+/* A short recording is not disturbed by fetching, and a long one is ready for a crash. */
+#define FETCH_AFTER (5 * SECOND)
+#define STATUS_INTERVAL (100 * MILLISECOND)
+
+/* Each target has a timeline of its own, so that one that is silent holds nothing back. */
+struct watch {
+	struct timeline *timeline;
+	struct record_needs *needs;
+	bool ended;
+};
+
+struct run {
+	struct capture *capture;
+	VECTOR(struct watch) watches;
+	uint64_t events, samples, lost;
+	uint64_t start, next_status;
+};
+
+static bool open_watches(struct run *run, const struct image_options *images, struct error *error)
+{
+	static const struct selection everything = {.call_sites = true};
+
+	vector_for_each(session, &run->capture->sessions) {
+		if ((*session)->number < 0)
+			continue;
+		struct source *source = session_source_new(*session);
+		struct timeline *timeline = timeline_open(&source, 1, &everything, error);
+
+		if (!timeline)
+			return false;
+		vector_push(&run->watches,
+			    (struct watch){timeline, record_needs_new(*session, images), false});
+	}
+	return true;
+}
+
+static void count_record(struct run *run, const struct record *record)
+{
+	if (record->type == RECORD_LOST)
+		run->lost += MAX(record->loss_count, 1);
+	else if (record->type == RECORD_SAMPLE)
+		run->samples++;
+	else if (!record->buffer || record->buffer->role == tw_Buffer_Role_EVENTS)
+		run->events++;
+}
+
+static void read_arrivals(struct run *run, struct watch *watch)
+{
+	const struct record *record;
+	struct error unused;
+
+	while (!watch->ended) {
+		enum source_status status = timeline_next(watch->timeline, &record, &unused);
+
+		if (status == SOURCE_IDLE)
+			break;
+		watch->ended = status != SOURCE_PIECE;
+		if (!watch->ended) {
+			count_record(run, record);
+			record_needs_note(watch->needs, record);
+		}
+	}
+}
+
+static void add_count(struct buffer *text, uint64_t count, const char *thing)
+{
+	text_add_grouped(text, count);
+	buffer_printf(text, " %s%s", thing, count == 1 ? "" : "s");
+}
+
+static void add_counts(struct buffer *text, const struct run *run)
+{
+	if (run->events || !run->samples)
+		add_count(text, run->events, "event");
+	if (run->events && run->samples)
+		buffer_add_text(text, " and ");
+	if (run->samples)
+		add_count(text, run->samples, "sample");
+}
+
+static void show_status(struct run *run)
+{
+	AUTO(buffer_free) struct buffer text = {0};
+	uint64_t now = clock_now(), seconds = (now - run->start) / SECOND;
+
+	if (now < run->next_status)
+		return;
+	run->next_status = now + STATUS_INTERVAL;
+	buffer_printf(&text, "in %" PRIu64 ":%02" PRIu64 ", ", seconds / 60, seconds % 60);
+	add_counts(&text, run);
+	buffer_add_text(&text, ", ");
+	text_add_grouped(&text, run->lost);
+	buffer_printf(&text, " lost; %s",
+		      capture_link_is_down(run->capture) ? "waiting for the target"
+		      : run->capture->stopping		 ? "stopping"
+							 : "Ctrl-C stops");
+	progress_show(buffer_text(&text), recorder_bytes(run->capture->recorder), 0);
+}
+
+static void follow(struct run *run)
+{
+	const struct capture_options *options = run->capture->options;
+	/* A file of a series may soon be closed. */
+	uint64_t patience = recorder_makes_series(options) ? 0 : FETCH_AFTER;
+	/* A local command writes to the terminal itself, across any status line. */
+	bool shares_terminal =
+		options->command && isatty(STDOUT_FILENO) &&
+		vector_last(&run->capture->sessions)->transport.kind == TRANSPORT_LOCAL;
+
+	run->start = clock_now();
+	while (capture_is_running(run->capture)) {
+		capture_poll(run->capture, CAPTURE_TICK_MS);
+		vector_for_each(watch, &run->watches) {
+			read_arrivals(run, watch);
+			record_needs_meet(watch->needs, patience);
+		}
+		if (!shares_terminal)
+			show_status(run);
+	}
+	vector_for_each(watch, &run->watches)
+		read_arrivals(run, watch);
+	run->capture->has_reader = false;
+	vector_for_each(watch, &run->watches)
+		if (!run->capture->error.text[0])
+			record_needs_meet_last(watch->needs);
+	progress_end();
+}
+
+static double seconds_between(uint64_t from, uint64_t to)
+{
+	return (double)(to - MIN(from, to)) / SECOND;
+}
+
+static double recorded_seconds(const struct session *session)
+{
+	return seconds_between(session->started.time,
+			       MAX(session->finished.time, session->last_mark));
+}
+
+static void summarize_flight(const struct session *session)
+{
+	double seconds = recorded_seconds(session);
+
+	vector_for_each(window, &session->windows) {
+		uint64_t fired = MIN(window->fired, window->to);
+
+		warn_user("%s: kept %.3f s before the trigger and %.3f s after it", session->name,
+			  seconds_between(window->from, fired), seconds_between(fired, window->to));
+	}
+	if (session->finished.time && seconds > 0)
+		warn_user("%s: the agent used %.2f%% of one CPU for %.1f s", session->name,
+			  100 * seconds_between(0, session->finished.agent_cpu_time) / seconds,
+			  seconds);
+}
+
+static void summarize_losses(const struct run *run)
+{
+	VECTOR(struct target *) targets = {0};
+
+	vector_for_each(watch, &run->watches) {
+		size_t count;
+		struct target *const *own = timeline_targets(watch->timeline, &count);
+
+		if (count)
+			vector_push(&targets, own[0]);
+	}
+	losses_summarize(targets.items, targets.count);
+	vector_free(&targets);
+}
+
+static void summarize(struct run *run)
+{
+	const struct capture *capture = run->capture;
+	AUTO(buffer_free) struct buffer text = {0};
+	double seconds = 0;
+
+	vector_for_each(session, &capture->sessions) {
+		seconds = MAX(seconds, recorded_seconds(*session));
+		if (request_keeps_data((*session)->options))
+			summarize_flight(*session);
+	}
+	add_counts(&text, run);
+	if (run->watches.count > 1)
+		buffer_printf(&text, " from %zu targets", run->watches.count);
+	if (capture->options->purpose != CAPTURE_EXTRACT)
+		buffer_printf(&text, " in %.2f s", seconds);
+	buffer_add_text(&text, "; wrote ");
+	text_add_size(&text, recorder_bytes(capture->recorder));
+	buffer_add_text(&text, " to ");
+	recorder_describe(capture->recorder, &text);
+	if (!capture->error.text[0])
+		warn_user("%s", buffer_text(&text));
+	summarize_losses(run);
+}
+
+static void free_run(struct run *run)
+{
+	vector_for_each(watch, &run->watches) {
+		record_needs_free(watch->needs);
+		timeline_close(watch->timeline);
+	}
+	vector_free(&run->watches);
+	capture_free(run->capture);
+}
+
+int record_run(const struct capture_options *options, struct image_options *images, bool strict,
+	       struct error *error)
+{
+	AUTO(free_run) struct run run = {.capture = capture_open(options, error)};
+
+	if (!run.capture)
+		return exit_status_of(error);
+	run.capture->resolver = target_probe_resolver(images);
+	run.capture->has_reader = true;
+	if (!capture_start(run.capture, error) || !open_watches(&run, images, error))
+		return exit_status_of(error);
+	follow(&run);
+	bool whole = capture_finish(run.capture, error);
+
+	summarize(&run);
+	if (!whole)
+		return 1;
+	if (strict && (run.lost || capture_lacks_counters(run.capture)))
+		return EXIT_STRICT;
+	return capture_command_status(run.capture);
+}
