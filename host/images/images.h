@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/decode/kallsyms.h"
 #include "host/model/target.h"
 
 struct image_options {
@@ -45,6 +46,10 @@ struct inline_chain images_kernel_chain(struct images *images, struct target *ta
 struct inline_chain images_user_chain(struct images *images, struct target *target,
 				      const struct address_space *space, uint64_t address,
 				      bool is_return);
+
+/* The function as the kernel names it. Opens no file if kallsyms knows the address. */
+bool images_kernel_symbol(struct images *images, struct target *target, uint64_t address,
+			  struct kernel_symbol *symbol);
 
 struct image_status {
 	const struct target *target;

@@ -182,9 +182,17 @@ static struct kernel *kernel_of(struct images *images, struct target *target)
 	map_put(&images->kernels, target->index, kernel);
 	if (!kallsyms_of(kernel))
 		borrow_own_kallsyms(kernel);
-	find_vmlinux(kernel);
-	kernel->placed = image_found(kernel->vmlinux) && find_bias(kernel);
 	return kernel;
+}
+
+/* Looks for vmlinux at the first call. */
+static bool has_vmlinux(struct kernel *kernel)
+{
+	if (!kernel->vmlinux) {
+		find_vmlinux(kernel);
+		kernel->placed = image_found(kernel->vmlinux) && find_bias(kernel);
+	}
+	return kernel->placed;
 }
 
 void kernel_free(void *pointer)
@@ -289,25 +297,37 @@ static struct kernel_site site_at(struct kernel *kernel, uint64_t address)
 	}
 	if (site.module) {
 		place_module(kernel, mapping, &site);
-	} else if (kernel->placed) {
+	} else if (has_vmlinux(kernel)) {
 		site.image = kernel->vmlinux;
 		site.bias = kernel->bias;
 	}
 	return site;
 }
 
+bool images_kernel_symbol(struct images *images, struct target *target, uint64_t address,
+			  struct kernel_symbol *symbol)
+{
+	struct kernel *kernel = kernel_of(images, target);
+
+	if (kallsyms_at(kallsyms_of(kernel), address, symbol))
+		return true;
+
+	struct kernel_site site = site_at(kernel, address);
+	const struct symbol *found =
+		site.image ? symbols_at(image_symbols(site.image), address - site.bias) : NULL;
+
+	if (found)
+		*symbol = (struct kernel_symbol){found->name, site.module,
+						 found->address + site.bias, found->size};
+	return found != NULL;
+}
+
 static bool starts_function(struct kernel *kernel, uint64_t address)
 {
-	struct kernel_symbol named;
+	struct kernel_symbol symbol;
 
-	if (kallsyms_at(kallsyms_of(kernel), address, &named))
-		return named.address == address;
-
-	const struct symbol *symbol =
-		kernel->placed ? symbols_at(image_symbols(kernel->vmlinux), address - kernel->bias)
-			       : NULL;
-
-	return symbol && symbol->address == address - kernel->bias;
+	return images_kernel_symbol(kernel->images, kernel->target, address, &symbol) &&
+	       symbol.address == address;
 }
 
 static struct inline_chain *make_chain(struct kernel *kernel, uint64_t address, bool is_return)
@@ -360,12 +380,19 @@ bool images_kernel_dwarf(struct images *images, struct target *target, uint64_t 
 
 Dwarf *images_vmlinux_dwarf(struct images *images, struct target *target)
 {
-	return image_dwarf(kernel_of(images, target)->vmlinux);
+	struct kernel *kernel = kernel_of(images, target);
+
+	has_vmlinux(kernel);
+	return image_dwarf(kernel->vmlinux);
 }
 
 struct bytes images_vmlinux_section(struct images *images, struct target *target, const char *name)
 {
-	const struct elf_file *file = kernel_of(images, target)->vmlinux->files.debug;
+	struct kernel *kernel = kernel_of(images, target);
+
+	has_vmlinux(kernel);
+
+	const struct elf_file *file = kernel->vmlinux->files.debug;
 
 	return file ? elf_section_bytes(file->elf, name) : (struct bytes){0};
 }
