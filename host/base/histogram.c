@@ -1,0 +1,57 @@
+#include "host/base/histogram.h"
+
+#include <math.h>
+
+#include "host/base/memory.h"
+
+/* Octave 0 holds the values below STEPS exactly; each later one a power of two, in STEPS parts. */
+enum {
+	STEP_BITS = 6,
+	STEPS = 1 << STEP_BITS,
+	OCTAVES = 64 - STEP_BITS + 1
+};
+
+void histogram_add(struct histogram *histogram, uint64_t value)
+{
+	unsigned octave = value < STEPS ? 0 : 64 - STEP_BITS - (unsigned)__builtin_clzll(value);
+
+	if (!histogram->octaves)
+		histogram->octaves = allocate(OCTAVES, sizeof(*histogram->octaves));
+	if (!histogram->octaves[octave])
+		histogram->octaves[octave] = allocate(STEPS, sizeof(uint64_t));
+	histogram->octaves[octave][(octave ? value >> (octave - 1) : value) % STEPS]++;
+	histogram->count++;
+	histogram->sum += value;
+	histogram->max = MAX(histogram->max, value);
+}
+
+static uint64_t middle_of(unsigned octave, unsigned step)
+{
+	if (!octave)
+		return step;
+	uint64_t width = UINT64_C(1) << (octave - 1);
+
+	return (STEPS + step) * width + width / 2;
+}
+
+uint64_t histogram_percentile(const struct histogram *histogram, double share)
+{
+	uint64_t rank = (uint64_t)ceil(share * (double)histogram->count), seen = 0;
+
+	for (unsigned octave = 0; rank < histogram->count && octave < OCTAVES; octave++) {
+		for (unsigned step = 0; histogram->octaves[octave] && step < STEPS; step++) {
+			seen += histogram->octaves[octave][step];
+			if (seen && seen >= rank)
+				return MIN(middle_of(octave, step), histogram->max);
+		}
+	}
+	return histogram->max;
+}
+
+void histogram_free(struct histogram *histogram)
+{
+	for (unsigned octave = 0; histogram->octaves && octave < OCTAVES; octave++)
+		free(histogram->octaves[octave]);
+	free(histogram->octaves);
+	*histogram = (struct histogram){0};
+}

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <stdint.h>
+
+/* Percentiles within 1%, in memory that does not grow with the count. All zero is empty. */
+struct histogram {
+	uint64_t count, sum, max;
+	uint64_t **octaves;
+};
+
+void histogram_add(struct histogram *histogram, uint64_t value);
+/* The smallest value that this share of all, from 0 to 1, does not exceed. 0 if it is empty. */
+uint64_t histogram_percentile(const struct histogram *histogram, double share);
+void histogram_free(struct histogram *histogram);
