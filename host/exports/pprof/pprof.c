@@ -1,0 +1,291 @@
+#include <pb_encode.h>
+
+#include "host/base/gzip.h"
+#include "host/base/text.h"
+#include "host/exports/export.h"
+#include "host/exports/pprof/pprof.pb.h"
+#include "host/views/losses.h"
+#include "host/views/profile/weights.h"
+
+/* Interned, so that equal stacks of one thread add up. */
+struct sample_key {
+	uint32_t measure, comm;
+	int32_t pid, tid;
+	uint64_t locations[];
+};
+
+struct sample_sum {
+	const struct sample_key *key;
+	uint64_t count, weight;
+};
+
+/* Strings, mappings, functions and locations are written when first seen; samples at the end. */
+struct writer {
+	struct buffer out, key;
+	pb_ostream_t stream;
+	struct interner strings, mappings, functions, locations, samples;
+	VECTOR(struct sample_sum) sums;
+	VECTOR(pprof_Line) lines;
+};
+
+static bool write_to_buffer(pb_ostream_t *stream, const pb_byte_t *bytes, size_t count)
+{
+	buffer_add(stream->state, bytes, count);
+	return true;
+}
+
+static void put_message(struct writer *writer, pprof_Field field, const pb_msgdesc_t *type,
+			const void *message)
+{
+	pb_encode_tag(&writer->stream, PB_WT_STRING, field);
+	pb_encode_submessage(&writer->stream, type, message);
+}
+
+static void put_number(struct writer *writer, pprof_Field field, uint64_t value)
+{
+	pb_encode_tag(&writer->stream, PB_WT_VARINT, field);
+	pb_encode_varint(&writer->stream, value);
+}
+
+/* Numbers the key from 1. True the first time. */
+static bool assign_id(struct interner *interner, const void *key, size_t size, uint64_t *id)
+{
+	uint32_t known = interner->count;
+
+	*id = interned_index(intern(interner, key, size)) + 1;
+	return *id > known;
+}
+
+static int64_t string_index(struct writer *writer, const char *text)
+{
+	uint64_t id;
+
+	text = text ? text : "";
+	if (assign_id(&writer->strings, text, strlen(text), &id)) {
+		struct buffer printable = {0};
+
+		text_add_printable(&printable, text, strlen(text));
+		pb_encode_tag(&writer->stream, PB_WT_STRING, pprof_Field_STRING_TABLE);
+		pb_encode_string(&writer->stream, (const pb_byte_t *)printable.data,
+				 printable.size);
+		buffer_free(&printable);
+	}
+	return (int64_t)id - 1;
+}
+
+static uint64_t mapping_id(struct writer *writer, const char *module)
+{
+	pprof_Mapping mapping = {0, string_index(writer, module), true, true, true, true};
+
+	if (assign_id(&writer->mappings, &mapping.filename, sizeof(mapping.filename), &mapping.id))
+		put_message(writer, pprof_Field_MAPPING, pprof_Mapping_fields, &mapping);
+	return mapping.id;
+}
+
+static uint64_t function_id(struct writer *writer, const char *name, const char *file)
+{
+	const int64_t key[] = {string_index(writer, name), string_index(writer, file)};
+	pprof_Function function = {.name = key[0], .filename = key[1]};
+
+	if (assign_id(&writer->functions, key, sizeof(key), &function.id))
+		put_message(writer, pprof_Field_FUNCTION, pprof_Function_fields, &function);
+	return function.id;
+}
+
+static uint64_t chain_location(struct writer *writer, const struct stack_frame *const *frames,
+			       size_t count)
+{
+	pprof_Location location = {.address = frames[0]->address};
+
+	if (!assign_id(&writer->locations, frames, count * sizeof(void *), &location.id))
+		return location.id;
+	writer->lines.count = 0;
+	for (size_t i = 0; i < count; i++) {
+		const struct stack_frame *frame = frames[i];
+
+		if (frame->function)
+			vector_push(
+				&writer->lines,
+				{function_id(writer, frame->function, frame->file), frame->line});
+	}
+	location.mapping_id = mapping_id(writer, frames[0]->module);
+	location.line = writer->lines.items;
+	location.line_count = (pb_size_t)writer->lines.count;
+	put_message(writer, pprof_Field_LOCATION, pprof_Location_fields, &location);
+	return location.id;
+}
+
+static void add_named_location(struct writer *writer, const char *name)
+{
+	pprof_Line line = {.function_id = function_id(writer, name, NULL)};
+	pprof_Location location = {.line = &line, .line_count = 1};
+	/* Its size sets it apart from the keys of chains. */
+	uint32_t key = (uint32_t)line.function_id;
+
+	if (assign_id(&writer->locations, &key, sizeof(key), &location.id))
+		put_message(writer, pprof_Field_LOCATION, pprof_Location_fields, &location);
+	buffer_add(&writer->key, &location.id, sizeof(location.id));
+}
+
+static void add_stack(void *context, const struct weighted_stack *weighted)
+{
+	struct writer *writer = context;
+	const struct stack *stack = &weighted->stack;
+	struct sample_key head = {weighted->measure->index,
+				  (uint32_t)string_index(writer, weighted->comm), weighted->pid,
+				  weighted->tid};
+
+	writer->key.size = 0;
+	buffer_add(&writer->key, &head, sizeof(head));
+	if (weighted->state || !stack->count)
+		add_named_location(writer, weighted->state ? weighted->state : "[no stack]");
+	for (size_t first = 0, i = 0; i < stack->count; i++) {
+		if (stack->frames[i]->inlined && i + 1 < stack->count)
+			continue;
+		uint64_t id = chain_location(writer, stack->frames + first, i + 1 - first);
+
+		buffer_add(&writer->key, &id, sizeof(id));
+		first = i + 1;
+	}
+	if (weighted_is_incomplete(weighted))
+		add_named_location(writer, "[incomplete]");
+	const struct sample_key *key = intern(&writer->samples, writer->key.data, writer->key.size);
+	struct sample_sum *sum = vector_slot(&writer->sums, interned_index(key));
+
+	sum->key = key;
+	sum->count++;
+	sum->weight += weighted->weight;
+}
+
+static void put_sample_type(struct writer *writer, const char *name, const char *unit)
+{
+	pprof_ValueType type = {string_index(writer, name), string_index(writer, unit)};
+
+	put_message(writer, pprof_Field_SAMPLE_TYPE, pprof_ValueType_fields, &type);
+}
+
+/* Column 0 counts samples. Targets share an event's column. Returns how many there are. */
+static size_t put_sample_types(struct writer *writer, struct measure *const *measures, size_t count,
+			       size_t *columns)
+{
+	size_t column_count = 1;
+
+	put_sample_type(writer, "samples", "count");
+	for (size_t i = 0; i < count; i++) {
+		size_t same = 0;
+
+		while (strcmp(measures[same]->name, measures[i]->name) != 0)
+			same++;
+		columns[i] = same < i ? columns[same] : column_count++;
+		if (same == i)
+			put_sample_type(writer, measures[i]->name,
+					measures[i]->is_time ? "nanoseconds" : "count");
+	}
+	put_number(writer, pprof_Field_DEFAULT_SAMPLE_TYPE,
+		   (uint64_t)string_index(writer, measures[0]->name));
+	return column_count;
+}
+
+static void put_samples(struct writer *writer, struct measure *const *measures, size_t count)
+{
+	AUTO_FREE size_t *columns = allocate(count, sizeof(*columns));
+	size_t column_count = put_sample_types(writer, measures, count, columns);
+	AUTO_FREE int64_t *values = allocate(column_count, sizeof(*values));
+	pprof_Sample sample = {
+		.value = values, .value_count = (pb_size_t)column_count, .label_count = 4};
+	static const char *const label_keys[] = {"target", "thread", "pid", "tid"};
+
+	for (size_t i = 0; i < sample.label_count; i++)
+		sample.label[i].key = string_index(writer, label_keys[i]);
+	vector_for_each(sum, &writer->sums) {
+		const struct sample_key *key = sum->key;
+
+		values[0] = (int64_t)sum->count;
+		values[columns[key->measure]] = (int64_t)sum->weight;
+		sample.location_id = (uint64_t *)key->locations;
+		sample.location_id_count =
+			(pb_size_t)((interned_size(key) - sizeof(*key)) / sizeof(uint64_t));
+		sample.label[0].text = string_index(writer, measures[key->measure]->target->name);
+		sample.label[1].text = key->comm;
+		sample.label[2].number = key->pid;
+		sample.label[3].number = key->tid;
+		put_message(writer, pprof_Field_SAMPLE, pprof_Sample_fields, &sample);
+		values[columns[key->measure]] = 0;
+	}
+}
+
+/* Returns the recording's duration. */
+static uint64_t read_recording(struct analysis *analysis, struct weigher *weigher)
+{
+	uint64_t first = UINT64_MAX, last = 0;
+
+	for (const struct record *record; (record = analysis_next(analysis));) {
+		weigher_add(weigher, record);
+		if (record->type != RECORD_LOST) {
+			first = MIN(first, record->time);
+			last = MAX(last, record->time);
+		}
+	}
+	weigher_finish(weigher);
+	return last - MIN(first, last);
+}
+
+static void put_losses(struct writer *writer, const struct timeline *timeline)
+{
+	size_t count;
+	struct target *const *targets = timeline_targets(timeline, &count);
+	AUTO(buffer_free) struct buffer text = {0};
+
+	for (size_t i = 0; i < count; i++) {
+		for (tw_Loss_Cause cause = 0; cause < _tw_Loss_Cause_ARRAYSIZE; cause++) {
+			text.size = 0;
+			if (losses_add_sentence(&text, targets[i], cause))
+				put_number(writer, pprof_Field_COMMENT,
+					   (uint64_t)string_index(writer, buffer_text(&text)));
+		}
+	}
+}
+
+static void free_writer(struct writer *writer)
+{
+	buffer_free(&writer->out);
+	buffer_free(&writer->key);
+	interner_free(&writer->strings);
+	interner_free(&writer->mappings);
+	interner_free(&writer->functions);
+	interner_free(&writer->locations);
+	interner_free(&writer->samples);
+	vector_free(&writer->sums);
+	vector_free(&writer->lines);
+}
+
+static bool write_pprof(struct analysis *analysis, const struct export_options *options,
+			struct error *error)
+{
+	struct writer writer = {.stream = {write_to_buffer, &writer.out, .max_size = SIZE_MAX}};
+	struct weigher *weigher = weigher_new(analysis, false, add_stack, &writer);
+	size_t count;
+
+	(void)options;
+	string_index(&writer, "");
+	put_number(&writer, pprof_Field_DURATION_NANOS, read_recording(analysis, weigher));
+	put_losses(&writer, analysis->timeline);
+	struct measure *const *measures = weigher_measures(weigher, &count);
+
+	if (count) {
+		put_samples(&writer, measures, count);
+		warn_user("pprof holds summed stacks only: no times, CPUs or event fields");
+	}
+	bool written = count ? gzip_add(&analysis->output->buffer, buffer_bytes(&writer.out), error)
+			     : weigher_fail_empty(weigher, error);
+
+	weigher_free(weigher);
+	free_writer(&writer);
+	return written;
+}
+
+const struct exporter export_pprof = {
+	.kind = "pprof",
+	.summary = "Summed stacks, for go tool pprof and profile servers",
+	.write = write_pprof,
+};

@@ -1,0 +1,186 @@
+#include "host/views/profile/profile.h"
+
+#include "host/base/suggest.h"
+#include "host/base/text.h"
+#include "host/views/cells.h"
+
+struct reading {
+	struct profile *profile;
+	enum side side;
+	VECTOR(struct profile_section *) by_measure;
+};
+
+/* The new recording's measure joins the old one's of the same name. */
+static struct profile_section *section_for(const struct reading *reading,
+					   const struct measure *measure)
+{
+	struct profile *profile = reading->profile;
+
+	for (size_t i = 0; reading->side == SIDE_NEW && i < profile->sections.count; i++) {
+		struct profile_section *section = profile->sections.items[i];
+		const struct measure *old = &section->measures[SIDE_OLD];
+
+		if (old->samples && !section->measures[SIDE_NEW].samples &&
+		    section->target_index == measure->target->index &&
+		    (strcmp(section->name, measure->name) == 0 ||
+		     (old->is_wall_clock && measure->is_wall_clock))) {
+			section->measures[SIDE_NEW] = *measure;
+			return section;
+		}
+	}
+	struct profile_section *section = NEW(struct profile_section);
+
+	section->target = duplicate_text(measure->target->name);
+	section->target_index = measure->target->index;
+	vector_push(&profile->sections, section);
+	return section;
+}
+
+static void add_stack(void *context, const struct weighted_stack *weighted)
+{
+	struct reading *reading = context;
+	struct profile_section **section =
+		vector_slot(&reading->by_measure, weighted->measure->index);
+	struct weight weight = {0};
+
+	if (!*section)
+		*section = section_for(reading, weighted->measure);
+	weight.of[reading->side] = weighted->weight;
+	stack_tree_add(&(*section)->tree, labels_path(&reading->profile->labels, weighted), weight);
+}
+
+static bool read_side(struct analysis *analysis, struct profile *profile, enum side side,
+		      struct error *error)
+{
+	struct reading reading = {.profile = profile, .side = side};
+	struct weigher *weigher =
+		weigher_new(analysis, profile->options.off_cpu, add_stack, &reading);
+	size_t count, target_count;
+
+	profile->labels.key = profile->options.key;
+	profile->labels.comparable = profile->options.old_file;
+	weigher_run(weigher);
+	struct measure *const *measures = weigher_measures(weigher, &count);
+
+	for (size_t i = 0; i < MIN(count, reading.by_measure.count); i++) {
+		struct profile_section *section = reading.by_measure.items[i];
+
+		section->measures[side] = *measures[i];
+		free(section->name);
+		section->name = duplicate_text(measures[i]->name);
+	}
+	bool found = count || weigher_fail_empty(weigher, error);
+
+	timeline_targets(analysis->timeline, &target_count);
+	profile->several_targets = target_count > 1;
+	labels_forget_recording(&profile->labels);
+	vector_free(&reading.by_measure);
+	weigher_free(weigher);
+	return found;
+}
+
+bool profile_read_old(struct analysis *analysis, void *profile, struct error *error)
+{
+	return read_side(analysis, profile, SIDE_OLD, error);
+}
+
+static enum profile_format format_of(const struct profile_options *options,
+				     const struct profile_section *section)
+{
+	const struct reshaping *reshaping = &options->reshaping;
+
+	if (options->format != PROFILE_AUTOMATIC)
+		return options->format;
+	/* A flat table would show only that threads slept, and not where. */
+	if (section->measures[SIDE_NEW].is_wall_clock && !options->old_file)
+		return PROFILE_TREE;
+	return reshaping->callers_of || reshaping->callees_of || reshaping->invert ? PROFILE_TREE
+										   : PROFILE_FLAT;
+}
+
+/* False if the function asked for is in none of its stacks. */
+static bool print_section(struct output *output, const struct profile *profile,
+			  struct profile_section *section, bool first)
+{
+	enum profile_format format = format_of(&profile->options, section);
+	struct reshaping reshaping = profile->options.reshaping;
+	struct stack_tree reshaped = {0}, *tree = &reshaped;
+
+	reshaping.invert = format != PROFILE_FLAT &&
+			   (reshaping.invert || (reshaping.callers_of && format == PROFILE_TREE));
+	if (reshaping.invert || reshaping.callers_of || reshaping.callees_of)
+		reshaped = stack_tree_reshape(&section->tree, &profile->labels, reshaping);
+	else
+		stack_tree_finish(tree = &section->tree);
+	bool found = tree->nodes.count > 1;
+
+	if (found && format == PROFILE_FOLDED) {
+		profile_print_folded(output, profile, section, tree);
+	} else if (found) {
+		buffer_fill(&output->buffer, '\n', !first);
+		profile_print(output, profile, section, tree, format);
+	}
+	stack_tree_free(&reshaped);
+	return found;
+}
+
+static bool fail_unknown_function(const struct analysis *analysis, const struct profile *profile,
+				  struct error *error)
+{
+	const struct reshaping *reshaping = &profile->options.reshaping;
+	struct suggestion suggestion = {.typed = reshaping->callers_of ? reshaping->callers_of
+								       : reshaping->callees_of};
+
+	vector_for_each(label, &profile->labels.all) {
+		if ((*label)->kind == LABEL_CODE)
+			suggestion_offer(&suggestion, (*label)->name);
+	}
+	if (suggestion.best)
+		return fail(error, "no stack in %s goes through '%s'; did you mean '%s'?",
+			    analysis->input_name, suggestion.typed, suggestion.best);
+	return fail(error,
+		    "no stack in %s goes through '%s'; `tracewire profile` lists the functions",
+		    analysis->input_name, suggestion.typed);
+}
+
+static bool can_show(const struct profile *profile, const struct profile_section *section)
+{
+	bool in_new = section->measures[SIDE_NEW].samples;
+
+	if (!profile->options.old_file || (in_new && section->measures[SIDE_OLD].samples))
+		return true;
+	warn_user("%s is only in the %s recording", section->name, in_new ? "new" : "old");
+	return false;
+}
+
+bool profile_view(struct analysis *analysis, void *settings, struct error *error)
+{
+	struct profile *profile = settings;
+	size_t candidates = 0, shown = 0;
+
+	if (!read_side(analysis, profile, SIDE_NEW, error))
+		return false;
+	vector_for_each(section, &profile->sections) {
+		if (can_show(profile, *section)) {
+			candidates++;
+			shown += print_section(analysis->output, profile, *section, !shown);
+		}
+	}
+	if (!candidates)
+		return fail(error,
+			    "%s and %s have no event in common; record both with the same -e",
+			    profile->options.old_file, analysis->input_name);
+	return shown || fail_unknown_function(analysis, profile, error);
+}
+
+void profile_free(struct profile *profile)
+{
+	vector_for_each(section, &profile->sections) {
+		stack_tree_free(&(*section)->tree);
+		free((*section)->name);
+		free((*section)->target);
+		free(*section);
+	}
+	vector_free(&profile->sections);
+	labels_free(&profile->labels);
+}

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "host/views/profile/stack_tree.h"
+
+enum profile_format {
+	PROFILE_AUTOMATIC,
+	PROFILE_FLAT,
+	PROFILE_TREE,
+	PROFILE_FOLDED
+};
+
+struct profile_options {
+	enum profile_format format;
+	enum profile_key key;
+	struct reshaping reshaping;
+	bool off_cpu, by_total;
+	double min_percent; /* below 0: the format's default */
+	const char *old_file;
+};
+
+/* One measure of one target. */
+struct profile_section {
+	char *name, *target;
+	unsigned target_index;
+	struct measure measures[SIDE_COUNT]; /* only their numbers are of use */
+	struct stack_tree tree;
+};
+
+/* Set `options` and leave the rest zero. */
+struct profile {
+	struct profile_options options;
+	struct labels labels;
+	VECTOR(struct profile_section *) sections;
+	bool several_targets;
+};
+
+/* Views whose settings are a struct profile. The first reads the recording to compare with. */
+bool profile_read_old(struct analysis *analysis, void *profile, struct error *error);
+bool profile_view(struct analysis *analysis, void *profile, struct error *error);
+void profile_free(struct profile *profile);
+
+/* Prints a finished tree, which is the section's own or one reshaped from it. */
+void profile_print(struct output *output, const struct profile *profile,
+		   const struct profile_section *section, const struct stack_tree *tree,
+		   enum profile_format format);
+void profile_print_folded(struct output *output, const struct profile *profile,
+			  const struct profile_section *section, const struct stack_tree *tree);
+/* "256 samples, 1.02 s, 0.4% of stacks incomplete" */
+void measure_describe(struct buffer *out, const struct measure *measure);

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "host/views/analysis.h"
+#include "host/views/schedule/schedule.h"
+
+/*
+ * The one place where records become weighted stacks, for profiles, `top` and the exports:
+ * samples by their period, other events one each, and time off the CPU by its length.
+ */
+struct weigher;
+
+/* Something whose weights may be added up: one event of one target, or its wall-clock time. */
+struct measure {
+	uint32_t index; /* dense over the weigher */
+	const char *name;
+	const struct target *target;
+	bool is_time;	    /* weights are nanoseconds */
+	bool is_wall_clock; /* running and off the CPU */
+	uint64_t total, samples;
+	uint64_t stacks, incomplete; /* of the samples */
+	uint64_t time_by_state[TASK_STATE_COUNT];
+};
+
+struct weighted_stack {
+	struct measure *measure;
+	int cpu, pid, tid;
+	const char *comm; /* lives as long as the timeline */
+	uint64_t time, weight;
+	bool is_span; /* the weight is the time from `time` on */
+	struct stack stack;
+	bool has_callers;  /* a stack was recorded, not only an address */
+	const char *state; /* off the CPU: "[sleeping, woken by irq eth0]" */
+};
+
+typedef void weight_sink(void *context, const struct weighted_stack *weighted);
+
+static inline bool weighted_is_incomplete(const struct weighted_stack *weighted)
+{
+	return weighted->has_callers && weighted->stack.end != STACK_COMPLETE;
+}
+
+/* Before the first record. Time off the CPU counts with `off_cpu`, or if the recording says so. */
+struct weigher *weigher_new(struct analysis *analysis, bool off_cpu, weight_sink *sink,
+			    void *context);
+/* Takes every record that the analysis gives. */
+void weigher_add(struct weigher *weigher, const struct record *record);
+void weigher_finish(struct weigher *weigher);
+/* Adds all the records, and finishes. */
+void weigher_run(struct weigher *weigher);
+struct measure *const *weigher_measures(const struct weigher *weigher, size_t *count);
+/* Says what to record, for an input that gave no weights. */
+bool weigher_fail_empty(const struct weigher *weigher, struct error *error);
+void weigher_free(struct weigher *weigher);
+
+bool event_is_clock(const struct event *event);
