@@ -1,0 +1,266 @@
+/* Reads a recording once, for all the parts of the report. */
+#include <inttypes.h>
+
+#include "host/exports/export.h"
+#include "host/exports/html/lanes.h"
+#include "host/exports/html/page.h"
+#include "host/exports/html/samples.h"
+#include "host/exports/html/series.h"
+#include "host/views/losses.h"
+#include "host/views/sched/sched.h"
+
+enum {
+	WORST_WAKEUPS = 10,
+	MAX_LOSS_MARKS = 5000
+};
+
+/* Someone on a lane: a scheduled task, an interrupt's name, or the thread of a record. */
+struct occupant {
+	const struct sched_task *task;
+	const char *name;
+	int64_t tid;
+};
+
+struct report {
+	struct analysis *analysis;
+	struct weigher *weigher;
+	struct schedule *schedule;
+	struct sched_summary *sched;
+	struct samples samples;
+	struct series_set series;
+	struct lanes scheduled, active; /* the second stands in for a target without switches */
+	struct interner occupant_keys;
+	VECTOR(const struct occupant *) occupants;
+	VECTOR(struct record) loss_marks;
+	uint64_t first, last, events, sample_count;
+	bool started;
+};
+
+static uint32_t occupant_index(struct report *report, struct occupant wanted)
+{
+	const struct occupant *occupant = intern(&report->occupant_keys, &wanted, sizeof(wanted));
+
+	*vector_slot(&report->occupants, interned_index(occupant)) = occupant;
+	return interned_index(occupant);
+}
+
+static void add_cpu_span(void *context, const struct cpu_span *span)
+{
+	struct report *report = context;
+	struct activity activity = span->activity;
+
+	if (activity.kind != ACTIVITY_IDLE && activity.kind != ACTIVITY_UNKNOWN)
+		lanes_add(&report->scheduled, span->target, span->cpu, span->from, span->to,
+			  occupant_index(report,
+					 (struct occupant){activity.task, activity.name, -1}));
+}
+
+static void add_activity(struct report *report, const struct record *record)
+{
+	bool is_sample = record->type == RECORD_SAMPLE;
+	uint64_t length = is_sample && event_is_clock(record->event) ? record->period : 0;
+
+	if ((is_sample && record->tid == 0) ||
+	    schedule_has_switches(report->schedule, record->target))
+		return;
+	lanes_add(&report->active, record->target, record->cpu,
+		  record->time - MIN(length, record->time), record->time,
+		  occupant_index(report, (struct occupant){NULL, record->comm, record->tid}));
+}
+
+static void add_record(struct report *report, const struct record *record)
+{
+	const struct selection *selection = report->analysis->selection;
+	struct timeline *timeline = report->analysis->timeline;
+
+	weigher_add(report->weigher, record);
+	schedule_add(report->schedule, record);
+	if (!report->started && record->type != RECORD_LOST &&
+	    record->time >= schedule_start(report->schedule)) {
+		report->started = true;
+		report->first = report->last = report->series.origin = record->time;
+	}
+	if (!timeline_selects(timeline, selection, record))
+		return;
+	if (record->type == RECORD_LOST) {
+		if (report->loss_marks.count < MAX_LOSS_MARKS)
+			vector_push(&report->loss_marks, *record);
+		return;
+	}
+	report->last = MAX(report->last, record->time);
+	report->events += record->type == RECORD_EVENT;
+	report->sample_count += record->type == RECORD_SAMPLE;
+	series_add_record(&report->series, record);
+	if (record->type != RECORD_COUNTERS)
+		add_activity(report, record);
+}
+
+static void write_target(const struct report *report, const struct target *target,
+			 struct payload *payload)
+{
+	struct buffer *json = &payload->json;
+	bool scheduled = schedule_has_switches(report->schedule, target);
+
+	buffer_printf(json, "{\"scheduled\":%d,", scheduled);
+	json_add_member(json, "name", target->name);
+	json_add_member(json, "arch", target->arch);
+	json_add_member(json, "kernel", target->about.kernel);
+	buffer_add_text(json, "\"online\":[");
+	for (int cpu = 0; cpu < target->cpu_count; cpu++)
+		buffer_printf(json, "%d,", target->cpus[cpu].online);
+	json_close(json, ']');
+	buffer_add_text(json, "\"lanes\":[");
+	lanes_write(scheduled ? &report->scheduled : &report->active, target, payload);
+	json_close(json, ']');
+	buffer_add_text(json, "\"sched\":[");
+	if (target->index < report->sched->targets.count &&
+	    report->sched->targets.items[target->index]) {
+		size_t at = json->size;
+
+		sched_add_jsonl(json, report->sched, report->sched->targets.items[target->index]);
+		for (; at < json->size; at++) {
+			if (json->data[at] == '\n')
+				json->data[at] = ',';
+		}
+	}
+	json_close(json, ']');
+	json_close(json, '}');
+}
+
+static void write_occupants(const struct report *report, struct buffer *json)
+{
+	buffer_add_text(json, "\"occupants\":[");
+	vector_for_each(each, &report->occupants) {
+		const struct occupant *occupant = *each;
+		const struct sched_task *task = occupant->task;
+
+		buffer_add_char(json, '[');
+		json_add_text(json, task ? task->comm : occupant->name);
+		buffer_printf(json, "%" PRId64 "],", task ? task->tid : occupant->tid);
+	}
+	json_close(json, ']');
+}
+
+static void write_losses(const struct report *report, struct buffer *json)
+{
+	size_t count;
+	struct target *const *targets = timeline_targets(report->analysis->timeline, &count);
+	struct buffer text = {0};
+
+	buffer_add_text(json, "\"losses\":[");
+	for (size_t i = 0; i < count; i++) {
+		for (tw_Loss_Cause cause = 0; cause < _tw_Loss_Cause_ARRAYSIZE; cause++) {
+			text.size = 0;
+			if (!losses_add_sentence(&text, targets[i], cause))
+				continue;
+			buffer_printf(json, "{\"count\":%" PRIu64 ",",
+				      targets[i]->losses[cause].count);
+			json_add_member(json, "text", buffer_text(&text));
+			json_close(json, '}');
+		}
+	}
+	json_close(json, ']');
+	buffer_add_text(json, "\"lossMarks\":[");
+	vector_for_each(loss, &report->loss_marks)
+		buffer_printf(json, "{\"target\":%u,\"cpu\":%d,\"time\":%" PRIu64 "},",
+			      loss->target->index, loss->cpu,
+			      MAX(loss->time, report->first) - report->first);
+	json_close(json, ']');
+	buffer_free(&text);
+}
+
+static void write_missing_images(struct images *images, struct buffer *json)
+{
+	size_t count;
+	const struct image_status *statuses = images_status(images, &count);
+
+	buffer_add_text(json, "\"missingImages\":[");
+	for (size_t i = 0; i < count; i++) {
+		if (statuses[i].served_by || !statuses[i].problem)
+			continue;
+		buffer_printf(json, "{\"target\":%u,", statuses[i].target->index);
+		json_add_member(json, "path", statuses[i].path);
+		json_add_member(json, "buildId", statuses[i].build_id);
+		json_add_member(json, "problem", statuses[i].problem);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
+static void write_payload(struct report *report, struct payload *payload)
+{
+	const struct analysis *analysis = report->analysis;
+	struct buffer *json = &payload->json;
+	size_t count;
+	struct target *const *targets = timeline_targets(analysis->timeline, &count);
+
+	buffer_printf(json,
+		      "{\"origin\":%" PRIu64 ",\"duration\":%" PRIu64 ",\"events\":%" PRIu64
+		      ",\"sampleCount\":%" PRIu64 ",",
+		      report->first, report->last - report->first, report->events,
+		      report->sample_count);
+	json_add_member(json, "input", basename(analysis->input_name));
+	json_add_member(json, "readError", analysis->failed ? analysis->error.text : "");
+	samples_write(&report->samples, report->weigher, payload);
+	series_write(&report->series, payload);
+	write_occupants(report, json);
+	write_losses(report, json);
+	write_missing_images(analysis->images, json);
+	buffer_add_text(json, "\"targets\":[");
+	for (size_t i = 0; i < count; i++)
+		write_target(report, targets[i], payload);
+	json_close(json, ']');
+	json_close(json, '}');
+	json->size--;
+}
+
+static void free_report(struct report *report)
+{
+	weigher_free(report->weigher);
+	sched_summary_free(report->sched);
+	schedule_free(report->schedule);
+	samples_free(&report->samples);
+	series_free(&report->series);
+	lanes_free(&report->scheduled);
+	lanes_free(&report->active);
+	interner_free(&report->occupant_keys);
+	vector_free(&report->occupants);
+	vector_free(&report->loss_marks);
+}
+
+static bool write_html(struct analysis *analysis, const struct export_options *options,
+		       struct error *error)
+{
+	AUTO(free_report) struct report report = {.analysis = analysis};
+
+	(void)options;
+	analysis_read_everything(analysis);
+	report.weigher = weigher_new(analysis, false, samples_add, &report.samples);
+	report.schedule = schedule_new(analysis->timeline, analysis->selection);
+	report.sched = sched_summary_new(report.schedule, analysis->timeline, WORST_WAKEUPS);
+	schedule_listen(report.schedule,
+			(struct schedule_listener){.cpu_span = add_cpu_span, .context = &report});
+	for (const struct record *record; (record = analysis_next(analysis));)
+		add_record(&report, record);
+	weigher_finish(report.weigher);
+	schedule_finish(report.schedule);
+	sched_summary_sort(report.sched, SCHED_BY_RUN);
+
+	struct payload payload = {.origin = report.first};
+
+	write_payload(&report, &payload);
+	bool written = page_write(analysis->output, &payload, error);
+
+	if (report.events)
+		warn_user(
+			"the report holds stacks, scheduling and rates, but not each event's fields");
+	buffer_free(&payload.json);
+	buffer_free(&payload.numbers);
+	return written;
+}
+
+const struct exporter export_html = {
+	.kind = "html",
+	.summary = "One page that works offline: flame graph, timeline and latencies",
+	.write = write_html,
+};

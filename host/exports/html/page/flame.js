@@ -1,0 +1,240 @@
+// The flame graph and the table of functions, for the chosen event, thread and time.
+
+const FRAME_HEIGHT = 20;
+const MIN_FRAME_PIXELS = 2;
+const MIN_TEXT_PIXELS = 24;
+const ROOT_LABEL = { name: 'all', module: '', kind: 'group' };
+
+class Flame {
+  constructor(report) {
+    this.report = report;
+    this.range = null;
+    this.zoomPath = [];
+    this.view = byId('flame');
+    byId('measure').append(...report.measures.map((measure, index) =>
+      new Option(report.onTarget(measure.target, measure.name), index)));
+    byId('measure').onchange = () => this.chooseMeasure();
+    byId('thread').onchange = () => this.weigh();
+    byId('invert').onchange = () => { this.zoomPath = []; this.plant(); };
+    byId('search').oninput = () => this.search();
+    byId('flame-reset').onclick = () => this.zoom(this.root);
+    this.view.onclick = ({ target }) => target.frame && this.zoom(target.frame);
+    this.view.onmousemove = (event) => showTooltip(event, this.describe(event.target.frame));
+    this.view.onmouseleave = (event) => showTooltip(event, null);
+    addEventListener('resize', () => this.draw());
+    this.chooseMeasure();
+  }
+
+  format(weight) {
+    return this.measure.isTime ? formatDuration(weight) : formatAmount(weight);
+  }
+
+  chooseMeasure() {
+    const { samples, streams, measures } = this.report;
+    const weights = new Float64Array(streams.length);
+    const threads = new Map();
+    this.measure = measures[byId('measure').value];
+    for (let i = 0; i < samples.count; i++) weights[samples.stream[i]] += samples.weight[i];
+    streams.forEach((stream, index) => {
+      if (measures[stream.measure] !== this.measure) return;
+      threads.set(taskName(stream), (threads.get(taskName(stream)) ?? 0) + weights[index]);
+    });
+    byId('thread').replaceChildren(new Option('All threads', ''));
+    for (const [name, weight] of [...threads].sort((a, b) => b[1] - a[1])) {
+      byId('thread').append(new Option(`${name} (${this.format(weight)})`, name));
+    }
+    byId('description').textContent = this.measure.description;
+    this.weigh();
+  }
+
+  setRange(range) {
+    this.range = range;
+    this.weigh();
+  }
+
+  // A sample that lasts, such as a sleep, counts with the part of it that is in the range.
+  weigh() {
+    const { samples, streams, measures, tree } = this.report;
+    const thread = byId('thread').value;
+    const wanted = Uint8Array.from(streams, (stream) =>
+      measures[stream.measure] === this.measure && (!thread || taskName(stream) === thread));
+    const [from, to] = this.range ?? [-Infinity, Infinity];
+    const self = this.self = new Float64Array(tree.count);
+    for (let i = 0; i < samples.count; i++) {
+      if (!wanted[samples.stream[i]]) continue;
+      const time = samples.time[i];
+      if (streams[samples.stream[i]].isSpan) {
+        const end = Math.min(time + samples.weight[i], to);
+        self[samples.node[i]] += Math.max(end - Math.max(time, from), 0);
+      } else if (time >= from && time <= to) {
+        self[samples.node[i]] += samples.weight[i];
+      }
+    }
+    const total = this.total = self.slice();
+    for (let node = tree.count - 1; node > 0; node--) total[tree.parent[node]] += total[node];
+    byId('flame-total').textContent = `${this.format(total[0])}` +
+      `${this.measure.isTime ? '' : ' events'}${this.range ? ' in the selection' : ''}`;
+    this.listFunctions();
+    this.plant();
+  }
+
+  // Frames are made as they come into view. An inverted one holds the stacks that pass through
+  // it, each as the node that it has been followed up to and its weight.
+  plant() {
+    this.root = { label: ROOT_LABEL, weight: this.total[0], node: 0 };
+    if (byId('invert').checked) {
+      Object.assign(this.root, { nodes: [], weights: [] });
+      this.self.forEach((weight, node) => {
+        if (!weight) return;
+        this.root.nodes.push(node);
+        this.root.weights.push(weight);
+      });
+    }
+    this.search();
+  }
+
+  calleesOf(parent) {
+    const { tree, labels } = this.report;
+    const frames = [];
+    for (let node = tree.firstChild[parent.node]; node; node = tree.nextSibling[node]) {
+      const weight = this.total[node];
+      if (weight) frames.push({ label: labels[tree.label[node]], weight, node, parent });
+    }
+    return frames;
+  }
+
+  callersOf(parent) {
+    const { tree, labels } = this.report;
+    const frames = new Map();
+    parent.nodes.forEach((node, index) => {
+      if (!node) return;
+      const label = labels[tree.label[node]];
+      if (!frames.has(label)) frames.set(label, { label, weight: 0, nodes: [], weights: [], parent });
+      const frame = frames.get(label);
+      frame.weight += parent.weights[index];
+      frame.nodes.push(tree.parent[node]);
+      frame.weights.push(parent.weights[index]);
+    });
+    return [...frames.values()];
+  }
+
+  childrenOf(frame) {
+    frame.children ??= (frame.nodes ? this.callersOf(frame) : this.calleesOf(frame))
+      .sort((a, b) => b.weight - a.weight);
+    return frame.children;
+  }
+
+  search() {
+    const { tree, labels } = this.report;
+    const wanted = byId('search').value.trim().toLowerCase();
+    const covered = new Uint8Array(tree.count);
+    let matched = 0;
+    for (const label of labels) label.match = wanted && label.name.toLowerCase().includes(wanted);
+    for (let node = 1; wanted && node < tree.count; node++) {
+      covered[node] = covered[tree.parent[node]] || labels[tree.label[node]].match;
+      if (covered[node]) matched += this.self[node];
+    }
+    byId('matched').textContent = wanted && `Matched: ${formatPercent(matched / this.total[0])}`;
+    this.view.classList.toggle('searching', Boolean(wanted));
+    this.draw();
+  }
+
+  // By labels, so that the zoom outlasts a change of thread or time.
+  zoom(frame) {
+    this.zoomPath = [];
+    for (; frame.parent; frame = frame.parent) this.zoomPath.unshift(frame.label);
+    this.draw();
+  }
+
+  frameElement(frame, depth, left, width) {
+    const { label } = frame;
+    const box = element('div', { frame, className: 'frame' });
+    box.classList.add(label.kernel ? 'kernel' : label.kind);
+    box.classList.toggle('inlined', Boolean(label.inlined));
+    box.classList.toggle('match', Boolean(label.match));
+    box.style.cssText = `top:${depth * FRAME_HEIGHT}px;left:${100 * left}%;width:${100 * width}%;` +
+      `--shade:${label.shade ??= shadeOf(label.name)}`;
+    if (width * this.pixels >= MIN_TEXT_PIXELS) box.textContent = label.name;
+    return box;
+  }
+
+  draw() {
+    const boxes = document.createDocumentFragment();
+    let focus = this.root;
+    let depth = 0;
+    this.pixels = this.view.clientWidth;
+    for (const label of this.zoomPath) {
+      const child = this.childrenOf(focus).find((frame) => frame.label === label);
+      if (!child) break;
+      boxes.appendChild(this.frameElement(focus, depth++, 0, 1)).classList.add('ancestor');
+      focus = child;
+    }
+    byId('flame-reset').disabled = !this.zoomPath.length;
+    let rows = 0;
+    const pending = focus.weight ? [[focus, depth, 0]] : [];
+    while (pending.length) {
+      let [frame, row, left] = pending.pop();
+      boxes.append(this.frameElement(frame, row, left, frame.weight / focus.weight));
+      rows = Math.max(rows, row + 1);
+      for (const child of this.childrenOf(frame)) {
+        if (child.weight / focus.weight * this.pixels < MIN_FRAME_PIXELS) break;
+        pending.push([child, row + 1, left]);
+        left += child.weight / focus.weight;
+      }
+    }
+    if (!rows) boxes.append(element('p', { className: 'note' }, 'No samples in this selection.'));
+    this.view.replaceChildren(boxes);
+    this.view.style.height = `${rows * FRAME_HEIGHT}px`;
+  }
+
+  describe(frame) {
+    if (!frame) return null;
+    const { label, weight } = frame;
+    const self = frame.nodes ? 0 : this.self[frame.node];
+    return [
+      label.name + (label.inlined ? ' (inlined)' : ''),
+      label.module,
+      `${formatPercent(weight / this.total[0])}, ${this.format(weight)}` +
+        (self ? `; self ${this.format(self)}` : ''),
+    ];
+  }
+
+  // Walks the tree depth first, so that a recursive function counts once in its total.
+  functionRows() {
+    const { tree, labels } = this.report;
+    const rows = labels.map((label) => ({ label, self: 0, total: 0, onPath: 0 }));
+    for (const pending = [0]; pending.length;) {
+      const node = pending.pop();
+      const row = node && rows[labels[tree.label[Math.abs(node)]].plain];
+      if (node < 0) {
+        row.onPath--;
+        continue;
+      }
+      if (row) {
+        row.self += this.self[node];
+        if (!row.onPath++) row.total += this.total[node];
+        pending.push(-node);
+      }
+      for (let child = tree.firstChild[node]; child; child = tree.nextSibling[child]) {
+        if (this.total[child]) pending.push(child);
+      }
+    }
+    return rows.filter(({ label, total }) => total && ['code', 'state'].includes(label.kind));
+  }
+
+  listFunctions() {
+    const whole = this.total[0];
+    const columns = [
+      { title: 'Self', value: (row) => row.self / whole, format: formatPercent, bar: true },
+      { title: 'Total', value: (row) => row.total / whole, format: formatPercent, bar: true },
+      { title: 'Function', value: (row) => row.label.name },
+      { title: 'Module', value: (row) => row.label.module },
+    ];
+    byId('functions').replaceChildren(sortableTable(columns, this.functionRows(), 0, (row) => {
+      byId('search').value = row.label.name;
+      this.search();
+      byId('flame-section').scrollIntoView({ block: 'nearest' });
+    }));
+  }
+}
+

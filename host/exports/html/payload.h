@@ -1,0 +1,42 @@
+#pragma once
+
+#include "host/base/text.h"
+#include "host/base/vector_slot.h"
+
+/* What the page reads: a JSON object, then the bulk as varints. data.js is the other side. */
+struct payload {
+	struct buffer json, numbers;
+	uint64_t origin; /* times count from here */
+};
+
+static inline void varint_add(struct buffer *out, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		buffer_add_char(out, (char)(value | 0x80));
+	buffer_add_char(out, (char)value);
+}
+
+static inline void varint_add_signed(struct buffer *out, int64_t value)
+{
+	varint_add(out, value < 0 ? ~((uint64_t)value << 1) : (uint64_t)value << 1);
+}
+
+/* Values are written with a comma after them, which json_close takes back. */
+static inline void json_add_text(struct buffer *out, const char *text)
+{
+	text_add_json(out, text ? text : "", text ? strlen(text) : 0);
+	buffer_add_char(out, ',');
+}
+
+static inline void json_add_member(struct buffer *out, const char *key, const char *text)
+{
+	buffer_printf(out, "\"%s\":", key);
+	json_add_text(out, text);
+}
+
+static inline void json_close(struct buffer *out, char bracket)
+{
+	out->size -= out->data[out->size - 1] == ',';
+	buffer_add_char(out, bracket);
+	buffer_add_char(out, ',');
+}

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "host/exports/html/payload.h"
+#include "host/views/profile/stack_tree.h"
+
+/* Every weighted stack with its time, for the flame graph. All zero is empty. */
+struct samples {
+	struct labels labels;
+	struct stack_tree tree; /* counts samples */
+	struct interner stream_keys;
+	VECTOR(const struct stream *) streams;
+	struct buffer times, stream_numbers, weights;
+	VECTOR(uint32_t) nodes;
+	uint64_t first_time, last_time; /* microseconds */
+};
+
+/* A weight_sink. */
+void samples_add(void *samples, const struct weighted_stack *weighted);
+void samples_write(struct samples *samples, const struct weigher *weigher, struct payload *payload);
+void samples_free(struct samples *samples);
