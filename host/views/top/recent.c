@@ -1,0 +1,97 @@
+#include "host/views/top/recent.h"
+
+enum {
+	WEIGHT_SCALE = 256,	 /* so that a weight of 1 can fade */
+	FORGOTTEN_BELOW = 100000 /* a stack goes when it is less than one part in this many */
+};
+
+static void add_load(struct recent *recent, const struct weighted_stack *weighted)
+{
+	const struct measure *measure = weighted->measure;
+	struct target_load *target = vector_slot(&recent->targets, measure->target->index);
+	struct cpu_load *cpu = vector_slot(&target->cpus, (size_t)MAX(weighted->cpu, 0));
+
+	cpu->samples++;
+	if (!target->clock && measure->is_time)
+		target->clock = measure;
+	if (target->clock == measure && !weighted->state)
+		*(weighted->tid ? &cpu->busy : &cpu->idle) += weighted->weight;
+}
+
+void recent_add(void *context, const struct weighted_stack *weighted)
+{
+	struct recent *recent = context;
+	struct recent_tree *tree = vector_slot(&recent->trees, weighted->measure->index);
+
+	tree->measure = weighted->measure;
+	add_load(recent, weighted);
+	/* The CPUs' loads already tell how much is idle. */
+	if (weighted->tid != 0 || !weighted->measure->is_time)
+		stack_tree_add(&tree->growing, labels_path(&recent->labels, weighted),
+			       (struct weight){{weighted->weight * WEIGHT_SCALE}});
+}
+
+static void fade(struct recent *recent, struct recent_tree *tree, bool show)
+{
+	struct stack_tree old = tree->growing;
+
+	stack_tree_finish(&old);
+	uint64_t floor = old.nodes.items[0].total.of[SIDE_NEW] / FORGOTTEN_BELOW;
+
+	tree->growing = stack_tree_reshape(&old, &recent->labels, (struct reshaping){0});
+	vector_for_each(node, &tree->growing.nodes) {
+		uint64_t *weight = &node->self.of[SIDE_NEW];
+
+		*weight = *weight > floor ? *weight / 2 : 0;
+	}
+	stack_tree_free(show ? &tree->shown : &old);
+	if (show)
+		tree->shown = old;
+}
+
+static void end_cpu_interval(struct cpu_load *cpu, uint64_t length, bool show)
+{
+	/* Samples come in batches, so where idle time is sampled too, their sum is the truer
+	 * length. */
+	uint64_t sampled = cpu->busy + cpu->idle;
+
+	if (show) {
+		cpu->load = (double)cpu->busy / (double)(sampled > length * 3 / 4 && cpu->idle
+								 ? sampled
+								 : MAX(length, sampled));
+		cpu->samples_per_second = (double)cpu->samples * SECOND / (double)length;
+	}
+	cpu->busy = cpu->idle = cpu->samples = 0;
+}
+
+void recent_end_interval(struct recent *recent, uint64_t length, bool show)
+{
+	vector_for_each(tree, &recent->trees)
+		fade(recent, tree, show);
+	recent->samples_per_second = 0;
+	vector_for_each(target, &recent->targets) {
+		vector_for_each(cpu, &target->cpus) {
+			end_cpu_interval(cpu, length, show);
+			recent->samples_per_second += cpu->samples_per_second;
+		}
+	}
+}
+
+void recent_restart(struct recent *recent, enum profile_key key)
+{
+	vector_for_each(tree, &recent->trees) {
+		stack_tree_free(&tree->growing);
+		stack_tree_free(&tree->shown);
+	}
+	labels_free(&recent->labels);
+	recent->labels = (struct labels){.key = key};
+}
+
+void recent_free(struct recent *recent)
+{
+	recent_restart(recent, BY_FUNCTION);
+	vector_for_each(target, &recent->targets)
+		vector_free(&target->cpus);
+	vector_free(&recent->targets);
+	vector_free(&recent->trees);
+}

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "host/views/profile/stack_tree.h"
+
+struct cpu_load {
+	uint64_t busy, idle, samples; /* in the interval that is running */
+	double load;		      /* from 0 to 1, in the interval before */
+	double samples_per_second;
+};
+
+struct target_load {
+	const struct measure *clock; /* NULL: no clock is sampled, so loads are not known */
+	VECTOR(struct cpu_load) cpus;
+};
+
+struct recent_tree {
+	const struct measure *measure;
+	struct stack_tree growing, shown;
+};
+
+/* A profile in which old samples fade, and the load of each CPU. All zero is empty. */
+struct recent {
+	struct labels labels;
+	VECTOR(struct recent_tree) trees;   /* by measure */
+	VECTOR(struct target_load) targets; /* by index */
+	double samples_per_second;
+};
+
+/* A weight_sink. */
+void recent_add(void *recent, const struct weighted_stack *weighted);
+/* With `show`, what has come so far replaces what is shown. */
+void recent_end_interval(struct recent *recent, uint64_t length, bool show);
+/* Starts the profile afresh. */
+void recent_restart(struct recent *recent, enum profile_key key);
+void recent_free(struct recent *recent);

@@ -1,0 +1,210 @@
+/* The live profile's loop and keys. */
+#include "host/views/top/top.h"
+
+#include <curses.h>
+
+#include "host/views/top/messages.h"
+#include "host/views/top/screen.h"
+
+#define KEY_POLL_INTERVAL (20 * MILLISECOND)
+
+enum {
+	KEY_ESCAPE = 27,
+	KEY_DELETE = 127,
+	KEY_REDRAW = '\f'
+};
+
+static void choose_row(struct top_state *state, ptrdiff_t row)
+{
+	ptrdiff_t count = (ptrdiff_t)state->rows.list.count;
+
+	state->cursor = (size_t)MAX(MIN(row, count - 1), 0);
+	state->chosen = state->cursor ? state->rows.list.items[state->cursor].label->plain : NULL;
+}
+
+static struct flat_rows rows_of(const struct top_state *state, const struct stack_tree *tree)
+{
+	const struct labels *labels = &state->recent.labels;
+
+	if (!state->callers_of)
+		return stack_tree_flatten(tree, labels, labels->key >= BY_THREAD);
+	AUTO(stack_tree_free)
+	struct stack_tree callers = stack_tree_reshape(
+		tree, labels, (struct reshaping){.callers_of = state->callers_of->name});
+
+	return stack_tree_flatten(&callers, labels, false);
+}
+
+static void list_rows(struct top_state *state)
+{
+	const struct recent *recent = &state->recent;
+	const struct stack_tree *tree =
+		recent->trees.count ? &recent->trees.items[state->measure].shown : NULL;
+	size_t kept = 0;
+
+	vector_free(&state->rows.list);
+	if (tree && tree->nodes.count) {
+		state->rows = rows_of(state, tree);
+		state->total = tree->nodes.items[0].total.of[SIDE_NEW];
+		flat_rows_sort(&state->rows, state->by_total || state->callers_of);
+	}
+	vector_for_each(row, &state->rows.list) {
+		if (!row->total.of[SIDE_NEW] || !strcasestr(row->label->name, state->filter))
+			continue;
+		if (row->label->plain == state->chosen)
+			state->cursor = kept;
+		state->rows.list.items[kept++] = *row;
+	}
+	state->rows.list.count = kept;
+	choose_row(state, (ptrdiff_t)state->cursor);
+}
+
+static void restart(struct top_state *state, enum profile_key key)
+{
+	vector_free(&state->rows.list);
+	recent_restart(&state->recent, key);
+	state->callers_of = NULL;
+	state->paused = false;
+	choose_row(state, 0);
+}
+
+static void type_filter(struct top_state *state, int key)
+{
+	size_t length = strlen(state->filter);
+
+	if (key == KEY_BACKSPACE || key == KEY_DELETE || key == '\b') {
+		state->filter[length - (length > 0)] = '\0';
+	} else if (key == '\n' || key == KEY_ENTER || key == KEY_ESCAPE) {
+		state->filter[key == KEY_ESCAPE ? 0 : length] = '\0';
+		state->typing = false;
+	} else if (key >= ' ' && key <= UCHAR_MAX && length + 1 < sizeof(state->filter)) {
+		state->filter[length] = (char)key;
+		state->filter[length + 1] = '\0';
+	}
+}
+
+static void move_cursor(struct top_state *state, int key)
+{
+	ptrdiff_t page = (ptrdiff_t)state->page, all = (ptrdiff_t)state->rows.list.count;
+	const ptrdiff_t moves[][2] = {{KEY_UP, -1},	{KEY_DOWN, 1},	    {'k', -1},
+				      {'j', 1},		{KEY_PPAGE, -page}, {KEY_NPAGE, page},
+				      {KEY_HOME, -all}, {KEY_END, all}};
+
+	for (size_t i = 0; i < ARRAY_SIZE(moves); i++) {
+		if (moves[i][0] == key)
+			choose_row(state, (ptrdiff_t)state->cursor + moves[i][1]);
+	}
+}
+
+static void show_callers(struct top_state *state, const struct label *label)
+{
+	state->callers_of = label;
+	state->filter[0] = '\0';
+	choose_row(state, 0);
+}
+
+/* False to quit. */
+static bool press(struct top_state *state, int key)
+{
+	static const char by_keys[] = "flmtc"; /* in the order of enum profile_key */
+	enum profile_key by = state->recent.labels.key;
+
+	if (state->typing)
+		type_filter(state, key);
+	else if (key == 'q')
+		return false;
+	else if (key > 0 && key <= UCHAR_MAX && strchr(by_keys, key))
+		restart(state, (enum profile_key)(strchr(by_keys, key) - by_keys));
+	else if (key == 'z')
+		restart(state, by);
+	else if (key == 's')
+		state->by_total = !state->by_total;
+	else if (key == 'p' || key == ' ')
+		state->paused = !state->paused;
+	else if (key == 'e')
+		state->measure = (state->measure + 1) % MAX(state->recent.trees.count, 1);
+	else if (key == '/')
+		state->typing = true;
+	else if ((key == '\n' || key == KEY_ENTER) && state->rows.list.count && by < BY_THREAD)
+		show_callers(state, state->rows.list.items[state->cursor].label);
+	else if (key == KEY_ESCAPE || key == KEY_LEFT)
+		show_callers(state, NULL);
+	else if (key == KEY_REDRAW)
+		clearok(stdscr, true);
+	else
+		move_cursor(state, key);
+	list_rows(state);
+	return true;
+}
+
+struct top {
+	const struct top_options *options;
+	struct top_state state;
+	struct held_messages messages;
+	uint64_t interval_began, polled_at;
+};
+
+/* False to quit. */
+static bool attend_to_user(struct top *top, uint64_t now)
+{
+	struct top_state *state = &top->state;
+	bool link_is_down = top->options->link_is_down(top->options->context);
+	bool changed = !top->polled_at || link_is_down != state->link_is_down;
+
+	top->polled_at = now;
+	state->link_is_down = link_is_down;
+	changed |= messages_latest(&top->messages, state->message, sizeof(state->message));
+	if (now - top->interval_began >= top->options->interval && !link_is_down) {
+		recent_end_interval(&state->recent, now - top->interval_began, !state->paused);
+		top->interval_began = now;
+		list_rows(state);
+		changed = true;
+	}
+	for (int key; (key = getch()) != ERR; changed = true) {
+		if (!press(state, key))
+			return false;
+	}
+	if (changed)
+		screen_draw(state);
+	return true;
+}
+
+static void follow(struct top *top, struct analysis *analysis, struct weigher *weigher)
+{
+	for (;;) {
+		const struct record *record;
+		enum source_status status =
+			timeline_next(analysis->timeline, &record, &analysis->error);
+		uint64_t now = clock_now();
+
+		analysis->failed = status == SOURCE_FAILED;
+		if (status == SOURCE_PIECE)
+			weigher_add(weigher, record);
+		else if (status != SOURCE_IDLE)
+			return;
+		if (now - top->polled_at >= KEY_POLL_INTERVAL && !attend_to_user(top, now))
+			return;
+	}
+}
+
+bool top_view(struct analysis *analysis, void *options, struct error *error)
+{
+	struct top top = {options, {.timeline = analysis->timeline}, .interval_began = clock_now()};
+
+	if (!messages_hold(&top.messages, error))
+		return false;
+	bool opened = screen_open(error);
+
+	if (opened) {
+		struct weigher *weigher =
+			weigher_new(analysis, false, recent_add, &top.state.recent);
+
+		follow(&top, analysis, weigher);
+		screen_close();
+		vector_free(&top.state.rows.list);
+		recent_free(&top.state.recent);
+		weigher_free(weigher);
+	}
+	messages_release(&top.messages);
+	return opened;
+}

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "host/views/analysis.h"
+
+struct top_options {
+	uint64_t interval;
+	bool (*link_is_down)(void *context);
+	void *context;
+};
+
+/* A view of a live source; `options` is a struct top_options. */
+bool top_view(struct analysis *analysis, void *options, struct error *error);
