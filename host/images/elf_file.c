@@ -1,5 +1,6 @@
 #include "host/images/elf_file.h"
 
+#include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <libdeflate.h>
 #include <lzma.h>
@@ -78,6 +79,19 @@ static void read_segments(struct elf_file *file)
 			vector_push(&file->segments, segment);
 }
 
+/* Kernel modules and dwz's files have no segments, so their notes are found by section. */
+static bool identify(struct elf_file *file)
+{
+	const void *build_id;
+	ssize_t size = dwelf_elf_gnu_build_id(file->elf, &build_id);
+
+	if (size <= 0)
+		return elf_identify(file->fd, &file->identity);
+	file->identity.size = file->contents.size;
+	identity_set_build_id(&file->identity, (struct bytes){build_id, (size_t)size});
+	return true;
+}
+
 /* Takes the descriptor over. */
 static struct elf_file *adopt(const char *path, int fd)
 {
@@ -86,10 +100,10 @@ static struct elf_file *adopt(const char *path, int fd)
 	file->path = duplicate_text(path);
 	file->fd = fd;
 	elf_version(EV_CURRENT);
-	if (fd < 0 || !elf_identify(fd, &file->identity) ||
-	    !(file->elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL)) ||
+	if (fd < 0 || !(file->elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL)) ||
 	    !gelf_getehdr(file->elf, &file->header) ||
-	    !(file->contents.data = (uint8_t *)elf_rawfile(file->elf, &file->contents.size))) {
+	    !(file->contents.data = (uint8_t *)elf_rawfile(file->elf, &file->contents.size)) ||
+	    !identify(file)) {
 		elf_file_close(file);
 		return NULL;
 	}
