@@ -18,7 +18,7 @@ enum {
 	WORD = 8,
 	BRANCH_SIZE = 3 * WORD,
 	/* The kernel shortens a dump to keep the record's size within 16 bits. */
-	NEARLY_LARGEST_BODY = 65400
+	NEARLY_LARGEST_BODY = 65000
 };
 
 static size_t words_of(uint64_t fields)

@@ -124,6 +124,8 @@ void events_add_perf(struct target *target, const tw_PerfEvent *about)
 					     ? state->perf_events.items[about->leader]->event
 					     : NULL;
 
+	if (leader && leader != event)
+		event->event.leader = &leader->event;
 	event->event.attr = &perf->about.attr;
 	apply_options(target, &event->event, about->request);
 	vector_push(&(leader ? leader : event)->members, &event->event);

@@ -200,13 +200,12 @@ static inline void advance(struct page_stream *stream)
 void page_stream_wake(struct stream *base)
 {
 	struct page_stream *stream = (struct page_stream *)base;
-	const struct selector *selector = base->target->state->model->selector;
+	const struct model *model = base->target->state->model;
 
 	if (base->has_next)
 		return;
-	stream->wanted =
-		selector_wants_place(selector, base->target, stream->cpu) &&
-		(stream->buffer->role == tw_Buffer_Role_EVENTS || selector->selection->call_sites);
+	stream->wanted = selector_wants_place(model->selector, base->target, stream->cpu) &&
+			 (stream->buffer->role == tw_Buffer_Role_EVENTS || model->call_sites);
 	base->has_next = true;
 	advance(stream);
 	/* Its event went by without being selected. */

@@ -163,7 +163,7 @@ static void add_record(struct target *target, const struct piece *piece,
 	if (!perf || !perf_origin_parse(raw, &perf->about.attr, &origin))
 		return add_damage(target, piece->cpu);
 	note_time(target->state->perf_queue, &origin);
-	if (origin.cpu < 0)
+	if (origin.cpu < 0 && !(perf->about.attr.sample_type & PERF_SAMPLE_CPU))
 		origin.cpu = piece->cpu;
 	struct queue_entry entry = {origin.time, raw->body.data - PERF_HEADER_SIZE,
 				    perf,	 piece->block,

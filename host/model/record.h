@@ -4,13 +4,14 @@
 
 /* A kind of record on one target: a tracepoint, a probe, a tracer's record or a counter. */
 struct event {
-	uint32_t index;		 /* dense over the timeline */
-	const char *name;	 /* "sched:sched_switch", "cpu-clock" */
-	struct format *format;	 /* NULL for a counter */
-	const tw_PerfAttr *attr; /* NULL if it came only through ftrace */
-	unsigned max_stack;	 /* its own, else the recording's; 0 if neither said */
-	uint64_t count;		 /* of records so far */
-	const char *alias;	 /* a further name, such as "marker"; or NULL */
+	uint32_t index;		    /* dense over the timeline */
+	const char *name;	    /* "sched:sched_switch", "cpu-clock" */
+	struct format *format;	    /* NULL for a counter */
+	const tw_PerfAttr *attr;    /* NULL if it came only through ftrace */
+	unsigned max_stack;	    /* its own, else the recording's; 0 if neither said */
+	uint64_t count;		    /* of records so far */
+	const struct event *leader; /* of its group; NULL if it leads or is alone */
+	const char *alias;	    /* a further name, such as "marker"; or NULL */
 };
 
 struct counter_value {
@@ -36,6 +37,8 @@ struct resolved_stack {
 
 /* A sample of a resolved recording has this call chain: the marker and a ResolvedStack.index. */
 #define CONTEXT_RESOLVED ((uint64_t)-4000)
+/* The same for a sample without a stack, whose frames only name its address. */
+#define CONTEXT_RESOLVED_PLACE ((uint64_t)-4001)
 
 /* What the kernel saved of a stack, in the target's byte order. */
 struct raw_stack {
@@ -77,6 +80,7 @@ struct record {
 	bool in_kernel;
 	const struct address_space *space;
 	const struct raw_stack *stack;
+	const struct resolved_stack *place; /* of a resolved sample without a stack */
 	const struct counter_value *counters;
 	size_t counter_count;
 	tw_Loss_Cause loss_cause;

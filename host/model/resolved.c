@@ -52,12 +52,13 @@ void resolved_add_stack(struct target *target, const tw_ResolvedStack *about, st
 	vector_push(&state->resolved_stacks, stack);
 }
 
-const struct resolved_stack *resolved_find(const struct target *target, struct bytes callchain)
+const struct resolved_stack *resolved_find(const struct target *target, struct bytes callchain,
+					   uint64_t marker)
 {
 	const struct target_state *state = target->state;
 	struct cursor cursor = cursor_over(callchain, state->big_endian);
 
-	if (cursor_u64(&cursor) != CONTEXT_RESOLVED)
+	if (cursor_u64(&cursor) != marker)
 		return NULL;
 	uint64_t index = cursor_u64(&cursor);
 

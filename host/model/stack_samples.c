@@ -28,7 +28,8 @@ void sample_fill_stack(const struct perf_event *perf, const struct perf_record *
 	record->period = sample->period;
 	record->in_kernel = mode == PERF_RECORD_MISC_KERNEL;
 	record->space = spaces_get(record->target, sample->origin.pid);
-	if (!dumped && !sample->callchain.size)
+	record->place = resolved_find(record->target, sample->callchain, CONTEXT_RESOLVED_PLACE);
+	if (record->place || (!dumped && !sample->callchain.size))
 		return;
 	*stack = (struct raw_stack){
 		.callchain = sample->callchain,
@@ -39,7 +40,7 @@ void sample_fill_stack(const struct perf_event *perf, const struct perf_record *
 		.memory = sample->stack,
 		.memory_full = sample->stack_full,
 		.kernel_only = !dumped && attr->flags & ATTR_EXCLUDE_CALLCHAIN_USER,
-		.resolved = resolved_find(record->target, sample->callchain),
+		.resolved = resolved_find(record->target, sample->callchain, CONTEXT_RESOLVED),
 	};
 	record->stack = stack;
 }
@@ -114,7 +115,8 @@ static const struct stack_sample *neighbour(const struct cpu_samples *cpu, size_
 		    (!sample.raw.size ||
 		     same_numbers(record->event->format, sample.raw, record->payload)))
 			return candidate;
-		break;
+		if (candidate->time != record->time)
+			break;
 	}
 	return NULL;
 }

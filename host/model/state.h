@@ -20,6 +20,7 @@ struct model {
 	uint64_t generation;
 	struct selector *selector;
 	bool (*wanted)(const struct event *event);
+	bool call_sites;
 	uint64_t from; /* records before this time are not selected */
 	uint64_t first_time;
 	bool describing; /* no other thread is printing records yet */
@@ -108,4 +109,5 @@ static inline struct event_state *events_by_id(struct target *target, uint16_t i
 void resolved_add_frame(struct target *target, const tw_ResolvedFrame *about, struct bytes data);
 void resolved_add_stack(struct target *target, const tw_ResolvedStack *about, struct bytes data);
 /* NULL unless the call chain refers to a resolved stack. */
-const struct resolved_stack *resolved_find(const struct target *target, struct bytes callchain);
+const struct resolved_stack *resolved_find(const struct target *target, struct bytes callchain,
+					   uint64_t marker);

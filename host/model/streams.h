@@ -76,6 +76,7 @@ static inline void record_start(struct record *record, enum record_type type,
 	record->in_kernel = false;
 	record->space = NULL;
 	record->stack = NULL;
+	record->place = NULL;
 	record->counters = NULL;
 	record->counter_count = 0;
 	record->loss_cause = 0;

@@ -15,7 +15,6 @@ struct timeline {
 	VECTOR(struct heap_slot) heap; /* the streams that have a next record, earliest first */
 	uint64_t limit;		       /* records up to this time may go out */
 	VECTOR(struct selector *) selectors;
-	uint64_t start_time;
 	bool live, started;
 	struct selection everything;
 	struct record record;
@@ -194,14 +193,6 @@ static void read_descriptions(struct timeline *timeline)
 	while (!inputs->ended && inputs->horizon <= timeline->model.first_time &&
 	       inputs_read(inputs))
 		continue;
-	timeline->start_time = timeline->model.first_time;
-	vector_for_each(input, &inputs->all) {
-		if (input->about.source->start_time)
-			timeline->start_time =
-				MIN(timeline->start_time, input->about.source->start_time);
-	}
-	if (timeline->start_time == UINT64_MAX)
-		timeline->start_time = 0;
 	timeline->model.describing = false;
 }
 
@@ -221,9 +212,10 @@ static struct selector *find_selector(struct timeline *timeline, const struct se
 	if (!timeline->live && !inputs->failed &&
 	    !selector_check(selector, inputs->targets.items, inputs->targets.count, error))
 		return NULL;
-	if (selection->time && !time_range_parse(selection->time, timeline->start_time,
-						 timeline_wall_time(timeline, timeline->start_time),
-						 &selector->from, &selector->to, error))
+	if (selection->time &&
+	    !time_range_parse(selection->time, timeline_start_time(timeline),
+			      timeline_wall_time(timeline, timeline_start_time(timeline)),
+			      &selector->from, &selector->to, error))
 		return NULL;
 	return selector;
 }
@@ -274,11 +266,15 @@ void timeline_want(struct timeline *timeline, bool (*wanted)(const struct event 
 	timeline->model.wanted = wanted;
 }
 
+void timeline_give_call_sites(struct timeline *timeline)
+{
+	timeline->model.call_sites = true;
+}
+
 void timeline_read_everything(struct timeline *timeline)
 {
 	struct error error;
 
-	timeline->everything.call_sites = timeline->model.selector->selection->call_sites;
 	timeline->model.selector = find_selector(timeline, &timeline->everything, &error);
 	timeline->model.from = 0;
 }
@@ -304,6 +300,15 @@ bool timeline_selects(struct timeline *timeline, const struct selection *selecti
 	return selector && selector_wants(selector, record);
 }
 
+bool timeline_selects_target(struct timeline *timeline, const struct selection *selection,
+			     const struct target *target)
+{
+	struct error error;
+	const struct selector *selector = find_selector(timeline, selection, &error);
+
+	return selector && selector_wants_place(selector, target, -1);
+}
+
 struct target *const *timeline_targets(const struct timeline *timeline, size_t *count)
 {
 	*count = timeline->inputs.targets.count;
@@ -313,6 +318,11 @@ struct target *const *timeline_targets(const struct timeline *timeline, size_t *
 const struct timeline_input *timeline_input(const struct timeline *timeline, size_t index)
 {
 	return index < timeline->inputs.all.count ? &timeline->inputs.all.items[index].about : NULL;
+}
+
+uint64_t timeline_start_time(const struct timeline *timeline)
+{
+	return timeline->model.first_time == UINT64_MAX ? 0 : timeline->model.first_time;
 }
 
 bool timeline_off_cpu(const struct timeline *timeline)

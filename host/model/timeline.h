@@ -15,7 +15,6 @@ struct selection {
 	} * events;
 	size_t event_count;
 	const char *time; /* FROM,TO */
-	bool call_sites;  /* also give the records of CALL_SITES buffers */
 };
 
 /* The records of one or more sources, in time order. */
@@ -31,6 +30,8 @@ enum source_status timeline_next(struct timeline *timeline, const struct record 
 struct target *const *timeline_targets(const struct timeline *timeline, size_t *count);
 /* Before the first record: events that `wanted` refuses are left out early. Losses still come. */
 void timeline_want(struct timeline *timeline, bool (*wanted)(const struct event *event));
+/* Before the first record: also gives the records of CALL_SITES buffers. */
+void timeline_give_call_sites(struct timeline *timeline);
 /* Before the first record: gives all records, whatever the selection says. */
 void timeline_read_everything(struct timeline *timeline);
 /* Both ends are included. 0 and UINT64_MAX without a time selector. */
@@ -42,6 +43,10 @@ void timeline_time_range(struct timeline *timeline, const struct selection *sele
  */
 bool timeline_selects(struct timeline *timeline, const struct selection *selection,
 		      const struct record *record);
+bool timeline_selects_target(struct timeline *timeline, const struct selection *selection,
+			     const struct target *target);
+/* Of the first record, whatever the selectors say; 0 while there is none. */
+uint64_t timeline_start_time(const struct timeline *timeline);
 /* Recorded with --off-cpu. */
 bool timeline_off_cpu(const struct timeline *timeline);
 /* By the first target that knows it. 0 if none does. */

@@ -30,6 +30,7 @@ void analysis_finish(struct analysis *analysis)
 
 void analysis_read_everything(struct analysis *analysis)
 {
+	analysis->reads_everything = true;
 	timeline_read_everything(analysis->timeline);
 }
 
@@ -90,5 +91,11 @@ struct stack analysis_stack(struct analysis *analysis, const struct record *reco
 {
 	if (!record->stack && record->type != RECORD_SAMPLE)
 		return (struct stack){0};
+	if (record->place) {
+		struct record named = *record;
+
+		named.stack = &(struct raw_stack){.resolved = record->place};
+		return unwinder_stack(analysis->unwinder, &named);
+	}
 	return unwinder_stack(analysis->unwinder, record);
 }

@@ -15,6 +15,8 @@ struct analysis {
 	bool failed; /* reading stopped early; `error` says why, after the view has shown the rest
 		      */
 	struct error error;
+	struct call_feed *call_feed; /* NULL unless function graphs are being followed */
+	bool reads_everything;
 	struct analysis_state *state;
 };
 

@@ -10,6 +10,7 @@ enum {
 struct report {
 	struct analysis *analysis;
 	bool jsonl;
+	pipeline_convert *print;
 	struct report_style style;
 	struct buffer batch;
 	size_t frame_text_size; /* that the batch refers to */
@@ -141,9 +142,10 @@ static inline void add_line(struct report *report, const struct record *record)
 	}
 }
 
-static void report_file(struct report *report, const struct record *record, pipeline_convert *print)
+static void report_file(struct report *report, const struct record *record)
 {
-	struct pipeline *pipeline = pipeline_new(report->analysis->output, print, &report->style);
+	struct pipeline *pipeline =
+		pipeline_new(report->analysis->output, report->print, &report->style);
 
 	for (; record; record = analysis_next(report->analysis)) {
 		add_line(report, record);
@@ -158,16 +160,20 @@ static void report_file(struct report *report, const struct record *record, pipe
 	pipeline_finish(pipeline);
 }
 
+void report_print(struct report *report, const struct record *record, struct buffer *out)
+{
+	add_line(report, record);
+	report->print(&report->style, buffer_bytes(&report->batch), out);
+	report->batch.size = 0;
+}
+
 /* On one thread, since a live target may still change what printing depends on. */
-static void report_live(struct report *report, const struct record *record, pipeline_convert *print)
+static void report_live(struct report *report, const struct record *record)
 {
 	struct output *output = report->analysis->output;
 
-	for (; record && output_pace(output); record = analysis_next(report->analysis)) {
-		add_line(report, record);
-		print(&report->style, buffer_bytes(&report->batch), &output->buffer);
-		report->batch.size = 0;
-	}
+	for (; record && output_pace(output); record = analysis_next(report->analysis))
+		report_print(report, record, &output->buffer);
 }
 
 static int target_width(const struct timeline *timeline)
@@ -180,34 +186,52 @@ static int target_width(const struct timeline *timeline)
 	return (int)width;
 }
 
+struct report *report_new(struct analysis *analysis, const struct report_settings *settings)
+{
+	uint64_t start = timeline_start_time(analysis->timeline);
+	uint64_t wall = timeline_wall_time(analysis->timeline, start);
+
+	if (settings->wall && !wall)
+		return NULL;
+	struct report *report = NEW(struct report);
+
+	*report = (struct report){
+		.analysis = analysis,
+		.jsonl = settings->jsonl,
+		.print = settings->jsonl ? report_print_jsonl : report_print_text,
+		.style = {settings->wall, wall - start, target_width(analysis->timeline),
+			  analysis->output->colour},
+	};
+	return report;
+}
+
+void report_free(struct report *report)
+{
+	if (!report)
+		return;
+	buffer_free(&report->batch);
+	buffer_free(&report->scratch);
+	vector_free(&report->labels);
+	vector_free(&report->frames);
+	arena_free(&report->arena);
+	free(report);
+}
+
 bool report_view(struct analysis *analysis, void *settings, struct error *error)
 {
-	const struct report_settings *wishes = settings;
 	const struct record *first = analysis_next(analysis);
 
 	if (!first)
 		return true;
-	uint64_t wall = timeline_wall_time(analysis->timeline, first->time);
+	struct report *report = report_new(analysis, settings);
 
-	if (wishes->wall && !wall)
+	if (!report)
 		return fail(error, "%s does not know the time of day; leave --wall out",
 			    analysis->input_name);
-	struct report report = {
-		.analysis = analysis,
-		.jsonl = wishes->jsonl,
-		.style = {wishes->wall, wall - first->time, target_width(analysis->timeline),
-			  analysis->output->colour},
-	};
-	pipeline_convert *print = wishes->jsonl ? report_print_jsonl : report_print_text;
-
 	if (timeline_input(analysis->timeline, 0)->source->live)
-		report_live(&report, first, print);
+		report_live(report, first);
 	else
-		report_file(&report, first, print);
-	buffer_free(&report.batch);
-	buffer_free(&report.scratch);
-	vector_free(&report.labels);
-	vector_free(&report.frames);
-	arena_free(&report.arena);
+		report_file(report, first);
+	report_free(report);
 	return true;
 }

@@ -1,0 +1,164 @@
+#include "host/exports/twr/copy.h"
+#include "host/unwind/arch.h"
+
+static uint32_t describe_frame(struct target_copy *copy, const struct stack_frame *frame)
+{
+	uintptr_t number = (uintptr_t)map_get(&copy->frame_numbers, frame->id);
+
+	if (number)
+		return (uint32_t)number - 1;
+	AUTO(buffer_free) struct buffer names = {0};
+	uint32_t index = (uint32_t)copy->frame_numbers.count;
+
+	buffer_printf(&names, "%s%c%s%c%s%c", frame->function ?: "", 0, frame->module ?: "", 0,
+		      frame->file ?: "", 0);
+	copy_write(copy,
+		   MESSAGE(resolved_frame, index, frame->address, frame->function_offset,
+			   frame->line, frame->inlined, frame->kernel),
+		   buffer_bytes(&names));
+	map_put(&copy->frame_numbers, frame->id, (void *)(uintptr_t)(index + 1));
+	return index;
+}
+
+static uint32_t describe_stack(struct target_copy *copy, struct stack stack)
+{
+	struct buffer *key = &copy->scratch;
+	uint32_t known = copy->stacks.count;
+
+	key->size = 0;
+	for (size_t i = 0; i < stack.count; i++)
+		buffer_add_uint(key, describe_frame(copy, stack.frames[i]), 4, LITTLE_ENDIAN_ORDER);
+	buffer_add_char(key, (char)stack.end);
+	const uint8_t *interned = intern(&copy->stacks, key->data, key->size);
+
+	if (interned_index(interned) == known)
+		copy_write(copy, MESSAGE(resolved_stack, known, stack.end),
+			   (struct bytes){interned, key->size - 1});
+	return interned_index(interned);
+}
+
+static void add_totals(struct target_copy *copy, struct perf_builder *builder,
+		       const struct record *record)
+{
+	const struct counter_value *values = record->counters;
+
+	perf_add_read_header(builder, record->counter_count, values ? values->time_enabled : 0,
+			     values ? values->time_running : 0);
+	for (size_t i = 0; values && i < record->counter_count; i++) {
+		perf_add_u64(builder, values[i].total);
+		perf_add_u64(builder,
+			     copy_perf_id(copy_describe_perf_event(copy, values[i].event, false)));
+	}
+}
+
+static void add_callchain(struct target_copy *copy, struct perf_builder *builder,
+			  const struct record *record, struct stack stack)
+{
+	struct bytes chain = record->stack ? record->stack->callchain : (struct bytes){0};
+
+	if (stack.count || (record->stack && (copy->resolved || record->stack->resolved))) {
+		bool only_place = record->type == RECORD_SAMPLE && !record->stack;
+
+		if (only_place)
+			stack.end = STACK_COMPLETE;
+		perf_add_u64(builder, 2);
+		perf_add_u64(builder, only_place ? CONTEXT_RESOLVED_PLACE : CONTEXT_RESOLVED);
+		perf_add_u64(builder, describe_stack(copy, stack));
+		return;
+	}
+	perf_add_u64(builder, chain.size / sizeof(uint64_t));
+	buffer_add(builder->out, chain.data, chain.size);
+}
+
+/* The packer compares stack dumps by address. */
+static uint64_t stack_pointer_of(const struct target *target, const struct raw_stack *stack)
+{
+	const struct arch *arch =
+		arch_find(target->arch, stack->register_abi == PERF_SAMPLE_REGS_ABI_32);
+	struct cursor registers = cursor_over(stack->registers, target->about.big_endian);
+
+	for (size_t i = 0; arch && i < arch->perf_order.count; i++) {
+		uint64_t value = stack->register_mask >> i & 1 ? cursor_u64(&registers) : 0;
+
+		if (arch->perf_order.list[i] == (int)arch->sp_column)
+			return value;
+	}
+	return 0;
+}
+
+static struct sample_shape add_user_state(struct perf_builder *builder, const tw_PerfAttr *attr,
+					  const struct record *record)
+{
+	const struct raw_stack *stack = record->stack ? record->stack : &(struct raw_stack){0};
+	struct sample_shape shape = {.tid = (uint32_t)record->tid};
+
+	shape.registers_offset = (uint32_t)(builder->out->size - builder->start);
+	if (attr->sample_type & PERF_SAMPLE_REGS_USER) {
+		perf_add_u64(builder, stack->register_abi);
+		buffer_add(builder->out, stack->registers.data, stack->registers.size);
+	}
+	if (!(attr->sample_type & PERF_SAMPLE_STACK_USER))
+		return (struct sample_shape){0};
+	shape.stack_offset = (uint32_t)(builder->out->size - builder->start);
+	size_t used = MIN(shape.stack_offset + 3 * sizeof(uint64_t), UINT16_MAX);
+	size_t valid = MIN(stack->memory.size, (UINT16_MAX - used) & ~(size_t)7);
+
+	perf_add_u64(builder, ALIGN_UP(valid, sizeof(uint64_t)));
+	if (!valid)
+		return (struct sample_shape){0};
+	buffer_add(builder->out, stack->memory.data, valid);
+	buffer_fill(builder->out, 0, -valid % sizeof(uint64_t));
+	perf_add_u64(builder, valid);
+	shape.stack_pointer = stack_pointer_of(record->target, stack);
+	return stack->register_abi ? shape : (struct sample_shape){0};
+}
+
+void copy_sample(struct target_copy *copy, const struct record *record, struct stack stack)
+{
+	const tw_PerfEvent *perf = copy_describe_perf_event(copy, record->event, record->buffer);
+	struct perf_builder builder = {&copy->sample_bytes, copy->target->about.big_endian, 0};
+	struct perf_origin origin = {copy_perf_id(perf), record->time, record->pid,
+				     record->tid,	 record->cpu,  true};
+	struct waiting_sample sample = {.offset = builder.out->size,
+					.cpu = (unsigned)MAX(record->cpu, 0)};
+
+	perf_begin_sample(&builder, &perf->attr, record->in_kernel, &origin, record->address,
+			  record->period);
+	if (perf->attr.sample_type & PERF_SAMPLE_READ)
+		add_totals(copy, &builder, record);
+	add_callchain(copy, &builder, record, stack);
+	if (perf->attr.sample_type & PERF_SAMPLE_RAW)
+		perf_add_raw(&builder, record->payload);
+	sample.shape = add_user_state(&builder, &perf->attr, record);
+	if (!perf_end(&builder)) {
+		copy_write(copy,
+			   MESSAGE(loss, tw_Loss_Cause_DAMAGED, record->time, record->cpu, 1, 0),
+			   (struct bytes){0});
+		return;
+	}
+	sample.size = builder.out->size - sample.offset;
+	vector_push(&copy->samples, sample);
+}
+
+void copy_flush_samples(struct target_copy *copy)
+{
+	const uint8_t *bytes = buffer_bytes(&copy->sample_bytes).data;
+
+	vector_for_each(sample, &copy->samples)
+		twr_write_sample(copy->writer, copy->number, sample->cpu,
+				 (struct bytes){bytes + sample->offset, sample->size},
+				 &sample->shape);
+	copy->samples.count = 0;
+	copy->sample_bytes.size = 0;
+}
+
+void copy_counters(struct target_copy *copy, const struct record *record)
+{
+	struct perf_builder builder = {&copy->scratch, copy->target->about.big_endian, 0};
+	const tw_PerfEvent *leader = copy_describe_perf_event(copy, record->event, false);
+
+	copy->scratch.size = 0;
+	add_totals(copy, &builder, record);
+	copy_write(copy, MESSAGE(counter_read, leader->index, record->time, record->cpu, -1),
+		   buffer_bytes(&copy->scratch));
+}
