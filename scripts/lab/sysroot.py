@@ -22,6 +22,8 @@ MBEDTLS_CRYPTO = ("bignum chacha20 chachapoly cipher cipher_wrap constant_time e
                   "error md platform_util poly1305 sha256")
 # An older linker cannot read the debug information in a newer suite's own copies of these.
 START_FILES = ("Scrt1.o", "crti.o", "crtn.o")
+# The agent prints no floating-point numbers, which cost up to 15 KB. An attempt to do so traps.
+NO_FLOAT_PRINTF = "s/l = fmt_fp(.*);/__builtin_trap();/"
 SIZE_FLAGS = ["-Os", "-fno-pie", "-ffunction-sections", "-fdata-sections", "-fno-unwind-tables",
               "-fno-asynchronous-unwind-tables"]
 # Every recorded byte passes through these, so they are built for speed and the rest for size.
@@ -65,9 +67,11 @@ def write_specs(board: Board, folder: Path) -> None:
 def build_libc(board: Board, folder: Path) -> None:
     """Static links take this libc.a, built for size, before the one in musl-dev."""
     with tempfile.TemporaryDirectory() as work:
+        shutil.copytree(source("musl", board.debian_suite), work, dirs_exist_ok=True)
+        run(["sed", "-i", NO_FLOAT_PRINTF, "src/stdio/vfprintf.c"], cwd=work)
         environment = {"PATH": os.environ["PATH"], "CFLAGS": " ".join(SIZE_FLAGS)}
-        run([source("musl", board.debian_suite) / "configure", f"--target={board.toolchain}",
-             "--disable-shared"], cwd=work, env=environment)
+        run(["./configure", f"--target={board.toolchain}", "--disable-shared"], cwd=work,
+            env=environment)
         files = [f"lib/{name}" for name in ("libc.a", *START_FILES)]
         run(["make", "-s", f"-j{os.cpu_count()}", *files], cwd=work, env=environment)
         for name in files:
@@ -108,5 +112,5 @@ def musl_sysroot(board: Board) -> Path:
 
     compiler = run([f"{board.toolchain}-gcc", "-dumpfullversion"])
     key = digest(board.debian_suite, compiler, LIBRARIES, START_FILES, SIZE_FLAGS, HOT_FILES,
-                 MBEDTLS_CONFIG.read_text())
+                 NO_FLOAT_PRINTF, MBEDTLS_CONFIG.read_text())
     return cached(f"sysroots/{board.debian_arch}-{key}", fill)
