@@ -79,7 +79,7 @@ static const char *compile_step(struct parser *parser, const char *text, struct 
 	return text;
 }
 
-void program_compile(struct text_program *program, const char *print_format)
+static bool compile(struct text_program *program, const char *print_format)
 {
 	struct formats *formats = program->format->owner;
 	bool too_long = strlen(print_format) > MAX_PRINT_FORMAT;
@@ -108,4 +108,22 @@ void program_compile(struct text_program *program, const char *print_format)
 		arena_copy(&formats->arena, steps.items, steps.count * sizeof(struct step));
 	vector_free(&steps);
 	vector_free(&parser.locals);
+	return good;
+}
+
+/* Some events' format strings reach the file with their inner quotes unescaped. */
+void program_compile(struct text_program *program, const char *print_format)
+{
+	const char *open = strchr(print_format, '"'),
+		   *close = open ? strstr(open + 1, "\", ") : NULL;
+	AUTO(buffer_free) struct buffer escaped = {0};
+
+	if (compile(program, print_format) || !close)
+		return;
+	for (const char *at = open; *at; at++) {
+		if (at > open && at < close && *at == '"' && at[-1] != '\\')
+			buffer_add_char(&escaped, '\\');
+		buffer_add_char(&escaped, *at);
+	}
+	compile(program, buffer_text(&escaped));
 }

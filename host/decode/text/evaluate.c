@@ -70,9 +70,20 @@ static expression_ref choose(expression_ref choice, struct evaluation *evaluatio
 	return choice->operands[evaluate_number(choice->operands[0], evaluation) ? 1 : 2];
 }
 
+/* As in the kernel, a pointer may read past its array. Here it stops at the end of the event. */
+static struct bytes evaluate_pointer(expression_ref pointer, struct evaluation *evaluation)
+{
+	struct bytes memory = evaluate_memory(pointer, evaluation), event = evaluation->event;
+	size_t offset = (uintptr_t)memory.data - (uintptr_t)event.data;
+
+	if (memory.data && offset < event.size)
+		memory.size = event.size - offset;
+	return memory;
+}
+
 static uint64_t load(expression_ref expression, struct evaluation *evaluation)
 {
-	struct bytes memory = evaluate_memory(expression->operands[0], evaluation);
+	struct bytes memory = evaluate_pointer(expression->operands[0], evaluation);
 
 	if (memory.size < expression->type.size)
 		return give_up(evaluation);
@@ -180,7 +191,7 @@ static void print_flags(expression_ref expression, struct evaluation *evaluation
 static struct bytes take_elements(expression_ref pointer, uint64_t count, size_t each,
 				  struct evaluation *evaluation)
 {
-	struct bytes memory = evaluate_memory(pointer, evaluation);
+	struct bytes memory = evaluate_pointer(pointer, evaluation);
 
 	if ((int32_t)count < 0)
 		count = 0;

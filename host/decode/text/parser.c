@@ -295,10 +295,9 @@ static expression_ref parse_primary(struct parser *parser)
 	}
 }
 
-static expression_ref parse_postfix(struct parser *parser)
+static expression_ref parse_members(struct parser *parser, expression_ref value)
 {
 	struct lexer *lexer = &parser->lexer;
-	expression_ref value = parse_primary(parser);
 
 	for (;;) {
 		if (lexer_accept(lexer, "[")) {
@@ -307,8 +306,9 @@ static expression_ref parse_postfix(struct parser *parser)
 			value = build_load(&parser->builder, value);
 			parse_expect(parser, "]");
 		} else if (lexer_accept(lexer, ".") || lexer_accept(lexer, "->")) {
+			/* ktime_t was once a union of this one member. */
+			value = lexer_is(lexer, "tv64") ? value : build_unknown();
 			lexer_advance(lexer);
-			value = build_unknown();
 		} else {
 			return value;
 		}
@@ -319,17 +319,22 @@ static expression_ref parse_sizeof(struct parser *parser)
 {
 	struct lexer ahead = parser->lexer;
 	uint64_t size;
+	bool empty = false;
 
 	if (lexer_accept(&ahead, "(") && starts_type(&ahead)) {
 		parser->lexer = ahead;
 		size = parse_type(parser).size;
+		/* ARRAY_SIZE() adds the size of an empty struct, to check its argument's type. */
+		empty = lexer_is(&parser->lexer, "{");
+		if (empty)
+			lexer_skip_to(&parser->lexer, "");
 		parse_expect(parser, ")");
 	} else {
 		expression_ref operand = parse_unary(parser);
 
 		size = operand->kind == EXPRESSION_ARRAY ? operand->field.size : operand->type.size;
 	}
-	if (!size)
+	if (!size && !empty)
 		return build_unknown();
 	return build_constant(&parser->builder, size,
 			      c_integer(parser->builder.formats->long_size, false));
@@ -368,22 +373,33 @@ static expression_ref parse_prefixed(struct parser *parser, char prefix)
 	}
 }
 
+/* After "{". Only a ktime_t's has a value. */
+static expression_ref parse_compound_literal(struct parser *parser)
+{
+	struct lexer *lexer = &parser->lexer;
+	expression_ref value = build_unknown();
+
+	if (lexer_accept(lexer, ".") && lexer_accept(lexer, "tv64") && lexer_accept(lexer, "="))
+		value = parse_expression(parser);
+	lexer_skip_to(lexer, "");
+	parse_expect(parser, "}");
+	return value;
+}
+
 static expression_ref parse_cast_or_postfix(struct parser *parser)
 {
 	struct lexer start = parser->lexer;
 
 	if (!lexer_accept(&parser->lexer, "(") || !is_cast(parser)) {
 		parser->lexer = start;
-		return parse_postfix(parser);
+		return parse_members(parser, parse_primary(parser));
 	}
 	struct c_type type = parse_type(parser);
 
 	parse_expect(parser, ")");
 	if (!lexer_accept(&parser->lexer, "{"))
 		return build_cast(&parser->builder, type, parse_unary(parser));
-	lexer_skip_to(&parser->lexer, ""); /* a compound literal */
-	parse_expect(parser, "}");
-	return build_unknown();
+	return parse_members(parser, parse_compound_literal(parser));
 }
 
 static expression_ref parse_unary(struct parser *parser)
