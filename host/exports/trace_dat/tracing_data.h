@@ -1,0 +1,11 @@
+#pragma once
+
+#include "host/decode/page.h"
+#include "host/model/target.h"
+
+/*
+ * What host/sources/tracing_data.h reads, in the target's byte order: the formats of the events
+ * seen so far, and the kernel's symbols and strings. `comms` maps threads to their names.
+ */
+void write_tracing_data(const struct target *target, const char *version, struct page_layout layout,
+			const struct map *comms, struct buffer *out);
