@@ -14,7 +14,7 @@ BASE_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(WARNINGS) -I. -
 	-ffunction-sections -fdata-sections -ffile-prefix-map=$(CURDIR)=.
 BASE_LDFLAGS := -Wl,--gc-sections -Wl,--as-needed
 
-show = $(if $(V),,@printf '  %-6s %s\n' $1 $@;) mkdir -p $(@D);
+show = $(if $(V),,@$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,printf '  %-6s %s\n' $1 $@;)) mkdir -p $(@D);
 find = $(sort $(if $(wildcard $1),$(shell find $(wildcard $1) -type f $2)))
 quote = '$(subst ','\'',$1)'
 

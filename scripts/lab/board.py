@@ -78,7 +78,7 @@ def make(*arguments: str) -> None:
                    if name not in ("MAKEFLAGS", "MAKELEVEL", "BOARD")}
     with open(BUILD / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        run(["make", f"-j{os.cpu_count()}", f"O={os.path.relpath(BUILD, ROOT)}", *arguments],
+        run(["make", f"-sj{os.cpu_count()}", f"O={os.path.relpath(BUILD, ROOT)}", *arguments],
             cwd=ROOT, env=environment)
 
 
