@@ -30,7 +30,7 @@ static bool is_row(const struct option_row *row)
 
 static bool needs_value(const struct option_row *row)
 {
-	return row->value && row->value[0] != '[';
+	return row->value && !starts_with(row->value, "[=");
 }
 
 static void print_wrapped(const char *text, int column)

@@ -4,6 +4,12 @@
 #include "host/exports/export.h"
 #include "host/model/replay.h"
 
+struct waiting_sample {
+	size_t offset, size;
+	unsigned cpu;
+	struct sample_shape shape;
+};
+
 /* One target's part of the new recording. Its times are on the common clock. */
 struct target_copy {
 	struct twr_writer *writer;
@@ -23,12 +29,7 @@ struct target_copy {
 	/* Samples wait for the next mark, so that new names and maps do not break up their frames.
 	 */
 	struct buffer sample_bytes;
-	VECTOR(struct waiting_sample {
-		size_t offset, size;
-		unsigned cpu;
-		struct sample_shape shape;
-	})
-	samples;
+	VECTOR(struct waiting_sample) samples;
 
 	struct map frame_numbers; /* index + 1, by frame id */
 	struct interner stacks;
