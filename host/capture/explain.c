@@ -148,7 +148,8 @@ void explain_failure(const struct session *session, const tw_Failure *failure, s
 		     subject, strstr(subject, "graph") ? "_GRAPH" : "");
 		break;
 	case tw_Failure_Kind_BAD_FUNCTION:
-		fail(error, "no function that the kernel can trace matches '%s'; it may be inlined",
+		fail(error,
+		     "no function that the kernel can trace matches '%s'; it may be inlined. For a module that is not loaded yet, write GLOB:mod:MODULE",
 		     subject);
 		break;
 	case tw_Failure_Kind_IN_USE:

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "host/capture/event_spec.h"
+#include "host/capture/tracer.h"
 
 /* What the user asked of one target. Zero means not said. */
 struct target_options {
@@ -13,6 +14,7 @@ struct target_options {
 	struct event_list events;
 	struct sampling sampling;
 	struct stack_setting stack;
+	struct tracer_options tracer;
 	bool off_cpu;
 
 	VECTOR(uint32_t) pids;

@@ -65,6 +65,35 @@ static void add_kprobe(struct buffer *probes, const struct event_spec *spec)
 	}
 }
 
+static void add_globs(struct buffer *out, const char *parameter, const char *lines)
+{
+	if (!lines)
+		return;
+	buffer_printf(out, "%s=", parameter);
+	for (; *lines; lines++)
+		buffer_add(out, *lines != '\n' ? lines : lines[1] ? "," : " ", 1);
+}
+
+static bool add_tracer(struct buffer *out, const struct tracer_options *tracer, struct error *error)
+{
+	if (!tracer_is_wanted(tracer))
+		return true;
+	if (tracer->return_values || tracer->arguments)
+		return fail_usage(error,
+				  "--print-cmdline cannot ask for arguments or return values");
+	buffer_printf(out, "ftrace=%s ", tracer->graphs ? "function_graph" : "function");
+	add_globs(out, "ftrace_graph_filter", tracer->graphs);
+	add_globs(out, "ftrace_graph_notrace", tracer->pruned);
+	add_globs(out, "ftrace_filter", tracer->functions);
+	add_globs(out, "ftrace_notrace", tracer->excluded);
+	if (tracer->depth)
+		buffer_printf(out, "ftrace_graph_max_depth=%u ", tracer->depth);
+	if (tracer->threshold)
+		buffer_printf(out, "tracing_thresh=%" PRIu64 " ",
+			      MAX(tracer->threshold / MICROSECOND, 1));
+	return true;
+}
+
 static bool check_for_boot(const struct event_spec *spec, const struct target_options *target,
 			   struct error *error)
 {
@@ -89,7 +118,9 @@ bool plan_kernel_parameters(struct buffer *out, const struct target_options *tar
 {
 	AUTO(buffer_free) struct buffer events = {0}, probes = {0};
 
-	if (!target->events.specs.count)
+	if (!add_tracer(out, &target->tracer, error))
+		return false;
+	if (!target->events.specs.count && !tracer_is_wanted(&target->tracer))
 		return fail_usage(error, "--print-cmdline needs events; name them with -e");
 	vector_for_each(spec, &target->events.specs) {
 		if (!check_for_boot(spec, target, error))

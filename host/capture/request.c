@@ -79,7 +79,8 @@ static void choose_events(struct request *request, struct session *session,
 	const struct target_options *target = session->options;
 
 	request->stack = target->stack;
-	if (!target->events.specs.count && purpose != CAPTURE_EXTRACT)
+	if (!target->events.specs.count && !tracer_is_wanted(&target->tracer) &&
+	    purpose != CAPTURE_EXTRACT)
 		choose_defaults(request, session, purpose);
 	else if (target->off_cpu)
 		add_scheduling(request);
@@ -118,7 +119,7 @@ static tw_Start start_for(const struct session *session, const struct capture_op
 	bool extract = options->purpose == CAPTURE_EXTRACT;
 
 	return (tw_Start){
-		.system_wide = target->system_wide || (!has_command && !target->pids.count),
+		.system_wide = request_is_system_wide(target, has_command),
 		.buffer_size = target->buffer_size,
 		.backlog_size = target->backlog_size,
 		.duration = options->duration,
@@ -195,6 +196,8 @@ bool request_build(struct request *request, struct session *session,
 		if (!request_event(request, number)->dropped &&
 		    !request_add_event(&builder, number))
 			return false;
+	tracer_add_request(&request->frames, &target->tracer,
+			   request_is_system_wide(target, command));
 	if (command)
 		add_command(request, command, is_local(session, options));
 	return add_start(&builder, options, command) && check_frame_sizes(request, error);

@@ -51,6 +51,11 @@ static inline unsigned request_reconnect_seconds(const struct target_options *op
 	return options->reconnect_seconds ? options->reconnect_seconds : DEFAULT_RECONNECT_SECONDS;
 }
 
+static inline bool request_is_system_wide(const struct target_options *options, bool has_command)
+{
+	return options->system_wide || (!has_command && !options->pids.count);
+}
+
 static inline bool request_keeps_data(const struct target_options *options)
 {
 	return options->keep_time || options->keep_size;

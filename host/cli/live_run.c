@@ -51,7 +51,7 @@ static void add_kernel_files(struct session *session)
 	formats_free(needs.formats);
 	if (needs.symbols)
 		kernel_files_add_symbols(session);
-	if (needs.types)
+	if (needs.types || session->options->tracer.arguments)
 		kernel_files_add_types(session);
 }
 

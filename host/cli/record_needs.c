@@ -139,7 +139,7 @@ static void note_event(struct record_needs *needs, const struct event *event)
 	*state = NEED_SETTLED;
 	if (format_needs_kallsyms(event->format))
 		want(needs, &needs->symbols);
-	if (format_needs_btf(event->format))
+	if (format_needs_btf(event->format) || needs->session->options->tracer.arguments)
 		want(needs, &needs->types);
 }
 

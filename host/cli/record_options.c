@@ -84,8 +84,8 @@ static bool apply_reconnect(void *setting, const char *value, struct error *erro
 }
 
 const struct option_row target_option_rows[] = {
-	{"target", 't', "[NAME=]TARGET",
-	 "local (the default), ssh://[USER@]HOST[:PORT], tcp://HOST[:PORT], vsock://CID[:PORT], vsock+unix://PATH[:PORT], listen://[ADDR]:PORT or exec:COMMAND. Options after it apply to it, and those before the first to all",
+	{"target", 't', "TARGET",
+	 "local (the default), ssh://[USER@]HOST[:PORT], tcp://HOST[:PORT], vsock://CID[:PORT], vsock+unix://PATH[:PORT], listen://[ADDR]:PORT or exec:COMMAND. NAME= in front names it. Options after it apply to it, and those before the first to all",
 	 apply_target, 0},
 	{"key-file", 0, "FILE", "the agent's key (default: $TRACEWIRE_KEY, then the user's key)",
 	 option_text, TARGET(key_file)},
@@ -302,6 +302,8 @@ static bool check_combinations(const struct capture_options *capture, struct err
 			return fail_usage(error, "--rotate and --last exclude each other");
 		if (target->system_wide && target->pids.count)
 			return fail_usage(error, "-a and -p exclude each other");
+		if (!tracer_check(&target->tracer, error))
+			return false;
 	}
 	return true;
 }

@@ -54,10 +54,9 @@ static const struct option_row rows[] = {
 
 static void describe_target(struct counter_table *table, const struct session *session)
 {
-	const struct target_options *options = session->options;
 	unsigned number = (unsigned)session->number;
-	bool follows_tasks = !options->system_wide &&
-			     (options->pids.count || capture_command_of(session->capture, session));
+	bool follows_tasks = !request_is_system_wide(session->options,
+						     capture_command_of(session->capture, session));
 
 	counter_table_add_target(table, session->name, session->started.time, follows_tasks);
 	vector_for_each(spec, &session->request.events.specs)
