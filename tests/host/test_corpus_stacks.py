@@ -26,7 +26,7 @@ def test_every_sample_inside_main_is_complete(tracewire, corpus, tmp_path, arch)
         describe(short))
 
     own = {tuple(name for name in reversed(names(sample)) if any(name in each for each in CHAINS))
-           for sample in inside}
+           for sample in inside if sample not in short}
     assert own >= set(map(tuple, CHAINS))
     assert all(any(list(stack) == chain[:len(stack)] for chain in CHAINS) for stack in own)
 
