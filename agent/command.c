@@ -203,7 +203,8 @@ static void reap(struct command *command, int options)
 
 void command_attend(struct command *command, bool stalled)
 {
-	reap(command, WNOHANG);
+	if (signals_take_child())
+		reap(command, WNOHANG);
 	for (size_t i = 0; i < COMMAND_WATCHED; i++)
 		spool_output(command, &command->outputs[i], stalled);
 }

@@ -4,13 +4,15 @@
 
 #include "common/util.h"
 
-static volatile sig_atomic_t exiting, fired;
+static volatile sig_atomic_t exiting, fired, child_changed;
 
 static void note_signal(int number)
 {
 	if (number == SIGUSR1)
 		fired = 1;
-	else if (number != SIGCHLD)
+	else if (number == SIGCHLD)
+		child_changed = 1;
+	else
 		exiting = 1;
 }
 
@@ -56,12 +58,22 @@ bool signals_exiting(void)
 	return exiting;
 }
 
+static bool take(volatile sig_atomic_t *flag)
+{
+	if (!*flag)
+		return false;
+	*flag = 0;
+	return true;
+}
+
 bool signals_take_fire(void)
 {
-	if (!fired)
-		return false;
-	fired = 0;
-	return true;
+	return take(&fired);
+}
+
+bool signals_take_child(void)
+{
+	return take(&child_changed);
 }
 
 void signals_reset(void)
