@@ -146,14 +146,6 @@ static bool find_unit_die(struct debug_info *info, uint64_t address, Dwarf_Die *
 	return range && dwarf_offdie(info->dwarf, range->value, die);
 }
 
-bool debug_info_unit(struct debug_info *info, uint64_t address, Dwarf_Die *die)
-{
-	if (!find_unit_die(info, address, die))
-		return false;
-	enter_split_unit(info, die);
-	return true;
-}
-
 static bool may_hold_functions(int tag, bool thorough)
 {
 	switch (tag) {
@@ -225,6 +217,16 @@ static struct function *function_at(struct unit *unit, uint64_t address)
 		range = ranges_find(&unit->ranges, address);
 	}
 	return range ? &unit->functions.items[range->value] : NULL;
+}
+
+bool debug_info_function(struct debug_info *info, uint64_t address, Dwarf_Die *die)
+{
+	struct unit *unit = unit_at(info, address);
+	const struct function *function = unit ? function_at(unit, address) : NULL;
+
+	if (function)
+		*die = function->die;
+	return function != NULL;
 }
 
 static void list_scopes(struct function *function, Dwarf_Die *parent, int64_t scope, unsigned depth)

@@ -21,7 +21,7 @@ struct debug_info;
 struct debug_info *debug_info_new(Dwarf *dwarf);
 /* Appends the chain at an address, innermost first. Nothing if no unit covers it. */
 void debug_info_places(struct debug_info *info, uint64_t address, source_places *places);
-bool debug_info_unit(struct debug_info *info, uint64_t address, Dwarf_Die *die);
+bool debug_info_function(struct debug_info *info, uint64_t address, Dwarf_Die *die);
 /* The first .dwo file that was needed and not found, or NULL. */
 const char *debug_info_missing_split(const struct debug_info *info);
 void debug_info_free(struct debug_info *info);

@@ -373,9 +373,8 @@ bool images_kernel_dwarf(struct images *images, struct target *target, uint64_t 
 
 	if (!site.image || !image_debug_info(site.image))
 		return false;
-	found->dwarf = site.image->dwarf;
 	found->bias = site.bias;
-	return debug_info_unit(site.image->debug_info, address - site.bias, &found->unit);
+	return debug_info_function(site.image->debug_info, address - site.bias, &found->function);
 }
 
 Dwarf *images_vmlinux_dwarf(struct images *images, struct target *target)

@@ -6,12 +6,11 @@
 
 /* The debug information of the kernel or of one module. It lives as long as its images. */
 struct kernel_dwarf {
-	Dwarf *dwarf;
-	Dwarf_Die unit; /* the compilation unit that holds the address that was asked for */
-	uint64_t bias;	/* an address on the target is one in the DWARF plus this */
+	Dwarf_Die function; /* the DW_TAG_subprogram that holds the address that was asked for */
+	uint64_t bias;	    /* an address on the target is one in the DWARF plus this */
 };
 
-/* False if no DWARF covers the address. Reads only that unit's header. */
+/* False if no DWARF covers the address. */
 bool images_kernel_dwarf(struct images *images, struct target *target, uint64_t address,
 			 struct kernel_dwarf *found);
 
