@@ -5,6 +5,7 @@
 #include "host/base/text.h"
 #include "host/cli/command.h"
 #include "host/cli/view_options.h"
+#include "host/images/kernel_enums.h"
 #include "host/views/losses.h"
 
 #define DEFAULT_INPUT "trace.twr"
@@ -149,11 +150,18 @@ int view_run(struct view_options *options, const struct operands *files,
 	analysis.timeline = open_timeline(options, files, error);
 	if (analysis.timeline)
 		analysis.images = images_new(&options->images, error);
-	int status = analysis.images ? run_analysis(&analysis, options, view, settings, error)
-				     : exit_status_of(error);
+	int status = exit_status_of(error);
 
-	if (analysis.images)
+	if (analysis.images) {
+		size_t count;
+		struct target *const *targets = timeline_targets(analysis.timeline, &count);
+		struct kernel_enums *enums = kernel_enums_attach(
+			analysis.images, options->images.vmlinux, targets, count);
+
+		status = run_analysis(&analysis, options, view, settings, error);
+		kernel_enums_free(enums);
 		images_free(analysis.images);
+	}
 	timeline_close(analysis.timeline);
 	if (!options->keep)
 		view_options_free(options);
