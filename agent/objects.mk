@@ -17,3 +17,6 @@ agent-$(CONFIG_COMMANDS) += agent/command.o
 agent-$(CONFIG_FLIGHT_RECORDER) += agent/link/flight.o
 agent-$(filter $(CONFIG_FTRACE),$(CONFIG_FLIGHT_RECORDER)) += agent/ftrace/trigger.o
 agent-$(CONFIG_OUTPUT_FILE) += agent/plan.o
+
+# Every word of every stack dump goes through this; -Os would halve its speed.
+$(OBJECTS_DIR)/common/sample_pack.o: AGENT_CC += -O2

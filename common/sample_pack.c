@@ -11,6 +11,7 @@ enum {
 	TABLE_BITS = 14,
 	THREAD_BITS = 17,
 	LONG_RUN = 63,
+	WHOLE_WORD = 7, /* as a literal's size */
 };
 
 /* A token's top two bits. */
@@ -20,13 +21,12 @@ enum {
 	CACHED,
 	LITERAL
 };
-/* What a literal is added to. */
+/* What a literal is added to. The bases after these are the five words before it. */
 enum {
 	BASE_REFERENCE,
-	BASE_PREVIOUS,
 	BASE_ADDRESS,
 	BASE_ZERO,
-	BASE_COUNT
+	BASE_COUNT = 8
 };
 /* The words that open every packed record. */
 enum {
@@ -79,10 +79,13 @@ static uint64_t *prediction(struct sample_packer *packer, const struct span *spa
 
 static uint64_t literal_base(const struct span *span, size_t i, unsigned base)
 {
-	const uint64_t bases[] = {span->reference[i], previous_word(span, i),
-				  span->address + i * WORD, 0};
+	if (base == BASE_REFERENCE)
+		return span->reference[i];
+	if (base == BASE_ADDRESS)
+		return span->address + i * WORD;
+	size_t back = base - BASE_ZERO;
 
-	return bases[base];
+	return back && back <= i ? span->reference[i - back] : 0;
 }
 
 /* Takes in a word that was not the same as its reference. */
@@ -158,25 +161,25 @@ static uint8_t *put_word(struct sample_packer *packer, const struct span *span, 
 {
 	uint32_t slot = hash(value, TABLE_BITS);
 	uint64_t least = UINT64_MAX;
-	unsigned best = 0, size = 0;
+	unsigned best = 0;
 
-	if (value && packer->recent.cache[slot] == value) {
-		store_u16(out, (uint16_t)(CACHED << TABLE_BITS | slot), true);
-		return out + 2;
-	}
+#pragma GCC unroll 8
 	for (unsigned base = 0; base < BASE_COUNT; base++) {
 		uint64_t delta = value - literal_base(span, i, base);
 		uint64_t zigzag = delta << 1 ^ -(delta >> 63);
 
-		if (zigzag < least) {
-			least = zigzag;
-			best = base;
-		}
+		best = zigzag < least ? base : best;
+		least = MIN(zigzag, least);
 	}
-	for (; least; least >>= 8)
-		out[++size] = (uint8_t)least;
-	out[0] = (uint8_t)(LITERAL << 6 | best << 4 | size);
-	return out + 1 + size;
+	if (least && packer->recent.cache[slot] == value) {
+		store_u16(out, (uint16_t)(CACHED << TABLE_BITS | slot), true);
+		return out + 2;
+	}
+	unsigned size = least ? (unsigned)(71 - __builtin_clzll(least)) / 8 : 0;
+
+	out[0] = (uint8_t)(LITERAL << 6 | best << 3 | MIN(size, WHOLE_WORD));
+	store_u64(out + 1, least, LITTLE_ENDIAN_ORDER);
+	return out + 1 + (size < WHOLE_WORD ? size : WORD);
 }
 
 static uint8_t *pack_span(struct sample_packer *packer, struct span span, const uint8_t *words,
@@ -241,12 +244,12 @@ size_t sample_pack(struct sample_packer *packer, struct bytes record,
 
 static uint64_t take_literal(struct cursor *in, const struct span *span, size_t i, unsigned token)
 {
-	struct bytes bytes = cursor_bytes(in, MIN(token & 15, WORD));
+	struct bytes bytes = cursor_bytes(in, (token & 7) < WHOLE_WORD ? token & 7 : WORD);
 	uint64_t zigzag = 0;
 
 	while (bytes.size)
 		zigzag = zigzag << 8 | bytes.data[--bytes.size];
-	return literal_base(span, i, token >> 4 & 3) + (zigzag >> 1 ^ -(zigzag & 1));
+	return literal_base(span, i, token >> 3 & 7) + (zigzag >> 1 ^ -(zigzag & 1));
 }
 
 /* Leaves the words in the span's reference. */
