@@ -1,6 +1,7 @@
 """Colour, the pager and the progress bar."""
 
 import os
+import re
 
 import pytest
 
@@ -33,7 +34,7 @@ def test_short_output_needs_no_key_and_no_color_is_honoured(tracewire):
 @pytest.mark.parametrize("pager, last", [("", "function_4999"), ("head -n 4", "function_0000")])
 def test_the_pager_is_the_users_choice(tracewire, pager, last):
     with Terminal(tracewire, "profile", env={"PAGER": pager}) as terminal:
-        assert last in terminal.expect("exit status 0").rstrip().splitlines()[-2]
+        assert re.findall(r"function_\d+", terminal.expect("exit status 0"))[-1] == last
 
 
 def test_a_closed_pipe_ends_the_command_quietly(tracewire):
