@@ -53,6 +53,7 @@ static const struct option_row rows[] = {
 	 AT(reshaping.callers_of)},
 	{"callees", 0, "FUNCTION", "show only what it calls", option_text,
 	 AT(reshaping.callees_of)},
+	{"fold-kernel", 0, NULL, "show the kernel as one frame", option_flag, AT(fold_kernel)},
 	{"diff", 0, "OLD", "compare with an earlier recording", option_text, AT(old_file)},
 	{"off-cpu", 0, NULL, "count time off the CPU, in a file not made by record --off-cpu",
 	 option_flag, AT(off_cpu)},

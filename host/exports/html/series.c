@@ -1,12 +1,13 @@
 #include "host/exports/html/series.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 
 #include "host/views/profile/weights.h"
 
 enum {
 	BUCKETS = 2048,
-	FREQUENT_EVENTS = 4
+	FREQUENT_EVENTS = 3
 };
 
 struct series {
@@ -122,6 +123,12 @@ static void write_one(const struct series *series, struct buffer *json)
 	json_close(json, '}');
 }
 
+/* An exit's rate repeats its entry's. */
+static bool is_exit(const struct event *event)
+{
+	return fnmatch("*_exit", event->name, 0) == 0;
+}
+
 void series_write(struct series_set *set, struct payload *payload)
 {
 	size_t events = 0;
@@ -129,7 +136,9 @@ void series_write(struct series_set *set, struct payload *payload)
 	vector_sort(&set->all, compare_series);
 	buffer_add_text(&payload->json, "\"series\":[");
 	vector_for_each(series, &set->all) {
-		if (*series && (!(*series)->event->format || events++ < FREQUENT_EVENTS))
+		const struct event *event = *series ? (*series)->event : NULL;
+
+		if (event && (!event->format || (!is_exit(event) && events++ < FREQUENT_EVENTS)))
 			write_one(*series, &payload->json);
 	}
 	json_close(&payload->json, ']');

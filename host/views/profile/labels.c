@@ -49,6 +49,13 @@ static void add_line(struct buffer *name, const struct stack_frame *frame)
 		buffer_printf(name, "0x%" PRIx64, frame->address);
 }
 
+/* A run of such frames in one module is one label. */
+static bool stands_for_module(const struct labels *labels, const struct stack_frame *frame)
+{
+	return labels->key == BY_MODULE || (labels->fold_kernel && frame->kernel) ||
+(!frame->function && labels->key != BY_LINE);
+}
+
 static const struct label *label_frame(struct labels *labels, const struct stack_frame *frame)
 {
 	struct label label = {.module = frame->module ? frame->module : "",
@@ -59,17 +66,17 @@ static const struct label *label_frame(struct labels *labels, const struct stack
 	name->size = 0;
 	if (labels->key == BY_MODULE)
 		buffer_add_text(name, *label.module ? module : "[unknown]");
+	else if (stands_for_module(labels, frame))
+		buffer_printf(name, *module == '[' ? "%s" : "[%s]", module);
 	else if (labels->key == BY_LINE)
 		add_line(name, frame);
-	else if (frame->function)
-		buffer_add_text(name, frame->function);
 	else
-		buffer_printf(name, *module == '[' ? "%s" : "[%s]", module);
+		buffer_add_text(name, frame->function);
 	label.name = buffer_text(name);
 	if (labels->comparable)
 		label.module = "";
 	label.plain = find_or_add(labels, label);
-	label.inlined = frame->inlined && labels->key != BY_MODULE;
+	label.inlined = frame->inlined && !stands_for_module(labels, frame);
 	return label.inlined ? find_or_add(labels, label) : label.plain;
 }
 
@@ -112,7 +119,7 @@ struct label_path labels_path(struct labels *labels, const struct weighted_stack
 
 		if (!*slot)
 			*slot = label_frame(labels, frame);
-		if (labels->key != BY_MODULE || path[count - 1] != *slot)
+		if (path[count - 1] != *slot || !stands_for_module(labels, frame))
 			path[count++] = *slot;
 	}
 	if (weighted->state)

@@ -26,9 +26,10 @@ struct label {
 	const struct label *plain; /* the same but not inlined; else itself */
 };
 
-/* Labels outlive their recording. Set the first two members and leave the rest zero. */
+/* Labels outlive their recording. Set the first three members and leave the rest zero. */
 struct labels {
 	enum profile_key key;
+	bool fold_kernel; /* its frames become one */
 	/* Leaves out what differs between two runs: thread numbers, directories, binaries' names.
 	 */
 	bool comparable;

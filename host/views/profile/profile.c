@@ -22,14 +22,14 @@ static struct profile_section *section_for(const struct reading *reading,
 
 		if (old->samples && !section->measures[SIDE_NEW].samples &&
 		    section->target_index == measure->target->index &&
-		    (strcmp(section->name, measure->name) == 0 ||
-		     (old->is_wall_clock && measure->is_wall_clock))) {
+		    strcmp(section->name, measure->name) == 0) {
 			section->measures[SIDE_NEW] = *measure;
 			return section;
 		}
 	}
 	struct profile_section *section = NEW(struct profile_section);
 
+	section->name = duplicate_text(measure->name);
 	section->target = duplicate_text(measure->target->name);
 	section->target_index = measure->target->index;
 	vector_push(&profile->sections, section);
@@ -58,17 +58,13 @@ static bool read_side(struct analysis *analysis, struct profile *profile, enum s
 	size_t count, target_count;
 
 	profile->labels.key = profile->options.key;
+	profile->labels.fold_kernel = profile->options.fold_kernel;
 	profile->labels.comparable = profile->options.old_file;
 	weigher_run(weigher);
 	struct measure *const *measures = weigher_measures(weigher, &count);
 
-	for (size_t i = 0; i < MIN(count, reading.by_measure.count); i++) {
-		struct profile_section *section = reading.by_measure.items[i];
-
-		section->measures[side] = *measures[i];
-		free(section->name);
-		section->name = duplicate_text(measures[i]->name);
-	}
+	for (size_t i = 0; i < count; i++)
+		reading.by_measure.items[i]->measures[side] = *measures[i];
 	bool found = count || weigher_fail_empty(weigher, error);
 
 	timeline_targets(analysis->timeline, &target_count);

@@ -13,7 +13,7 @@ struct profile_options {
 	enum profile_format format;
 	enum profile_key key;
 	struct reshaping reshaping;
-	bool off_cpu, by_total;
+	bool off_cpu, by_total, fold_kernel;
 	double min_percent; /* below 0: the format's default */
 	const char *old_file;
 };

@@ -2,12 +2,7 @@
 
 #include <linux/perf_event.h>
 
-/* Where a task left its CPU. */
-struct parked_stack {
-	bool valid;
-	enum stack_end end;
-	VECTOR(const struct stack_frame *) frames;
-};
+#include "host/views/profile/wall_clock.h"
 
 struct weigher {
 	struct analysis *analysis;
@@ -16,9 +11,7 @@ struct weigher {
 	VECTOR(struct measure *) measures;
 	VECTOR(struct measure *) by_event;
 	VECTOR(struct measure *) wall_clocks; /* by target */
-	struct schedule *schedule;	      /* only for time off the CPU */
-	VECTOR(struct parked_stack) parked;   /* by task */
-	struct buffer state;
+	struct wall_clock *wall_clock;	      /* NULL unless time off the CPU counts */
 };
 
 bool event_is_clock(const struct event *event)
@@ -49,17 +42,6 @@ static struct measure *measure_of(struct weigher *weigher, const struct target *
 	return *slot;
 }
 
-static struct measure *wall_clock_of(struct weigher *weigher, const struct target *target)
-{
-	struct measure **slot = vector_slot(&weigher->wall_clocks, target->index);
-
-	if (!*slot) {
-		*slot = add_measure(weigher, "off-cpu", target, true);
-		(*slot)->is_wall_clock = true;
-	}
-	return *slot;
-}
-
 static void give(const struct weigher *weigher, const struct weighted_stack *weighted)
 {
 	struct measure *measure = weighted->measure;
@@ -71,116 +53,58 @@ static void give(const struct weigher *weigher, const struct weighted_stack *wei
 	weigher->sink(weigher->context, weighted);
 }
 
-static void park_stack(void *context, const struct record *record, const struct sched_event *event,
-		       const struct sched_task *task)
+static void give_wall_time(void *context, const struct target *target, enum task_state state,
+			   struct weighted_stack *weighted)
 {
 	struct weigher *weigher = context;
+	struct measure **slot = vector_slot(&weigher->wall_clocks, target->index);
 
-	if (event->kind != SCHED_EVENT_SWITCH || !task)
-		return;
-	struct parked_stack *parked = vector_slot(&weigher->parked, task->index);
-
-	parked->valid = record->stack && event->state != TASK_DEAD;
-	if (!parked->valid)
-		return;
-	struct stack stack = analysis_stack(weigher->analysis, record);
-
-	parked->end = stack.end;
-	parked->frames.count = 0;
-	for (size_t i = 0; i < stack.count; i++)
-		vector_push(&parked->frames, stack.frames[i]);
-}
-
-static const char *describe_state(struct buffer *text, const struct task_span *span)
-{
-	text->size = 0;
-	if (span->state == TASK_WAITING)
-		return "[waiting for a CPU]";
-	buffer_add_text(text, span->state == TASK_BLOCKED ? "[blocked" : "[sleeping");
-	/* Without the thread's number, so that a pool of threads is one waker. */
-	if (span->waker.kind != ACTIVITY_UNKNOWN)
-		buffer_printf(text, ", woken by %s",
-			      span->waker.task ? span->waker.task->comm : span->waker.name);
-	buffer_add_char(text, ']');
-	return buffer_text(text);
-}
-
-static void weigh_span(void *context, const struct task_span *span)
-{
-	struct weigher *weigher = context;
-	const struct sched_task *task = span->task;
-	const struct parked_stack *parked = vector_slot(&weigher->parked, task->index);
-
-	if (span->state == TASK_RUNNING || !span->selected || !parked->valid ||
-	    span->to == span->from)
-		return;
-	struct weighted_stack weighted = {
-		.measure = wall_clock_of(weigher, task->target),
-		.cpu = span->cpu,
-		.pid = task->pid,
-		.tid = task->tid,
-		.comm = task->comm,
-		.time = span->from,
-		.weight = span->to - span->from,
-		.is_span = true,
-		.stack = {parked->frames.items, parked->frames.count, parked->end},
-		.has_callers = true,
-		.state = describe_state(&weigher->state, span),
-	};
-
-	weighted.measure->time_by_state[span->state] += weighted.weight;
-	give(weigher, &weighted);
+	if (!*slot) {
+		*slot = add_measure(weigher, "wall-clock", target, true);
+		(*slot)->is_wall_clock = true;
+	}
+	weighted->measure = *slot;
+	weighted->measure->time_by_state[state] += weighted->weight;
+	give(weigher, weighted);
 }
 
 struct weigher *weigher_new(struct analysis *analysis, bool off_cpu, weight_sink *sink,
 			    void *context)
 {
 	struct weigher *weigher = NEW(struct weigher);
+	bool events_named = analysis->selection->event_count;
 
 	*weigher = (struct weigher){.analysis = analysis, .sink = sink, .context = context};
-	if (off_cpu ||
-	    (timeline_off_cpu(analysis->timeline) && !analysis->selection->event_count)) {
-		analysis_read_everything(analysis);
-		weigher->schedule = schedule_new(analysis->timeline, analysis->selection);
-		schedule_listen(weigher->schedule,
-				(struct schedule_listener){weigh_span, NULL, park_stack, weigher});
-	}
+	if (off_cpu || (timeline_off_cpu(analysis->timeline) && !events_named))
+		weigher->wall_clock = wall_clock_new(analysis, give_wall_time, weigher);
 	return weigher;
 }
 
-/* Events without stacks would bury the samples, so they count only when asked for. */
-static bool has_weight(const struct weigher *weigher, const struct record *record)
+struct weighted_stack weighted_from_record(struct analysis *analysis, const struct record *record)
 {
-	if (record->type != RECORD_EVENT)
-		return record->type == RECORD_SAMPLE;
-	if (weigher->schedule && strcmp(record->event->name, "sched:sched_switch") == 0)
-		return false;
-	return record->stack || weigher->analysis->selection->event_count;
-}
+	struct stack stack = analysis_stack(analysis, record);
 
-static void weigh_record(struct weigher *weigher, const struct record *record)
-{
-	struct weighted_stack weighted = {
+	return (struct weighted_stack){
 		.cpu = record->cpu,
 		.pid = record->pid,
 		.tid = record->tid,
 		.comm = record->comm,
 		.time = record->time,
 		.weight = record->type == RECORD_SAMPLE ? MAX(record->period, 1) : 1,
-		.stack = analysis_stack(weigher->analysis, record),
+		.stack = stack,
+		.has_callers = record->stack || (record->type == RECORD_EVENT && stack.count),
 	};
+}
 
-	weighted.has_callers =
-		record->stack || (record->type == RECORD_EVENT && weighted.stack.count);
-	if (weigher->schedule && event_is_clock(record->event)) {
-		if (record->tid == 0)
-			return;
-		weighted.measure = wall_clock_of(weigher, record->target);
-		weighted.measure->name = "wall-clock";
-		weighted.measure->time_by_state[TASK_RUNNING] += weighted.weight;
-	} else {
-		weighted.measure = measure_of(weigher, record->target, record->event);
-	}
+static void weigh_record(struct weigher *weigher, const struct record *record)
+{
+	struct weighted_stack weighted = weighted_from_record(weigher->analysis, record);
+
+	/* Events without stacks would bury the samples, so they count only when asked for. */
+	if (record->type == RECORD_EVENT && !weighted.has_callers &&
+	    !weigher->analysis->selection->event_count)
+		return;
+	weighted.measure = measure_of(weigher, record->target, record->event);
 	give(weigher, &weighted);
 	for (size_t i = 0; i < record->counter_count; i++) {
 		const struct counter_value *member = &record->counters[i];
@@ -197,17 +121,17 @@ void weigher_add(struct weigher *weigher, const struct record *record)
 {
 	struct analysis *analysis = weigher->analysis;
 
-	if (weigher->schedule)
-		schedule_add(weigher->schedule, record);
-	if (has_weight(weigher, record) &&
+	if (weigher->wall_clock && wall_clock_add(weigher->wall_clock, record))
+		return;
+	if ((record->type == RECORD_SAMPLE || record->type == RECORD_EVENT) &&
 	    timeline_selects(analysis->timeline, analysis->selection, record))
 		weigh_record(weigher, record);
 }
 
 void weigher_finish(struct weigher *weigher)
 {
-	if (weigher->schedule)
-		schedule_finish(weigher->schedule);
+	if (weigher->wall_clock)
+		wall_clock_finish(weigher->wall_clock);
 }
 
 void weigher_run(struct weigher *weigher)
@@ -228,17 +152,13 @@ bool weigher_fail_empty(const struct weigher *weigher, struct error *error)
 	const struct analysis *analysis = weigher->analysis;
 	const struct selection *selection = analysis->selection;
 
-	if (analysis->failed) {
-		*error = analysis->error;
-		return false;
-	}
 	if (selection->targets || selection->pids || selection->comms || selection->cpus ||
 	    selection->event_count || selection->time)
 		return fail(
 			error,
 			"no sample in %s matches the selectors; `tracewire info` lists what it holds",
 			analysis->input_name);
-	if (weigher->schedule)
+	if (weigher->wall_clock)
 		return fail(
 			error,
 			"%s has no samples and no stacks of sched_switch; record with --off-cpu",
@@ -253,13 +173,9 @@ void weigher_free(struct weigher *weigher)
 {
 	vector_for_each(measure, &weigher->measures)
 		free(*measure);
-	vector_for_each(parked, &weigher->parked)
-		vector_free(&parked->frames);
 	vector_free(&weigher->measures);
 	vector_free(&weigher->by_event);
 	vector_free(&weigher->wall_clocks);
-	vector_free(&weigher->parked);
-	buffer_free(&weigher->state);
-	schedule_free(weigher->schedule);
+	wall_clock_free(weigher->wall_clock);
 	free(weigher);
 }

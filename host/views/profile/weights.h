@@ -52,4 +52,6 @@ struct measure *const *weigher_measures(const struct weigher *weigher, size_t *c
 bool weigher_fail_empty(const struct weigher *weigher, struct error *error);
 void weigher_free(struct weigher *weigher);
 
+/* Without its measure. The stack is valid until the next is unwound. */
+struct weighted_stack weighted_from_record(struct analysis *analysis, const struct record *record);
 bool event_is_clock(const struct event *event);

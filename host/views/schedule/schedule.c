@@ -410,6 +410,18 @@ bool schedule_has_switches(const struct schedule *schedule, const struct target 
 	return machine && machine->has_switches;
 }
 
+const struct sched_task *schedule_running(const struct schedule *schedule,
+					  const struct record *record, uint64_t *since)
+{
+	const struct machine *machine = find_machine(schedule, record->target);
+	const struct tracked_cpu *cpu = machine ? machine_cpu(machine, record->cpu) : NULL;
+
+	if (!cpu || !cpu->task || cpu->task->about.tid != record->tid)
+		return NULL;
+	*since = MAX(cpu->task->since, schedule->from);
+	return &cpu->task->about;
+}
+
 uint64_t schedule_start(const struct schedule *schedule)
 {
 	return schedule->from;

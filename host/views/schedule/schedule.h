@@ -72,6 +72,9 @@ void schedule_free(struct schedule *schedule);
 
 bool schedule_has_switches(const struct schedule *schedule, const struct target *target);
 
+/* The task of the record last added, and since when it has been on its CPU. NULL if not known. */
+const struct sched_task *schedule_running(const struct schedule *schedule,
+					  const struct record *record, uint64_t *since);
 /* Of the selected time. */
 uint64_t schedule_start(const struct schedule *schedule);
 /* For a record that is being told: whether its target, CPU and time are selected. */

@@ -309,8 +309,8 @@ class Timeline {
       const at = Math.min(time, this.duration);
       if (at < this.from || at > this.from + this.span) continue;
       for (const row of this.rows) {
-        if (row.target !== target || (cpu >= 0 && (cpu < row.first || cpu > row.last))) continue;
-        this.context.fillRect(Math.min(this.xOf(at), this.width - 3), row.top - 1, 3, row.height + 2);
+        if (row.series || row.target !== target || (cpu >= 0 && (cpu < row.first || cpu > row.last))) continue;
+        this.context.fillRect(Math.min(this.xOf(at), this.width - 3), row.top - 2, 3, 7);
       }
     }
   }
