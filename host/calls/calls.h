@@ -18,7 +18,7 @@ struct call_function {
 struct call_site {
 	uint32_t id;	  /* dense */
 	uint64_t address; /* where the call returns to */
-	const char *name; /* "symbol+0xoffset"; NULL if it is one of several with the same chain */
+	const char *name; /* "symbol+0xoffset" */
 	/* The functions between the real caller and the call, innermost first. */
 	const struct stack_frame *const *inlined;
 	size_t inlined_count;
@@ -46,17 +46,17 @@ struct call {
 	uint64_t return_value;
 	uint32_t data_offset, data_size; /* see call_data */
 	int32_t parent;			 /* index in the tree */
-	uint16_t depth;			 /* the kernel's: 0 for the outermost traced call */
+	uint16_t depth;			 /* 0 for the outermost traced call */
 	int16_t cpu, exit_cpu;
 	uint8_t state;	 /* enum call_state */
-	uint8_t context; /* tells interrupts from the task */
+	uint8_t flags; /* the kernel's, of its entry */
 	bool continued : 1;
 	bool entry_missing : 1; /* its time is worked out from its exit */
 	bool has_return_value : 1;
 	bool in_doubt : 1; /* records have been lost since it began */
 	bool placed : 1;   /* `site` is settled */
 	bool has_stranger : 1; /* one of its callees is not in its code */
-	uint64_t exit_time;
+	bool too_deep : 1; /* the kernel counted it one level deeper */
 };
 
 /*
@@ -92,11 +92,16 @@ void calls_ignore_inlining(struct calls *calls);
 void calls_add(struct calls *calls, const struct record *record);
 /* Whether it is an entry or an exit of a function graph. */
 bool calls_is_graph_event(struct calls *calls, const struct event *event);
+/* Whether any has been added, and whether any entry has: a threshold leaves only the exits. */
+bool calls_have_graph(const struct calls *calls);
+bool calls_have_entries(const struct calls *calls);
+/* "symbol+0xoffset" of a return address. */
+const char *calls_name_address(struct calls *calls, struct target *target, uint64_t address);
 /* Puts a copy of the bytes at the place of the record last added: a CALL_NOTE, or a CALL_GAP. */
 void calls_add_note(struct calls *calls, const struct record *record, struct bytes note);
 /* Gives the sink what has waited since before this time. */
 void calls_flush(struct calls *calls, uint64_t before);
-/* Gives it all the rest. */
+/* Gives it all the rest, or nothing if there was no graph. */
 void calls_finish(struct calls *calls);
 
 /*

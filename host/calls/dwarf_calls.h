@@ -1,0 +1,23 @@
+#pragma once
+
+#include "host/images/images.h"
+
+/* The calls in a kernel function's code, from DWARF's call-site entries. */
+
+struct coded_call {
+	uint64_t return_address; /* on the target; of a tail call, the address after the jump */
+	const char *callee;	 /* as the source names it; NULL if it is called through a pointer */
+	bool is_tail;
+};
+
+struct coded_calls {
+	VECTOR(struct coded_call) calls;
+	bool complete;	     /* the compiler left none out */
+	bool tails_complete; /* nor any tail call */
+};
+
+/* Leaves `found` empty if no DWARF covers the address. */
+void coded_calls_read(struct images *images, struct target *target, uint64_t function_address,
+		      struct coded_calls *found);
+/* The symbol may have a compiler's suffix, as in name.isra.0. */
+bool coded_call_reaches(const struct coded_call *call, const char *symbol);
