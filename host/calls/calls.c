@@ -71,6 +71,11 @@ bool calls_is_graph_event(struct calls *calls, const struct event *event)
 	return event && fields_of(calls, event)->kind >= TRACER_ENTRY;
 }
 
+bool calls_is_tracer_event(struct calls *calls, const struct event *event)
+{
+	return event && fields_of(calls, event)->kind != TRACER_OTHER;
+}
+
 /* Every CPU has an idle task of its own, and all have the id 0. */
 static inline uint64_t task_key(const struct record *record)
 {

@@ -41,7 +41,7 @@ struct call {
 	const struct call_function *function;
 	const struct call_site *site; /* NULL: not known */
 	uint64_t time;		      /* of its entry */
-	uint64_t duration, self;      /* once it has returned */
+	uint64_t exit_time, duration, self; /* once it has returned */
 	uint64_t return_address;      /* as recorded, so perhaps not in the parent; or 0 */
 	uint64_t return_value;
 	uint32_t data_offset, data_size; /* see call_data */
@@ -92,7 +92,9 @@ void calls_ignore_inlining(struct calls *calls);
 void calls_add(struct calls *calls, const struct record *record);
 /* Whether it is an entry or an exit of a function graph. */
 bool calls_is_graph_event(struct calls *calls, const struct event *event);
-/* Whether any has been added, and whether any entry has: a threshold leaves only the exits. */
+/* Or a record of the function tracer. */
+bool calls_is_tracer_event(struct calls *calls, const struct event *event);
+/* Whether a graph's record has been added, and whether any entry has: a threshold leaves only the exits. */
 bool calls_have_graph(const struct calls *calls);
 bool calls_have_entries(const struct calls *calls);
 /* "symbol+0xoffset" of a return address. */

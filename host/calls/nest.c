@@ -204,6 +204,7 @@ void nest_exit(struct nest *nest, const struct call_exit *exit)
 	call->state = call->entry_missing && !exit->has_duration ? CALL_UNFINISHED : CALL_RETURNED;
 	call->duration = exit->has_duration ? exit->duration : exit->time - call->time;
 	call->self = call->duration - MIN(callee_time[1], call->duration);
+	call->exit_time = exit->time;
 	call->exit_cpu = (int16_t)exit->cpu;
 	call->return_value = exit->return_value;
 	call->has_return_value = exit->has_return_value;

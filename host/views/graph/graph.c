@@ -1,0 +1,93 @@
+#include "host/views/graph/printer.h"
+#include "host/views/report.h"
+
+static void take_tree(void *context, struct calls *calls, const struct call_tree *tree)
+{
+	struct graph_printer *printer = context;
+
+	(void)calls;
+	if (printer->settings->summary)
+		graph_add_to_summary(printer, tree);
+	else if (printer->settings->jsonl)
+		graph_print_jsonl(printer, tree);
+	else
+		graph_print_text(printer, tree);
+}
+
+static bool is_shown(struct graph_printer *printer, const struct record *record)
+{
+	struct analysis *analysis = printer->analysis;
+
+	if (record->type == RECORD_COUNTERS || calls_is_tracer_event(printer->calls, record->event))
+		return false;
+	return !analysis->reads_everything ||
+	       timeline_selects(analysis->timeline, analysis->selection, record);
+}
+
+static void read_records(struct graph_printer *printer)
+{
+	const struct graph_settings *settings = printer->settings;
+	struct analysis *analysis = printer->analysis;
+	struct report *report =
+		settings->jsonl ? report_new(analysis, &(struct report_settings){.jsonl = true})
+				: NULL;
+	AUTO(buffer_free) struct buffer note = {0};
+
+	for (const struct record *record;
+	     !analysis->output->failure && (record = analysis_next(analysis));) {
+		if (settings->summary || !is_shown(printer, record))
+			continue;
+		note.size = 0;
+		if (report)
+			report_print(report, record, &note);
+		else
+			graph_describe_record(printer, record, &note);
+		calls_add_note(printer->calls, record, buffer_bytes(&note));
+	}
+	if (report)
+		report_free(report);
+}
+
+static bool fail_empty(const struct analysis *analysis, struct error *error)
+{
+	const struct selection *selection = analysis->selection;
+
+	if (timeline_input(analysis->timeline, 0)->source->live)
+		return fail(error, "none of the functions was called");
+	if (selection->targets || selection->pids || selection->comms || selection->cpus ||
+	    selection->time)
+		return fail(error, "no call in %s matches the selectors", analysis->input_name);
+	return fail(error, "%s has no function graph; record one with --graph FUNCTION",
+		    analysis->input_name);
+}
+
+static void free_printer(struct graph_printer *printer)
+{
+	prototypes_free(&printer->prototypes);
+	arena_free(&printer->arena);
+	buffer_free(&printer->scratch);
+	vector_free(&printer->function_labels);
+	vector_free(&printer->site_labels);
+	vector_free(&printer->frame_labels);
+	vector_free(&printer->levels);
+	vector_free(&printer->totals);
+}
+
+bool graph_view(struct analysis *analysis, void *settings, struct error *error)
+{
+	AUTO(free_printer) struct graph_printer printer = {
+		.settings = settings, .analysis = analysis, .out = &analysis->output->buffer};
+
+	/* -e and --filter choose among the other events, and must leave the graph whole. */
+	if (analysis->selection->event_count)
+		analysis_read_everything(analysis);
+	printer.calls = analysis_watch_calls(analysis, take_tree, &printer);
+	if (printer.settings->no_inline || printer.settings->summary)
+		calls_ignore_inlining(printer.calls);
+	read_records(&printer);
+	if (!calls_have_graph(printer.calls))
+		return fail_empty(analysis, error);
+	if (printer.settings->summary)
+		graph_print_summary(&printer);
+	return true;
+}
