@@ -223,9 +223,9 @@ static inline void add_entry(struct calls *calls, struct graph_target *target, s
 			     unsigned kernel_depth)
 {
 	uint64_t function = field_number(fields->function, record->payload);
-	uint64_t return_address =
-		tracer_number(fields->return_address, record->payload)
-			?: announced_address(&target->cpus.items[record->cpu], nest, record, function);
+	uint64_t return_address = tracer_number(fields->return_address, record->payload)
+					  ?: announced_address(&target->cpus.items[record->cpu],
+							       nest, record, function);
 	unsigned flags = (unsigned)tracer_number(fields->flags, record->payload);
 	unsigned depth = nest_prepare_entry(nest, kernel_depth, flags);
 	struct bytes arguments = tracer_arguments(fields, record->payload);

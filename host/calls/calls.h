@@ -39,24 +39,24 @@ enum {
 
 struct call {
 	const struct call_function *function;
-	const struct call_site *site; /* NULL: not known */
-	uint64_t time;		      /* of its entry */
+	const struct call_site *site;	    /* NULL: not known */
+	uint64_t time;			    /* of its entry */
 	uint64_t exit_time, duration, self; /* once it has returned */
-	uint64_t return_address;      /* as recorded, so perhaps not in the parent; or 0 */
+	uint64_t return_address;	    /* as recorded, so perhaps not in the parent; or 0 */
 	uint64_t return_value;
 	uint32_t data_offset, data_size; /* see call_data */
 	int32_t parent;			 /* index in the tree */
 	uint16_t depth;			 /* 0 for the outermost traced call */
 	int16_t cpu, exit_cpu;
-	uint8_t state;	 /* enum call_state */
+	uint8_t state; /* enum call_state */
 	uint8_t flags; /* the kernel's, of its entry */
 	bool continued : 1;
 	bool entry_missing : 1; /* its time is worked out from its exit */
 	bool has_return_value : 1;
-	bool in_doubt : 1; /* records have been lost since it began */
-	bool placed : 1;   /* `site` is settled */
+	bool in_doubt : 1;     /* records have been lost since it began */
+	bool placed : 1;       /* `site` is settled */
 	bool has_stranger : 1; /* one of its callees is not in its code */
-	bool too_deep : 1; /* the kernel counted it one level deeper */
+	bool too_deep : 1;     /* the kernel counted it one level deeper */
 };
 
 /*
@@ -74,9 +74,10 @@ struct call_tree {
 /* A call's arguments as the target's longs, a note's bytes, or a gap's note if it has one. */
 static inline struct bytes call_data(const struct call_tree *tree, const struct call *call)
 {
-	return call->data_size ? (struct bytes){(const uint8_t *)tree->data.data + call->data_offset,
-						call->data_size}
-			       : NO_BYTES;
+	return call->data_size
+		       ? (struct bytes){(const uint8_t *)tree->data.data + call->data_offset,
+					call->data_size}
+		       : NO_BYTES;
 }
 
 /* The tree is valid during the call. */
@@ -94,7 +95,8 @@ void calls_add(struct calls *calls, const struct record *record);
 bool calls_is_graph_event(struct calls *calls, const struct event *event);
 /* Or a record of the function tracer. */
 bool calls_is_tracer_event(struct calls *calls, const struct event *event);
-/* Whether a graph's record has been added, and whether any entry has: a threshold leaves only the exits. */
+/* Whether a graph's record has been added, and whether any entry has: a threshold leaves only the
+ * exits. */
 bool calls_have_graph(const struct calls *calls);
 bool calls_have_entries(const struct calls *calls);
 /* "symbol+0xoffset" of a return address. */

@@ -6,7 +6,7 @@
 
 struct coded_call {
 	uint64_t return_address; /* on the target; of a tail call, the address after the jump */
-	const char *callee;	 /* as the source names it; NULL if it is called through a pointer */
+	const char *callee; /* as the source names it; NULL if it is called through a pointer */
 	bool is_tail;
 };
 

@@ -170,8 +170,8 @@ static bool follows_without_gap(struct nest *nest, const struct call_exit *exit)
 
 static struct call *find_unexpected(struct nest *nest, const struct call_exit *exit)
 {
-	if (!follows_without_gap(nest, exit) && !(nest->open.count && innermost(nest)->in_doubt &&
-						  exit->depth + 1 == nest->level))
+	if (!follows_without_gap(nest, exit) &&
+	    !(nest->open.count && innermost(nest)->in_doubt && exit->depth + 1 == nest->level))
 		nest_add_gap(nest);
 	abandon_from(nest, exit->depth + 1);
 	struct call *call = innermost(nest);

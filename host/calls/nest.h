@@ -5,11 +5,12 @@
 /* Builds one task's tree from its entries and exits, whichever of them are missing. */
 struct nest {
 	struct call_tree tree;
-	VECTOR(uint32_t) open;	      /* indexes in the tree, outermost first */
-	VECTOR(uint64_t) callee_time; /* by depth: of the calls that returned within the one above */
-	unsigned level;		      /* the depth that the next entry should have */
-	unsigned excess;	      /* open calls that are `too_deep` */
-	bool started;		      /* it has had an entry or an exit */
+	VECTOR(uint32_t) open; /* indexes in the tree, outermost first */
+	VECTOR(uint64_t)
+	callee_time;	 /* by depth: of the calls that returned within the one above */
+	unsigned level;	 /* the depth that the next entry should have */
+	unsigned excess; /* open calls that are `too_deep` */
+	bool started;	 /* it has had an entry or an exit */
 	int cpu;
 	uint64_t last_time;
 	uint64_t gap_from, gap_to; /* the latest gap's bounds; gap_to is 0 until a record follows */

@@ -20,7 +20,7 @@ struct function {
 /* A return address. */
 struct place {
 	struct call_site site;
-	uint64_t symbol_start;	 /* 0 without a symbol */
+	uint64_t symbol_start;	  /* 0 without a symbol */
 	const char *cold_part_of; /* interned */
 	bool is_trampoline, ends_symbol;
 	struct inline_chain chain; /* once it has been used as a site */
@@ -47,7 +47,8 @@ const struct call_function *sites_add_function(struct sites *sites, uint64_t add
 	AUTO_FREE char *number = NULL;
 
 	if (!images_kernel_symbol(pool->images, sites->target, address, &symbol))
-		symbol = (struct kernel_symbol){.name = number = format_text("0x%" PRIx64, address)};
+		symbol =
+			(struct kernel_symbol){.name = number = format_text("0x%" PRIx64, address)};
 	function->public = (struct call_function){
 		.id = (uint32_t)pool->functions.count,
 		.address = address,
@@ -217,7 +218,8 @@ static struct place *place_by_address(struct sites *sites, const struct call *ca
 				      struct call *caller)
 {
 	struct place *place = place_at(sites, call->return_address);
-	/* A tail call returns to where its caller would have, which under recursion is the caller. */
+	/* A tail call returns to where its caller would have, which under recursion is the caller.
+	 */
 	bool is_tail = place->is_trampoline || (call->return_address == caller->return_address &&
 						call->function != caller->function);
 

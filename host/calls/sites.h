@@ -6,7 +6,7 @@
 struct sites {
 	struct site_pool *pool;
 	struct target *target;
-	struct map functions, places; /* by address */
+	struct map functions, places;	 /* by address */
 	const struct kallsyms *kallsyms; /* that they were named by */
 };
 

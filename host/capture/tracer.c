@@ -25,11 +25,13 @@ static bool is_in_module(const char *glob)
 	return memmem(glob, (size_t)glob_length(glob), IN_MODULE, strlen(IN_MODULE));
 }
 
-/* Any other word after a colon is a command to the kernel, such as traceoff, that would outlast us. */
+/* Any other word after a colon is a command to the kernel, such as traceoff, that would outlast us.
+ */
 static bool check_glob(const char *glob, struct error *error)
 {
 	const char *colon = strchr(glob, ':');
-	const char *module = colon && starts_with(colon, IN_MODULE) ? colon + strlen(IN_MODULE) : "";
+	const char *module =
+		colon && starts_with(colon, IN_MODULE) ? colon + strlen(IN_MODULE) : "";
 
 	if (strlen(glob) > MAX_GLOB_LENGTH)
 		return fail_usage(error, "a glob has at most %d characters", MAX_GLOB_LENGTH);
@@ -76,10 +78,12 @@ bool tracer_check(const struct tracer_options *options, struct error *error)
 	if (options->threshold && options->arguments)
 		return fail_usage(error, "with --threshold the kernel records no entries, so it "
 					 "has no arguments to give; leave one of the two out");
-	globs_for_each(glob, options->graphs) {
+	globs_for_each(glob, options->graphs)
+	{
 		if (is_in_module(glob) != is_in_module(options->graphs))
-			return fail_usage(error, "the kernel cannot combine --graph GLOB with --graph "
-						 "GLOB:mod:MODULE; name the module with --function");
+			return fail_usage(error,
+					  "the kernel cannot combine --graph GLOB with --graph "
+					  "GLOB:mod:MODULE; name the module with --function");
 	}
 	if (options->pruned && strstr(options->pruned, IN_MODULE))
 		return fail_usage(error, "--prune takes no module; use --exclude for that");

@@ -8,7 +8,8 @@ enum call_site_source {
 	CALL_SITES_NONE,
 };
 
-/* The function and function_graph tracers. All zero is off. It owns nothing, so it may be copied. */
+/* The function and function_graph tracers. All zero is off. It owns nothing, so it may be copied.
+ */
 struct tracer_options {
 	/* Lists of globs, each followed by a newline; or NULL. */
 	const char *graphs, *functions, *excluded, *pruned;

@@ -1,14 +1,15 @@
 #include "host/views/graph/graph.h"
 #include "host/cli/command.h"
+#include "host/cli/live_options.h"
 #include "host/cli/live_run.h"
 #include "host/cli/tracer_options.h"
 
 #define SYNOPSIS                                                                                   \
 	"tracewire graph [OPTION...] [FILE...]\n"                                                  \
 	"       tracewire graph --graph GLOB [OPTION...] [-- COMMAND [ARGUMENT...]]"
-#define DESCRIPTION                                                                                \
+#define DESCRIPTION                                                                                 \
 	"Shows the kernel's function graph, a task at a time, with the inlined functions between\n" \
-	"each caller and callee. With --graph it records and shows it live;\n"                     \
+	"each caller and callee. With --graph it records and shows it live;\n"                      \
 	"`tracewire graph --graph GLOB --help` lists the options for that."
 #define EXAMPLES                                                                                   \
 	"  tracewire record -t ssh://root@board --graph vfs_read -- cat /proc/version\n"           \
@@ -54,12 +55,12 @@ static int run_on_files(int argc, char **argv, struct error *error)
 	AUTO(view_options_free) struct view_options view = {0};
 	struct graph_settings settings = {0};
 	struct operands files;
-	const struct usage usage = {SYNOPSIS, DESCRIPTION, EXAMPLES,
-				    (const struct option_table[]){
-					    {"Options", rows, &settings},
-					    {"Input and selectors", view_option_rows, &view},
-					    {"Where images are", image_option_rows, &view.images},
-					    {0}}};
+	const struct usage usage = {
+		SYNOPSIS, DESCRIPTION, EXAMPLES,
+		(const struct option_table[]){{"Options", rows, &settings},
+					      {"Input and selectors", view_option_rows, &view},
+					      {"Where images are", image_option_rows, &view.images},
+					      {0}}};
 
 	if (!options_parse(&usage, argc, argv, &files, error))
 		return exit_status_of(error);
@@ -71,16 +72,16 @@ static int run_live(int argc, char **argv, struct error *error)
 	AUTO(record_options_free) struct record_options record = {0};
 	AUTO(view_options_free) struct view_options view = {0};
 	struct graph_settings settings = {0};
-	const struct usage usage = {SYNOPSIS, DESCRIPTION, EXAMPLES,
-				    (const struct option_table[]){
-					    {"Options", rows, &settings},
-					    {"Output", live_output_option_rows, &view},
-					    {"Targets", target_option_rows, &record},
-					    {"Kernel functions", tracer_option_rows, &record},
-					    {"Other events", event_option_rows, &record},
-					    {"Whom, and how long", scope_option_rows, &record},
-					    {"Where images are", image_option_rows, &view.images},
-					    {0}}};
+	const struct usage usage = {
+		SYNOPSIS, DESCRIPTION, EXAMPLES,
+		(const struct option_table[]){{"Options", rows, &settings},
+					      {"Output", live_output_option_rows, &view},
+					      {"Targets", target_option_rows, &record},
+					      {"Kernel functions", tracer_option_rows, &record},
+					      {"Other events", event_option_rows, &record},
+					      {"Whom, and how long", scope_option_rows, &record},
+					      {"Where images are", image_option_rows, &view.images},
+					      {0}}};
 
 	if (!record_options_parse(&record, &usage, argc, argv, error))
 		return exit_status_of(error);

@@ -5,6 +5,7 @@
 #include "host/cli/record_options.h"
 #include "host/cli/record_run.h"
 #include "host/cli/target_images.h"
+#include "host/cli/tracer_options.h"
 #include "host/cli/view_options.h"
 
 struct settings {
@@ -92,6 +93,7 @@ static int run(int argc, char **argv, struct error *error)
 				{"Options", rows, &settings},
 				{"Targets", target_option_rows, &settings.record},
 				{"What to record", event_option_rows, &settings.record},
+				{"Kernel functions", tracer_option_rows, &settings.record},
 				{"Whom, and how long", scope_option_rows, &settings.record},
 				{"Long recordings", flight_option_rows, &settings.record},
 				{"Files that need not be fetched", image_option_rows,

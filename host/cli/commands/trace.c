@@ -1,14 +1,8 @@
 #include "host/cli/command.h"
+#include "host/cli/live_options.h"
 #include "host/cli/live_run.h"
+#include "host/cli/tracer_options.h"
 #include "host/views/report.h"
-
-static const struct option_row rows[] = {
-	{"output", 'o', "FILE", "print to this file", option_text,
-	 offsetof(struct view_options, output)},
-	{"strict", 0, NULL, "exit with 3 if anything was lost or a counter is missing", option_flag,
-	 offsetof(struct view_options, strict)},
-	{0},
-};
 
 static int run(int argc, char **argv, struct error *error)
 {
@@ -25,10 +19,11 @@ static int run(int argc, char **argv, struct error *error)
 			"  tracewire trace -e uprobe:libc:inet_pton/max-stack=3/ -- ping -6 -c 1 ::1\n",
 		.tables =
 			(const struct option_table[]){
-				{"Options", rows, &view},
+				{"Options", live_output_option_rows, &view},
 				{"Printing", report_option_rows, &report},
 				{"Targets", target_option_rows, &record},
 				{"What to record", event_option_rows, &record},
+				{"Kernel functions", tracer_option_rows, &record},
 				{"Whom, and how long", scope_option_rows, &record},
 				{"Where images are", image_option_rows, &view.images},
 				{0}},

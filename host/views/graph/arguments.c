@@ -114,7 +114,8 @@ void arguments_add(struct prototypes *prototypes, const struct call_function *fu
 	const struct prototype *prototype = prototype_of(prototypes, function);
 	const tw_Target *about = &function->target->about;
 	size_t word = about->long_size == 4 ? 4 : 8;
-	size_t count = MIN(registers.size / word, prototype->known ? prototype->count : MAX_ARGUMENTS);
+	size_t count =
+		MIN(registers.size / word, prototype->known ? prototype->count : MAX_ARGUMENTS);
 
 	buffer_add_text(out, json ? "{" : "");
 	for (size_t i = 0; i < count; i++) {

@@ -9,8 +9,8 @@ struct prototypes {
 };
 
 /*
- * Adds the recorded registers as `name=value, ...` or as a JSON object. Without a prototype they are
- * all given, as arg1 and so on.
+ * Adds the recorded registers as `name=value, ...` or as a JSON object. Without a prototype they
+ * are all given, as arg1 and so on.
  */
 void arguments_add(struct prototypes *prototypes, const struct call_function *function,
 		   struct bytes registers, bool json, struct buffer *out);

@@ -75,7 +75,8 @@ static void free_printer(struct graph_printer *printer)
 
 bool graph_view(struct analysis *analysis, void *settings, struct error *error)
 {
-	AUTO(free_printer) struct graph_printer printer = {
+	AUTO(free_printer)
+	struct graph_printer printer = {
 		.settings = settings, .analysis = analysis, .out = &analysis->output->buffer};
 
 	/* -e and --filter choose among the other events, and must leave the graph whole. */

@@ -1,14 +1,6 @@
 #include "host/base/text.h"
 #include "host/views/graph/printer.h"
 
-#define ADD_NUMBER(out, key, value) (ADD_LITERAL(out, ",\"" key "\":"), text_add_unsigned(out, value))
-#define ADD_STRING(out, key, text) (ADD_LITERAL(out, ",\"" key "\":"), add_string(out, text))
-
-static void add_string(struct buffer *out, const char *text)
-{
-	text_add_json(out, text, strlen(text));
-}
-
 static inline struct bytes function_label(struct graph_printer *printer,
 					  const struct call_function *function)
 {
@@ -34,7 +26,7 @@ static inline struct bytes site_label(struct graph_printer *printer, const struc
 	ADD_STRING(text, "call_site", site->name);
 	ADD_LITERAL(text, ",\"inlined_into\":[");
 	for (size_t i = site->inlined_count; i--;) {
-		add_string(text, site->inlined[i]->function ?: "");
+		json_add_string(text, site->inlined[i]->function ?: "");
 		if (i)
 			buffer_add_char(text, ',');
 	}
@@ -81,7 +73,8 @@ static inline void print_call(struct graph_printer *printer, const struct call_t
 	add_site(printer, tree, call, out);
 	if (call->data_size) {
 		ADD_LITERAL(out, ",\"arguments\":");
-		arguments_add(&printer->prototypes, call->function, call_data(tree, call), true, out);
+		arguments_add(&printer->prototypes, call->function, call_data(tree, call), true,
+			      out);
 	}
 	if (call->has_return_value) {
 		ADD_LITERAL(out, ",\"return_value\":\"0x");

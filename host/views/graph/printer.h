@@ -1,11 +1,10 @@
 #pragma once
 
+#include "host/base/json.h"
 #include "host/base/vector_slot.h"
 #include "host/views/call_feed.h"
 #include "host/views/graph/arguments.h"
 #include "host/views/graph/graph.h"
-
-#define ADD_LITERAL(out, text) buffer_add(out, text, sizeof(text) - 1)
 
 /* Text that is made once and copied into many lines. Empty until then. */
 typedef VECTOR(struct bytes) label_table;

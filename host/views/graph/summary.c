@@ -31,8 +31,8 @@ static uint64_t mean_of(const struct function_total *total)
 static uint64_t figure_of(const struct function_total *total, enum graph_order order)
 {
 	const uint64_t figures[] = {
-		[GRAPH_BY_TOTAL] = total->total,   [GRAPH_BY_SELF] = total->self,
-		[GRAPH_BY_CALLS] = total->calls,   [GRAPH_BY_MEAN] = mean_of(total),
+		[GRAPH_BY_TOTAL] = total->total, [GRAPH_BY_SELF] = total->self,
+		[GRAPH_BY_CALLS] = total->calls, [GRAPH_BY_MEAN] = mean_of(total),
 		[GRAPH_BY_MAX] = total->max,
 	};
 
@@ -70,19 +70,13 @@ static void print_row(struct buffer *out, const struct function_total *total, bo
 	buffer_add_char(out, '\n');
 }
 
-static void add_member(struct buffer *out, const char *key, const char *text)
-{
-	buffer_printf(out, ",\"%s\":", key);
-	text_add_json(out, text, strlen(text));
-}
-
 static void print_object(struct buffer *out, const struct function_total *total)
 {
 	ADD_LITERAL(out, "{\"type\":\"function\"");
-	add_member(out, "target", total->function->target->name);
-	add_member(out, "function", total->function->name);
+	ADD_STRING(out, "target", total->function->target->name);
+	ADD_STRING(out, "function", total->function->name);
 	if (total->function->module)
-		add_member(out, "module", total->function->module);
+		ADD_STRING(out, "module", total->function->module);
 	buffer_printf(out,
 		      ",\"calls\":%" PRIu64 ",\"total\":%" PRIu64 ",\"self\":%" PRIu64
 		      ",\"mean\":%" PRIu64 ",\"max\":%" PRIu64 "}\n",
@@ -97,8 +91,9 @@ void graph_print_summary(struct graph_printer *printer)
 		qsort_r(printer->totals.items, printer->totals.count, sizeof(struct function_total),
 			compare_totals, &order);
 	if (!printer->settings->jsonl)
-		print_styled_line(printer->analysis->output, STYLE_BOLD,
-				  "      calls      total       self       mean        max  function");
+		print_styled_line(
+			printer->analysis->output, STYLE_BOLD,
+			"      calls      total       self       mean        max  function");
 	vector_for_each(total, &printer->totals) {
 		if (total->calls && printer->settings->jsonl)
 			print_object(printer->out, total);

@@ -138,7 +138,8 @@ static inline void print_exit(struct tree_printer *state, const struct call *cal
 	buffer_add_char(state->out, '\n');
 }
 
-static inline const struct stack_frame *inlined_at(const struct call_site *site, size_t from_outside)
+static inline const struct stack_frame *inlined_at(const struct call_site *site,
+						   size_t from_outside)
 {
 	return site->inlined[site->inlined_count - 1 - from_outside];
 }
@@ -262,8 +263,9 @@ static inline void print_call(struct tree_printer *state, struct graph_level *le
 	if (!call->continued)
 		print_entry(state, call, indent, is_leaf);
 	if (!is_leaf)
-		vector_push(&state->printer->levels,
-			    (struct graph_level){.call = index, .depth = call->depth, .indent = indent});
+		vector_push(&state->printer->levels, (struct graph_level){.call = index,
+									  .depth = call->depth,
+									  .indent = indent});
 }
 
 void graph_print_text(struct graph_printer *printer, const struct call_tree *tree)
