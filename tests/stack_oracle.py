@@ -40,7 +40,7 @@ def names(sample):
 def own_names(sample):
     """The functions of the test programs in a stack, outermost first."""
     found = [frame.get("function", "").split(" ")[0] for frame in reversed(user_frames(sample))
-             if not re.search(r"/(libc|ld)[-.6]", frame["module"])]
+             if not re.search(r"/(libc|ld)[-.6]", frame.get("module", ""))]
     return [name for name in found if name in OWN_FUNCTIONS]
 
 
@@ -53,7 +53,7 @@ def is_true(sample):
 
 def describe(samples):
     kinds = Counter((sample["stack_end"], *(frame.get("function") or
-                                            f"{frame['module']}@{frame['address']}"
+                                            f"{frame.get('module')}@{frame['address']}"
                                             for frame in user_frames(sample)[:9]))
                     for sample in samples)
     return "\n".join(f"{count} {' '.join(kind)}" for kind, count in kinds.most_common(12))
@@ -82,7 +82,7 @@ def check_stacks(samples, *expected_leaves):
     assert len(short) <= len(inside) // 100, describe(short)
     seen = {name for sample in inside if sample["stack_end"] == "complete"
             for name in own_names(sample)}
-    assert seen >= {"main", *expected_leaves}
+    assert not {"main", *expected_leaves} - seen, seen
 
 
 def tool(*command, text=None):
@@ -112,7 +112,7 @@ def chains_by_file_offset(samples, printed_mappings):
     found = defaultdict(dict)
     for sample in samples:
         for depth, (address, chain) in enumerate(physical_frames(sample)):
-            module = chain[0]["module"]
+            module = chain[0].get("module")
             for start, end, offset in mappings[sample["pid"], module]:
                 if start <= address < end:
                     found[module][address - start + offset, depth > 0] = chain

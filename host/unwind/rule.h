@@ -37,9 +37,10 @@ enum rule_kind {
 /* How to get from the registers at one address to the caller's. Others keep their values. */
 struct rule {
 	enum rule_kind kind;
-	bool guessed;  /* not from unwind tables, so its result must be checked */
-	bool loses_sp; /* the caller's stack pointer is only known to lie above the CFA */
-	bool reorders; /* a recovery reads a register, which another may have overwritten */
+	bool guessed;	     /* not from unwind tables, so its result must be checked */
+	bool else_outermost; /* if that check fails, this is a new thread */
+	bool loses_sp;	     /* the caller's stack pointer is only known to lie above the CFA */
+	bool reorders;	     /* a recovery reads a register, which another may have overwritten */
 	uint8_t cfa_column, return_column;
 	uint8_t count;
 	int64_t cfa_offset;

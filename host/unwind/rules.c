@@ -3,10 +3,11 @@
 #include "host/unwind/cfi.h"
 
 enum {
-	ENTRY_CODE_SIZE = 64
+	ENTRY_CODE_SIZE = 64,
+	CLONE_TAIL_SIZE = 32,
 };
 
-static bool code_is(const struct code *code, uint64_t start, const struct trampoline *trampoline)
+static bool starts_at(const struct code *code, uint64_t start, const struct trampoline *trampoline)
 {
 	struct bytes bytes = image_bytes_at(code->image, start);
 
@@ -14,13 +15,20 @@ static bool code_is(const struct code *code, uint64_t start, const struct trampo
 	       memcmp(bytes.data, trampoline->code, trampoline->size) == 0;
 }
 
+/* An interrupt may stop it at its system call, or inside that. */
+static bool is_in_trampoline(const struct code *code, const struct trampoline *trampoline)
+{
+	return starts_at(code, code->address, trampoline) ||
+	       (code->interrupted &&
+		(starts_at(code, code->address - trampoline->last_instruction, trampoline) ||
+		 starts_at(code, code->address - trampoline->size, trampoline)));
+}
+
 /* Most trampolines have no unwind table, or one that leaves registers out. */
 static bool signal_rule(const struct arch *arch, const struct code *code, struct rule *rule)
 {
 	for (const struct trampoline *each = arch->trampolines; each->size; each++) {
-		if (!code_is(code, code->address, each) &&
-		    !(code->interrupted &&
-		      code_is(code, code->address - each->last_instruction, each)))
+		if (!is_in_trampoline(code, each))
 			continue;
 		rule_start(rule, arch->sp_column, each->registers, arch->pc_column);
 		rule->kind = RULE_SIGNAL;
@@ -34,13 +42,13 @@ static bool signal_rule(const struct arch *arch, const struct code *code, struct
 }
 
 /* Where threads start. Their code often has no table, or has its parent's. */
-static bool starts_thread(const struct code *code, const struct symbol *nearest)
+static bool starts_threads(const struct symbol *nearest)
 {
 	static const char *const names[] = {"clone",	    "clone3",	     "thread_start",
 					    "start",	    "start_context", "startcontext",
 					    "dl_start_user"};
 
-	if (!nearest || code->interrupted)
+	if (!nearest)
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (strcmp(nearest->name + strspn(nearest->name, "_"), names[i]) == 0)
@@ -82,22 +90,44 @@ static bool guess_rule(const struct arch *arch, const struct code *code, struct 
 	return true;
 }
 
+static bool table_rule(struct rule_store *store, const struct arch *arch, struct image *image,
+		       uint64_t address, struct rule *rule)
+{
+	return cfi_rule(image_eh_frame(image), arch, address, &store->arena, rule) ||
+	       cfi_rule(image_debug_frame(image), arch, address, &store->arena, rule);
+}
+
+/* Parent and child both come out of clone's system call, so its table ends before that. */
+static bool clone_rule(struct rule_store *store, const struct arch *arch, const struct code *code,
+		       struct rule *rule)
+{
+	bool found = false;
+
+	for (unsigned back = 1; back <= CLONE_TAIL_SIZE && !found; back++)
+		found = table_rule(store, arch, code->image, code->address - back, rule);
+	if (!found && !guess_rule(arch, code, rule))
+		return false;
+	rule->guessed = rule->else_outermost = true;
+	return true;
+}
+
 static bool find_in_image(struct rule_store *store, const struct arch *arch, struct code *code,
 			  struct rule *rule)
 {
 	struct image *image = code->image;
 	uint64_t inside = code->address - !code->interrupted;
 
-	if (signal_rule(arch, code, rule) ||
-	    cfi_rule(image_eh_frame(image), arch, inside, &store->arena, rule) ||
-	    cfi_rule(image_debug_frame(image), arch, inside, &store->arena, rule))
+	if (signal_rule(arch, code, rule) || table_rule(store, arch, image, inside, rule))
 		return true;
 	code->function = symbols_at(image_symbols(image), inside);
-	if (is_entry_code(code) ||
-	    starts_thread(code, symbols_before(image_symbols(image), inside))) {
+	bool first = starts_threads(symbols_before(image_symbols(image), inside));
+
+	if (is_entry_code(code) || (first && !code->interrupted)) {
 		*rule = (struct rule){.kind = RULE_OUTERMOST};
 		return true;
 	}
+	if (first)
+		return clone_rule(store, arch, code, rule);
 	code->in_plt = code->interrupted && is_in_plt(arch, code);
 	/* With only its debug file, the image's own tables are missing: do not guess. */
 	return image->files.binary && guess_rule(arch, code, rule);

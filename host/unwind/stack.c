@@ -183,7 +183,8 @@ static enum stack_end unwind(struct unwinder *unwinder, struct machine *machine)
 		if (result == STEP_DONE)
 			site = site_at(unwinder, arch, address, rule->kind == RULE_SIGNAL);
 		if (rule->guessed && (result != STEP_DONE || !site->after_call))
-			return blame(unwinder, image, STACK_NO_UNWIND_INFO);
+			return rule->else_outermost ? STACK_COMPLETE
+						    : blame(unwinder, image, STACK_NO_UNWIND_INFO);
 		if (result != STEP_DONE || !site->mapped)
 			return blame(unwinder, image, STACK_BAD_UNWIND_INFO);
 	}
@@ -217,6 +218,25 @@ static struct inline_chain chain_at_sample(struct unwinder *unwinder)
 				 false);
 }
 
+/* In exec and exit, the saved registers outlive the memory that they point into. */
+static bool has_no_user_side(struct unwinder *unwinder, uint64_t pc)
+{
+	const struct record *record = unwinder->record;
+	bool mapped = record->space && address_space_find(record->space, pc);
+
+	if (!pc || (!mapped && !record->stack->memory.size))
+		return true;
+	if (mapped && record->stack->memory.size)
+		return false;
+	vector_for_each(frame, &unwinder->frames) {
+		const char *name = (*frame)->function ?: "";
+
+		if (strcmp(name, "do_exit") == 0 || strstr(name, "execve"))
+			return true;
+	}
+	return false;
+}
+
 static enum stack_end add_dumped_frames(struct unwinder *unwinder)
 {
 	const struct record *record = unwinder->record;
@@ -231,8 +251,8 @@ static enum stack_end add_dumped_frames(struct unwinder *unwinder)
 	if (machine.arch)
 		load_registers(&machine, raw);
 	if (machine.arch && (machine.known >> machine.arch->pc_column & 1)) {
-		/* A thread that is exiting, or one of the kernel's own, has no user code left. */
-		if (record->in_kernel && !machine.registers[machine.arch->pc_column])
+		if (record->in_kernel &&
+		    has_no_user_side(unwinder, machine.registers[machine.arch->pc_column]))
 			return STACK_COMPLETE;
 		return unwind(unwinder, &machine);
 	}

@@ -30,6 +30,7 @@
 
 enum {
 	CASE_MILLISECONDS = 60,
+	CASE_TURNS = 200,
 	THREADS = 4,
 };
 
@@ -50,9 +51,12 @@ KEEP long cpu_milliseconds(void)
 	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
+/* A guest on a busy machine is charged time in which it did not run, so turns count too. */
 KEEP void repeat(void (*work)(void))
 {
-	for (long end = cpu_milliseconds() + CASE_MILLISECONDS; cpu_milliseconds() < end;)
+	long end = cpu_milliseconds() + CASE_MILLISECONDS;
+
+	for (int turn = 0; cpu_milliseconds() < end || turn < CASE_TURNS; turn++)
 		work();
 	sink++;
 }
@@ -174,7 +178,7 @@ KEEP void vdso(void)
 {
 	struct timespec now;
 
-	for (int i = 0; i < 1000; i++)
+	for (int i = 0; i < 200; i++)
 		clock_gettime(i % 2 ? CLOCK_MONOTONIC : CLOCK_MONOTONIC_COARSE, &now);
 	sink++;
 }
@@ -184,7 +188,7 @@ KEEP void stubs(void)
 	static char text[64] = "12";
 	char *volatile unknown = text;
 
-	for (int i = 0; i < 3000; i++)
+	for (int i = 0; i < 500; i++)
 		sink += strlen(unknown) + strtoul(unknown, NULL, 10) + !memchr(unknown, 'x', 40);
 }
 

@@ -136,9 +136,9 @@ const struct arch arch_i386 = {
 	.signal_order = COLUMNS(7, 6, 5, 4, 3, 2, 1, 0, NONE, NONE, 8),
 	.trampolines =
 		(const struct trampoline[]){
-			TRAMPOLINE("\x58\xb8\x77\x00\x00\x00\xcd\x80", 0, 20),
 			TRAMPOLINE("\xb8\x77\x00\x00\x00\xcd\x80", 5,
-				   16), /* the same, after its pop */
+				   16), /* the next, after its pop */
+			TRAMPOLINE("\x58\xb8\x77\x00\x00\x00\xcd\x80", 0, 20),
 			TRAMPOLINE("\xb8\xad\x00\x00\x00\xcd\x80", 5, 176),
 			{0},
 		},
