@@ -1,5 +1,6 @@
 #include "host/cli/view_options.h"
 
+#include "host/views/call_feed.h"
 #include "host/views/report.h"
 
 /* For a VECTOR(const char *). */
@@ -66,6 +67,18 @@ static bool add_filter(void *setting, const char *value, struct error *error)
 	return true;
 }
 
+static bool set_synthesized_frames(void *setting, const char *value, struct error *error)
+{
+	unsigned *frames = setting;
+
+	*frames = DEFAULT_SYNTHESIZED_FRAMES;
+	if (value && !option_count(frames, value, error))
+		return false;
+	return *frames <= MAX_SYNTHESIZED_FRAMES ||
+	       fail_usage(error, "%u frames are too many; the limit is %d", *frames,
+			  MAX_SYNTHESIZED_FRAMES);
+}
+
 #define VIEW(member) offsetof(struct view_options, member)
 
 const struct option_row view_option_rows[] = {
@@ -85,6 +98,9 @@ const struct option_row view_option_rows[] = {
 	{"time", 0, "FROM,TO", "seconds as printed, +SECONDS from the start, or HH:MM:SS",
 	 option_text, VIEW(selection.time)},
 	{"max-stack", 0, "N", "at most N frames of each stack", option_count, VIEW(max_stack)},
+	{"synth-callchain", 0, "[=N]",
+	 "give events inside a function graph its kernel stack, up to N frames (default: 16)",
+	 set_synthesized_frames, VIEW(synth_callchain)},
 	{"strict", 0, NULL, "exit with 3 if anything was lost", option_flag, VIEW(strict)},
 	{0},
 };

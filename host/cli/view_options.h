@@ -10,6 +10,7 @@ struct view_options {
 	struct selection selection;
 	struct image_options images;
 	unsigned max_stack;
+	unsigned synth_callchain; /* frames; 0 for none */
 	bool strict;
 	/* Set by a view that needs every record; it calls timeline_selects itself. */
 	bool read_everything;

@@ -6,6 +6,7 @@
 #include "host/cli/command.h"
 #include "host/cli/view_options.h"
 #include "host/images/kernel_enums.h"
+#include "host/views/call_feed.h"
 #include "host/views/losses.h"
 
 #define DEFAULT_INPUT "trace.twr"
@@ -104,6 +105,19 @@ static bool summarize(struct analysis *analysis)
 	return incomplete;
 }
 
+static void start_analysis(struct analysis *analysis, const struct view_options *options)
+{
+	unsigned frames = options->synth_callchain, max_stack = options->max_stack;
+
+	if (frames)
+		max_stack = call_feed_raise_max_stack(max_stack, frames);
+	analysis_start(analysis, max_stack);
+	if (options->read_everything)
+		analysis_read_everything(analysis);
+	if (frames)
+		call_feed_synthesize(analysis, frames, max_stack);
+}
+
 static int run_analysis(struct analysis *analysis, const struct view_options *options,
 			bool (*view)(struct analysis *, void *, struct error *), void *settings,
 			struct error *error)
@@ -117,9 +131,7 @@ static int run_analysis(struct analysis *analysis, const struct view_options *op
 	output.paged = !first->live && !options->binary;
 	analysis->output = &output;
 	analysis->input_name = first->name;
-	analysis_start(analysis, options->max_stack);
-	if (options->read_everything)
-		analysis_read_everything(analysis);
+	start_analysis(analysis, options);
 	bool good = output.terminal && options->binary
 			    ? fail_usage(error, "this output is not text; name a file with -o")
 			    : view(analysis, settings, error);

@@ -1,6 +1,7 @@
 #include "host/views/analysis.h"
 
 #include "host/base/terminal.h"
+#include "host/views/call_feed.h"
 
 enum {
 	WORK_PER_UPDATE = 4096,
@@ -24,6 +25,7 @@ void analysis_start(struct analysis *analysis, unsigned max_stack)
 
 void analysis_finish(struct analysis *analysis)
 {
+	call_feed_free(analysis->call_feed);
 	unwinder_free(analysis->unwinder);
 	free(analysis->state);
 }
@@ -58,6 +60,8 @@ static enum source_status next_live(struct analysis *analysis, const struct reco
 
 		if (status == SOURCE_IDLE || now - state->last_flush >= LIVE_FLUSH_INTERVAL) {
 			state->last_flush = now;
+			if (analysis->call_feed)
+				call_feed_tick(analysis);
 			if (!output_flush(analysis->output))
 				return SOURCE_END;
 		}
@@ -65,7 +69,7 @@ static enum source_status next_live(struct analysis *analysis, const struct reco
 	return status;
 }
 
-const struct record *analysis_next(struct analysis *analysis)
+static inline const struct record *read_record(struct analysis *analysis)
 {
 	struct analysis_state *state = analysis->state;
 	const struct record *record = NULL;
@@ -79,6 +83,8 @@ const struct record *analysis_next(struct analysis *analysis)
 	if (status != SOURCE_PIECE) {
 		state->ended = true;
 		analysis->failed = status == SOURCE_FAILED;
+		if (analysis->call_feed)
+			call_feed_end(analysis);
 		return NULL;
 	}
 	state->work += record->stack ? WORK_PER_STACK : 1;
@@ -87,7 +93,17 @@ const struct record *analysis_next(struct analysis *analysis)
 	return record;
 }
 
-struct stack analysis_stack(struct analysis *analysis, const struct record *record)
+const struct record *analysis_next(struct analysis *analysis)
+{
+	const struct record *record;
+
+	do
+		record = read_record(analysis);
+	while (record && analysis->call_feed && !call_feed_add(analysis, record));
+	return record;
+}
+
+static inline struct stack recorded_stack(struct analysis *analysis, const struct record *record)
 {
 	if (!record->stack && record->type != RECORD_SAMPLE)
 		return (struct stack){0};
@@ -98,4 +114,11 @@ struct stack analysis_stack(struct analysis *analysis, const struct record *reco
 		return unwinder_stack(analysis->unwinder, &named);
 	}
 	return unwinder_stack(analysis->unwinder, record);
+}
+
+struct stack analysis_stack(struct analysis *analysis, const struct record *record)
+{
+	struct stack recorded = recorded_stack(analysis, record);
+
+	return analysis->call_feed ? call_feed_stack(analysis, record, recorded) : recorded;
 }

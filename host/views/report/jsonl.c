@@ -1,15 +1,6 @@
 #include "host/base/text.h"
 #include "host/views/report/line.h"
 
-#define ADD_NUMBER(out, key, value)                                                                \
-	(ADD_LITERAL(out, ",\"" key "\":"), text_add_unsigned(out, value))
-#define ADD_STRING(out, key, text) (ADD_LITERAL(out, ",\"" key "\":"), add_string(out, text))
-
-static void add_string(struct buffer *out, const char *text)
-{
-	text_add_json(out, text, strlen(text));
-}
-
 /* As a string, since many readers of JSON keep only 53 bits of a number. */
 static void add_address(struct buffer *out, uint64_t address)
 {
@@ -54,7 +45,7 @@ void report_opening_json(struct buffer *out, enum record_type type, const struct
 	};
 
 	ADD_LITERAL(out, "{\"type\":");
-	add_string(out, types[type]);
+	text_add_json(out, types[type], strlen(types[type]));
 	ADD_STRING(out, "target", target->name);
 	ADD_LITERAL(out, ",\"time\":");
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/base/json.h"
 #include "host/views/report.h"
 
 /* Text that is made once and then copied into many lines. */
@@ -78,8 +79,6 @@ static inline void snippet_add(struct buffer *out, const struct snippet *snippet
 {
 	buffer_add(out, snippet->text, snippet->size);
 }
-
-#define ADD_LITERAL(out, text) buffer_add(out, text, sizeof(text) - 1)
 
 #define lines_for_each(item, batch)                                                                \
 	for (const struct line *(item) = (const void *)(batch).data;                               \

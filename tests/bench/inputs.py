@@ -1,0 +1,118 @@
+"""Records the benchmark's inputs with the peers, once, into the shared cache."""
+
+import json
+import shutil
+import struct
+from pathlib import Path
+from typing import Any
+
+from lab.base import cached, run, say
+from lab.guest import Spec
+from lab.peers import peer, peer_shares
+from lab.workbench import Workbench
+from measure import TRACEWIRE, tool
+
+EVENTS = "-e sched -e irq -e timer -e raw_syscalls -e kmem"
+PYTHON_LOAD = ["/usr/bin/python3", Path(__file__).with_name("python_load.py")]
+SAMPLING = ["-e", "cpu-clock:u", "-F", "4000", "--call-graph", "dwarf"]
+GIGABYTE = 2**30
+
+
+def info(file: Path) -> Any:
+    return json.loads(run([TRACEWIRE, "info", "--format", "json", file]))
+
+
+def record_in_guest(name: str, board: str, command: str) -> Path:
+    """The command writes `out`, and has $TRACE_CMD, $PERF and $LOAD."""
+    def fill(folder: Path) -> None:
+        say(f"Recording {name} in a guest")
+        native = board == "qemu-x86_64"
+        spec = Spec(board, agent="none", memory=2048, shares=peer_shares() if native else (),
+                    packages=() if native else ("trace-cmd",))
+        with Workbench(spec) as guest:
+            tools = f"TRACE_CMD={peer('trace-cmd') if native else 'trace-cmd'} PERF={peer('perf')}"
+            guest.run(f"mount -t tracefs tracefs /sys/kernel/tracing; cd /tmp; {tools} "
+                      f"LOAD={guest.build('mixed_load.c')}; {command} && cp out /shared",
+                      timeout=3600)
+            shutil.move(guest.shared / "out", folder / name)
+
+    return cached(f"bench/{name}", fill) / name
+
+
+def events(board: str) -> Path:
+    return record_in_guest(f"{board}-events.dat", board,
+                           f"$TRACE_CMD record -b 65536 {EVENTS} -o out $LOAD 65000")
+
+
+def few_events() -> Path:
+    return record_in_guest("few-events.dat", "qemu-x86_64",
+                           "$TRACE_CMD record -e sched -o out $LOAD 80")
+
+
+def graph() -> Path:
+    return record_in_guest("graph.dat", "qemu-x86_64",
+                           "$TRACE_CMD record -b 131072 -p function_graph -g do_syscall_64 "
+                           "-g x64_sys_call -o out -F $LOAD 9000")
+
+
+def scheduling() -> Path:
+    return record_in_guest("sched.data", "qemu-x86_64",
+                           "$PERF sched record -m 32M -o out $LOAD 100000")
+
+
+def samples(name: str, seconds: float) -> Path:
+    def fill(folder: Path) -> None:
+        say(f"Sampling CPython for {name}")
+        run([*tool("perf"), "record", "--no-buildid-cache", "-m", "64M", *SAMPLING,
+             "-o", folder / name, "--", *PYTHON_LOAD, seconds])
+
+    return cached(f"bench/{name}", fill) / name
+
+
+def many_samples() -> Path:
+    return samples("python.data", 10.5)
+
+
+def few_samples() -> Path:
+    return samples("python-start.data", 0)
+
+
+def as_twr(file: Path) -> Path:
+    def fill(folder: Path) -> None:
+        run([TRACEWIRE, "export", file, "--to", "twr", "-o", folder / "same.twr"])
+
+    return cached(f"bench/{file.name}.twr", fill) / "same.twr"
+
+
+def repeat_events(file: Path, times: int, output: Path) -> None:
+    """Writes a version 6 trace.dat in which a little-endian file's events happen many times."""
+    run([TRACEWIRE, "export", file, "--to", "trace.dat", "-o", output])
+    about, once = info(file), output.read_bytes()
+    span, cpus, page = about["end"] - about["start"] + 10**6, len(about["targets"][0]["cpus"]), 4096
+    table = once.index(b"flyrecord\0") + 10
+    extents = list(struct.iter_unpack("<QQ", once[table:table + 16 * cpus]))
+    with output.open("r+b") as out:
+        out.truncate(extents[0][0])
+        for cpu, (offset, size) in enumerate(extents):
+            start, pages = out.seek(0, 2), bytearray(once[offset:offset + size])
+            for _ in range(times):
+                out.write(pages)
+                for at in range(0, size, page):
+                    struct.pack_into("<Q", pages, at, struct.unpack_from("<Q", pages, at)[0] + span)
+            out.seek(table + 16 * cpu)
+            out.write(struct.pack("<QQ", start, size * times))
+
+
+def gigabyte(kind: str) -> Path:
+    """At least 1 GiB on disk, as a `dat` or a `twr`."""
+    def fill(folder: Path) -> None:
+        say(f"Making a 1 GiB .{kind}")
+        source, plain = events("qemu-x86_64"), folder / "long.dat"
+        repeat_events(source, 1, plain)
+        size = (plain if kind == "dat" else as_twr(source)).stat().st_size
+        repeat_events(source, GIGABYTE * 11 // 10 // size + 1, plain)
+        if kind == "twr":
+            run([TRACEWIRE, "export", plain, "--to", "twr", "-o", folder / "long.twr"])
+            plain.unlink()
+
+    return cached(f"bench/gigabyte-{kind}", fill) / f"long.{kind}"
