@@ -12,10 +12,10 @@ PARTS = ("sixty", "thirty", "ten", "nap")
 BOARDS = ("qemu-s390x", "qemu-arm", full("qemu-arm64"), full("qemu-x86_64"))
 
 
-def record_shares(guest, tracewire, *options):
+def record_shares(guest, tracewire, *options, rounds=25):
     """Returns the weight of each stack, and the wall-clock time of each part by its own clock."""
     program = guest.build("shares.c", "-pthread")
-    printed = tracewire("record", *guest.target, *options, "--", program).stdout
+    printed = tracewire("record", *guest.target, *options, "--", program, rounds).stdout
     lines = tracewire("profile", "--format", "folded", "--sysroot", guest.sysroot).stdout
     stacks = {stack: int(weight) for stack, weight in re.findall(r"^(.*) (\d+)$", lines, re.M)}
     return stacks, {name: int(time) for name, time in map(str.split, printed.splitlines())}
@@ -34,7 +34,7 @@ def shares(weights):
 @on(*BOARDS)
 def test_cpu_shares(guest, tracewire):
     """Full only: an emulated CPU that its host starves loses timer ticks, and so samples."""
-    stacks, _ = record_shares(guest, tracewire, "-e", "cpu-clock", "-F", 499, "-g")
+    stacks, _ = record_shares(guest, tracewire, "-e", "cpu-clock", "-F", 499, "-g", rounds=150)
     found = shares([weight(stacks, part) for part in PARTS[:3]])
     print(found)
     assert found == pytest.approx([60, 30, 10], abs=3)
@@ -59,6 +59,11 @@ def test_a_sleep_has_its_stack_its_length_and_its_waker(guest, tracewire):
     assert tasks["alarm"]["wakeups"] >= 25 and tasks["shares"]["run"] >= 0.9e9
 
 
+def nanoseconds(text):
+    value, unit = text.split()
+    return float(value) * {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}[unit]
+
+
 @on(full(Spec(shares=peer_shares())))
 def test_sched_agrees_with_perf(guest, tracewire):
     program = guest.build("shares.c", "-pthread")
@@ -68,13 +73,15 @@ def test_sched_agrees_with_perf(guest, tracewire):
     ours = {row["tid"]: row for row in tracewire.jsonl("sched", file) if row["type"] == "task"}
     report = subprocess.run([peer("perf"), "sched", "latency", "-p", "-f", "-i", file], check=True,
                             capture_output=True, text=True).stdout
-    rows = re.findall(r"(?:shares|alarm):(\d+) *\| *([\d.]+) ms \| *(\d+) \| avg: *([\d.]+) ms"
-                      r" \| max: *([\d.]+) ms", report)
+    duration = r" \| +([\d.]+ \w+) *"
+    rows = re.findall(rf"(?:shares|alarm):(\d+) *{duration} \| +(\d+){duration}{duration}", report)
     assert len(rows) == 6, report
     for tid, run, count, mean, longest in rows:
         task = ours[int(tid)]
-        print(tid, run, count, mean, longest, task)
-        assert task["wait_max"] / 1e6 == pytest.approx(float(longest), abs=0.001)
+        print(tid, run, count, mean, longest,
+              [task[key] for key in ("run", "waits", "wait_mean", "wait_max")])
+        assert task["wait_max"] == pytest.approx(nanoseconds(longest), abs=1000)
         assert task["waits"] == pytest.approx(int(count), abs=2)
-        assert task["wait_mean"] * task["waits"] / 1e6 == \
-            pytest.approx(float(mean) * int(count), rel=0.02, abs=1)
+        assert task["wait_mean"] * task["waits"] == \
+            pytest.approx(nanoseconds(mean) * int(count), rel=0.02)
+        assert task["run"] == pytest.approx(nanoseconds(run), rel=0.05, abs=50e6)

@@ -176,7 +176,12 @@ static void write_missing_images(struct images *images, struct buffer *json)
 
 	buffer_add_text(json, "\"missingImages\":[");
 	for (size_t i = 0; i < count; i++) {
-		if (statuses[i].served_by || !statuses[i].problem)
+		/* The kernel and its modules have names without their files. */
+		bool named =
+			statuses[i].path[0] == '[' && strcmp(statuses[i].path, "[vdso]") != 0 &&
+			target_kernel_file(statuses[i].target, tw_KernelFile_Kind_KALLSYMS).size;
+
+		if (statuses[i].served_by || !statuses[i].problem || named)
 			continue;
 		buffer_printf(json, "{\"target\":%u,", statuses[i].target->index);
 		json_add_member(json, "path", statuses[i].path);

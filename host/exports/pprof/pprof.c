@@ -1,6 +1,5 @@
-#include <pb_encode.h>
-
 #include "host/base/gzip.h"
+#include "host/base/protobuf.h"
 #include "host/base/text.h"
 #include "host/exports/export.h"
 #include "host/exports/pprof/pprof.pb.h"
@@ -27,19 +26,6 @@ struct writer {
 	VECTOR(struct sample_sum) sums;
 	VECTOR(pprof_Line) lines;
 };
-
-static bool write_to_buffer(pb_ostream_t *stream, const pb_byte_t *bytes, size_t count)
-{
-	buffer_add(stream->state, bytes, count);
-	return true;
-}
-
-static void put_message(struct writer *writer, pprof_Field field, const pb_msgdesc_t *type,
-			const void *message)
-{
-	pb_encode_tag(&writer->stream, PB_WT_STRING, field);
-	pb_encode_submessage(&writer->stream, type, message);
-}
 
 static void put_number(struct writer *writer, pprof_Field field, uint64_t value)
 {
@@ -78,7 +64,8 @@ static uint64_t mapping_id(struct writer *writer, const char *module)
 	pprof_Mapping mapping = {0, string_index(writer, module), true, true, true, true};
 
 	if (assign_id(&writer->mappings, &mapping.filename, sizeof(mapping.filename), &mapping.id))
-		put_message(writer, pprof_Field_MAPPING, pprof_Mapping_fields, &mapping);
+		protobuf_add_message(&writer->out, pprof_Field_MAPPING, pprof_Mapping_fields,
+				     &mapping);
 	return mapping.id;
 }
 
@@ -88,7 +75,8 @@ static uint64_t function_id(struct writer *writer, const char *name, const char 
 	pprof_Function function = {.name = key[0], .filename = key[1]};
 
 	if (assign_id(&writer->functions, key, sizeof(key), &function.id))
-		put_message(writer, pprof_Field_FUNCTION, pprof_Function_fields, &function);
+		protobuf_add_message(&writer->out, pprof_Field_FUNCTION, pprof_Function_fields,
+				     &function);
 	return function.id;
 }
 
@@ -111,7 +99,7 @@ static uint64_t chain_location(struct writer *writer, const struct stack_frame *
 	location.mapping_id = mapping_id(writer, frames[0]->module);
 	location.line = writer->lines.items;
 	location.line_count = (pb_size_t)writer->lines.count;
-	put_message(writer, pprof_Field_LOCATION, pprof_Location_fields, &location);
+	protobuf_add_message(&writer->out, pprof_Field_LOCATION, pprof_Location_fields, &location);
 	return location.id;
 }
 
@@ -123,7 +111,8 @@ static void add_named_location(struct writer *writer, const char *name)
 	uint32_t key = (uint32_t)line.function_id;
 
 	if (assign_id(&writer->locations, &key, sizeof(key), &location.id))
-		put_message(writer, pprof_Field_LOCATION, pprof_Location_fields, &location);
+		protobuf_add_message(&writer->out, pprof_Field_LOCATION, pprof_Location_fields,
+				     &location);
 	buffer_add(&writer->key, &location.id, sizeof(location.id));
 }
 
@@ -161,7 +150,7 @@ static void put_sample_type(struct writer *writer, const char *name, const char 
 {
 	pprof_ValueType type = {string_index(writer, name), string_index(writer, unit)};
 
-	put_message(writer, pprof_Field_SAMPLE_TYPE, pprof_ValueType_fields, &type);
+	protobuf_add_message(&writer->out, pprof_Field_SAMPLE_TYPE, pprof_ValueType_fields, &type);
 }
 
 /* Column 0 counts samples. Targets share an event's column. Returns how many there are. */
@@ -209,7 +198,8 @@ static void put_samples(struct writer *writer, struct measure *const *measures, 
 		sample.label[1].text = key->comm;
 		sample.label[2].number = key->pid;
 		sample.label[3].number = key->tid;
-		put_message(writer, pprof_Field_SAMPLE, pprof_Sample_fields, &sample);
+		protobuf_add_message(&writer->out, pprof_Field_SAMPLE, pprof_Sample_fields,
+				     &sample);
 		values[columns[key->measure]] = 0;
 	}
 }
@@ -262,7 +252,7 @@ static void free_writer(struct writer *writer)
 static bool write_pprof(struct analysis *analysis, const struct export_options *options,
 			struct error *error)
 {
-	struct writer writer = {.stream = {write_to_buffer, &writer.out, .max_size = SIZE_MAX}};
+	struct writer writer = {.stream = protobuf_stream(&writer.out)};
 	struct weigher *weigher = weigher_new(analysis, false, add_stack, &writer);
 	size_t count;
 

@@ -53,7 +53,7 @@ static void add_line(struct buffer *name, const struct stack_frame *frame)
 static bool stands_for_module(const struct labels *labels, const struct stack_frame *frame)
 {
 	return labels->key == BY_MODULE || (labels->fold_kernel && frame->kernel) ||
-(!frame->function && labels->key != BY_LINE);
+	       (!frame->function && labels->key != BY_LINE);
 }
 
 static const struct label *label_frame(struct labels *labels, const struct stack_frame *frame)
