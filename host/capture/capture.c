@@ -425,6 +425,15 @@ int capture_command_status(const struct capture *capture)
 	return (int)MIN(finished->exit_status, UINT8_MAX);
 }
 
+void capture_explain_losses(const struct capture *capture)
+{
+	vector_for_each(session, &capture->sessions)
+		if ((*session)->backlog_filled)
+			warn_user(
+				"%s: the link was too slow, or down, so the agent had to stop reading for a while; raise --backlog, or record less",
+				(*session)->name);
+}
+
 bool capture_lacks_counters(const struct capture *capture)
 {
 	vector_for_each(session, &capture->sessions)

@@ -40,6 +40,8 @@ bool capture_link_is_down(const struct capture *capture);
 bool capture_finish(struct capture *capture, struct error *error);
 /* The traced command's own status, if it ended by itself; else 0. */
 int capture_command_status(const struct capture *capture);
+/* Call after a summary of losses: names the targets whose link could not keep up. */
+void capture_explain_losses(const struct capture *capture);
 bool capture_lacks_counters(const struct capture *capture);
 void capture_free(struct capture *capture);
 

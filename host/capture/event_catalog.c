@@ -59,7 +59,8 @@ bool catalog_fail_unknown(struct session *session, const char *pattern, struct e
 		counter_names(&names);
 		buffer_add(&names, "marker\0kmsg", sizeof("marker\0kmsg"));
 	}
-	names_for_each(name, &names) suggestion_offer(&suggestion, name);
+	names_for_each(name, &names)
+		suggestion_offer(&suggestion, name);
 	if (suggestion.best)
 		return fail(error, "unknown event '%s'; did you mean '%s'?", pattern,
 			    suggestion.best);

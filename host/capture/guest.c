@@ -121,8 +121,7 @@ static void find_vcpus_by_name(struct session *host, struct machine *machine)
 	AUTO(buffer_free) struct buffer names = {0};
 
 	list_names(host, tasks, &names);
-	names_for_each(name, &names)
-	{
+	names_for_each(name, &names) {
 		AUTO(buffer_free) struct buffer comm = {0};
 		struct vcpu vcpu;
 
@@ -142,8 +141,7 @@ static void read_machine(struct session *host, const char *entry, struct machine
 	bool first = true;
 
 	list_names(host, path, &names);
-	names_for_each(name, &names)
-	{
+	names_for_each(name, &names) {
 		AUTO_FREE char *directory = format_text("%s/%s", path, name);
 		uint32_t number;
 		uint64_t thread;
@@ -169,8 +167,7 @@ static bool has_cid(struct session *host, uint32_t pid, const char *cid)
 	AUTO_FREE char *setting = format_text("cid=%s", cid);
 
 	read_proc(host, pid, "cmdline", &arguments);
-	names_for_each(argument, &arguments)
-	{
+	names_for_each(argument, &arguments) {
 		const char *found = strstr(argument, setting);
 
 		if (found && strchr(",", found[strlen(setting)]))
@@ -212,9 +209,9 @@ static void search_debugfs(struct session *session, struct machine *found)
 	uint32_t pid;
 
 	list_names(session->guest.hypervisor, KVM_DEBUGFS, &names);
-	names_for_each(name, &names) machines += number_after(name, "", &pid);
 	names_for_each(name, &names)
-	{
+		machines += number_after(name, "", &pid);
+	names_for_each(name, &names) {
 		struct machine machine = {0};
 
 		if (found->pid || !number_after(name, "", &machine.pid))

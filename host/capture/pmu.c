@@ -128,14 +128,12 @@ void pmu_event_names(struct session *session, struct buffer *names)
 	struct error unused;
 
 	session_list(session, tw_Query_Root_ROOT_FILES, PMU_DIRECTORY, &pmus, &unused);
-	names_for_each(pmu, &pmus)
-	{
+	names_for_each(pmu, &pmus) {
 		AUTO_FREE char *path = format_text(PMU_DIRECTORY "/%s/events", pmu);
 		AUTO(buffer_free) struct buffer events = {0};
 
 		session_list(session, tw_Query_Root_ROOT_FILES, path, &events, &unused);
-		names_for_each(event, &events)
-		{
+		names_for_each(event, &events) {
 			/* EVENT.scale and the like describe EVENT. */
 			if (strchr(event, '.'))
 				continue;

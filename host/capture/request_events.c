@@ -126,8 +126,7 @@ static bool add_counted_tracepoints(struct request_builder *builder, const struc
 			spec->filter ? "an event with a filter" : "a probe");
 	if (!catalog_tracepoints(builder->session, &names, builder->error))
 		return false;
-	names_for_each(name, &names)
-	{
+	names_for_each(name, &names) {
 		tw_AddCounter *counter = &message->add_counter;
 
 		if (!catalog_matches(spec->pattern, name))

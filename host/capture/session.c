@@ -183,6 +183,7 @@ static void show_output(const struct session *session, unsigned fd, struct bytes
 
 static void take_notice(struct session *session, const tw_Notice *notice)
 {
+	session->backlog_filled |= notice->kind == tw_Notice_Kind_BACKLOG_FULL;
 	if (notice->kind == tw_Notice_Kind_COUNTER_MISSING) {
 		if (request_has_fallback(&session->request, notice->request))
 			return;

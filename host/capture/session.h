@@ -60,7 +60,7 @@ struct session {
 
 	struct request request;
 	unsigned runs; /* before this one */
-	bool refused, stopping;
+	bool refused, stopping, backlog_filled;
 	tw_Failure failure;
 	tw_Started started;
 	tw_Finished finished;

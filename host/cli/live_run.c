@@ -85,6 +85,7 @@ static int run_view(struct capture *capture, struct view_options *options,
 	options->live = live_source_new(capture);
 	int status = view_run(options, NULL, view, settings, error);
 
+	capture_explain_losses(capture);
 	if (!capture_finish(capture, error->text[0] ? &later : error))
 		return 1;
 	if (status)

@@ -178,7 +178,8 @@ static void summarize_losses(const struct run *run)
 		if (count)
 			vector_push(&targets, own[0]);
 	}
-	losses_summarize(targets.items, targets.count);
+	if (losses_summarize(targets.items, targets.count))
+		capture_explain_losses(run->capture);
 	vector_free(&targets);
 }
 

@@ -54,8 +54,7 @@ static void list_counters(struct listing *listing)
 	AUTO(buffer_free) struct buffer names = {0}, pmu_names = {0};
 
 	counter_names(&names);
-	names_for_each(name, &names)
-	{
+	names_for_each(name, &names) {
 		tw_PerfAttr attr = {0};
 		struct error error;
 
@@ -66,8 +65,9 @@ static void list_counters(struct listing *listing)
 			add_line(listing, name, "counter");
 	}
 	pmu_event_names(listing->session, &pmu_names);
-	names_for_each(name, &pmu_names) if (is_listed(listing->settings, name))
-		add_line(listing, name, "counter");
+	names_for_each(name, &pmu_names)
+		if (is_listed(listing->settings, name))
+			add_line(listing, name, "counter");
 }
 
 static void add_fields(struct listing *listing, const char *name)
@@ -119,8 +119,7 @@ static void list_tracepoints(struct listing *listing)
 		if (listing->settings->fields)
 			add_fields(listing, "ftrace:print");
 	}
-	names_for_each(name, &names)
-	{
+	names_for_each(name, &names) {
 		if (strcmp(name, "printk:console") == 0 && is_listed(listing->settings, "kmsg"))
 			add_line(listing, "kmsg", "the kernel log");
 		if (is_listed(listing->settings, name))
