@@ -16,7 +16,8 @@ def recording(tracewire, *arguments, file="trace.twr", **options):
     path.unlink(missing_ok=True)
     with tracewire.start("record", *arguments, **options) as process:
         try:
-            wait_until(lambda: path.exists() or process.poll() is not None, "the recording")
+            wait_until(lambda: path.exists() and path.stat().st_size or process.poll() is not None,
+                       "the recording")
             assert path.exists(), process.communicate()[1]
             yield process
         finally:

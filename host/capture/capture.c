@@ -342,7 +342,7 @@ static bool begin_recording(struct capture *capture, struct error *error)
 		guest_record(*session);
 		write_held(capture, (unsigned)(*session)->number, &(*session)->data);
 	}
-	return true;
+	return !capture->recorder || recorder_flush(capture->recorder, error);
 }
 
 bool capture_start(struct capture *capture, struct error *error)
