@@ -1,18 +1,12 @@
 #include "host/decode/format_private.h"
-#include "host/decode/text/c_type.h"
 
 #include <ctype.h>
-#include <traceevent/event-parse.h>
 
 enum {
 	MAX_FORMAT_ID = 65535,
 	MAX_NAME_LENGTH = 255,
-	MAX_FIELD_LINE = 1024,
 	MAX_FIELDS = 1024,
 };
-
-/* libtraceevent's parser keeps its input in globals. */
-static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
 
 struct formats *formats_new(bool big_endian, unsigned long_size, const char *machine)
 {
@@ -139,80 +133,6 @@ void formats_set_enum_finder(struct formats *formats, enum_finder *find, void *c
 	pthread_mutex_unlock(&formats->lock);
 }
 
-static bool is_word_size(uint32_t size)
-{
-	return size == 1 || size == 2 || size == 4 || size == 8;
-}
-
-/* libtraceevent guesses elements from the host's types, and takes every u8 array for text. */
-static void classify(struct field *field, struct formats *formats, bool is_array, unsigned count)
-{
-	struct lexer lexer = lexer_over(field->type);
-	struct c_type element = c_type_parse(&lexer, formats, false);
-
-	field->is_pointer = element.is_pointer;
-	if (!is_array && is_word_size(field->size)) {
-		field->kind = FIELD_NUMBER;
-		field->element_size = field->size;
-		return;
-	}
-	field->element_size = element.size;
-	if (!field->dynamic && count && field->size && field->size % count == 0)
-		field->element_size = field->size / count;
-	if (!is_word_size(field->element_size))
-		field->element_size = 1;
-	bool is_text = strstr(field->type, "char") && !strstr(field->type, "signed char");
-
-	field->kind = is_text && field->element_size == 1 ? FIELD_STRING : FIELD_ARRAY;
-}
-
-static struct field adopt_field(struct formats *formats, const struct tep_format_field *parsed)
-{
-	struct field field = {
-		.name = arena_copy(&formats->arena, parsed->name, strlen(parsed->name)),
-		.type = arena_copy(&formats->arena, parsed->type, strlen(parsed->type)),
-		.offset = (uint32_t)parsed->offset,
-		.size = (uint32_t)parsed->size,
-		.is_signed = parsed->flags & TEP_FIELD_IS_SIGNED,
-		.relative = starts_with(parsed->type, "__rel_loc"),
-		.big_endian = formats->big_endian,
-	};
-
-	field.dynamic = field.relative || starts_with(parsed->type, "__data_loc");
-	classify(&field, formats, field.dynamic || (parsed->flags & TEP_FIELD_IS_ARRAY),
-		 parsed->arraylen);
-	return field;
-}
-
-/*
- * Gives libtraceevent one field's line alone. So a field that it cannot read costs only itself,
- * and it never sees the print format, on which it can crash.
- */
-static bool parse_field(struct formats *formats, const char *line, size_t length,
-			struct field *field)
-{
-	if (length > MAX_FIELD_LINE || strcspn(line, "\"'") < length)
-		return false;
-	AUTO_FREE char *text = format_text("name: x\nID: 1\nformat:\n\t%.*s\n\n\nprint fmt: \"\"\n",
-					   (int)length, line);
-	struct tep_event *event = NULL;
-
-	pthread_mutex_lock(&parser_lock);
-	struct tep_handle *parser = tep_alloc();
-
-	if (parser)
-		tep_parse_format(parser, &event, text, strlen(text), "");
-	const struct tep_format_field *parsed = event ? event->format.common_fields : NULL;
-	bool good =
-		parsed && parsed->name && parsed->type && parsed->offset >= 0 && parsed->size >= 0;
-
-	if (good)
-		*field = adopt_field(formats, parsed);
-	tep_free(parser);
-	pthread_mutex_unlock(&parser_lock);
-	return good;
-}
-
 static void parse_fields(struct format *format)
 {
 	static const char print_key[] = "print fmt:";
@@ -230,7 +150,7 @@ static void parse_fields(struct format *format)
 			break;
 		}
 		if (starts_with(line, "field") && fields.count < MAX_FIELDS &&
-		    parse_field(format->owner, line, length, &field)) {
+		    field_parse(format->owner, line, length, &field)) {
 			if (details->common_count == fields.count &&
 			    starts_with(field.name, "common_"))
 				details->common_count++;
@@ -277,28 +197,6 @@ const struct field *format_field(struct format *format, const char *name)
 {
 	format_prepare(format);
 	return format_field_named(format, name, strlen(name));
-}
-
-struct bytes field_bytes(const struct field *field, struct bytes event)
-{
-	size_t offset = field->offset, size = field->size;
-
-	if (offset + size > event.size)
-		return (struct bytes){0};
-	if (field->dynamic) {
-		uint32_t location =
-			size == 4 ? load_u32(event.data + offset, field->big_endian) : 0;
-
-		offset = (location & 0xffff) + (field->relative ? offset + size : 0);
-		size = location >> 16;
-		if (offset + size > event.size)
-			return (struct bytes){0};
-	} else if (!size) {
-		size = event.size - offset;
-	}
-	if (field->kind == FIELD_STRING)
-		size = strnlen((const char *)event.data + offset, size);
-	return (struct bytes){event.data + offset, size};
 }
 
 /* Every kernel since 2.6.30 has these two in one place. */

@@ -83,7 +83,7 @@ static bool compile(struct text_program *program, const char *print_format)
 {
 	struct formats *formats = program->format->owner;
 	bool too_long = strlen(print_format) > MAX_PRINT_FORMAT;
-	struct parser parser = {.builder = {formats, &formats->arena},
+	struct parser parser = {.builder = {.formats = formats, .arena = &formats->arena},
 				.lexer = lexer_over(too_long ? "" : print_format),
 				.format = program->format};
 

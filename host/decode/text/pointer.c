@@ -85,7 +85,7 @@ void pointer_print_value(const struct formats *formats, const struct conversion 
 
 void print_hex_bytes(struct bytes bytes, char separator, struct buffer *out)
 {
-	for (size_t i = 0; i < bytes.size; i++) {
+	for (size_t i = 0; bytes.data && i < bytes.size; i++) {
 		if (i && separator)
 			buffer_add_char(out, separator);
 		if (bytes.data[i] < 0x10)

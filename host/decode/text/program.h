@@ -59,4 +59,4 @@ bool program_for_record(struct text_program *program);
 text_printer print_steps, print_fields;
 /* What trace_printk() stored in binary. */
 void print_binary_arguments(const struct formats *formats, const char *printf_format,
-			    struct bytes arguments, struct buffer *out);
+			    struct bytes packed, struct buffer *out);

@@ -9,11 +9,6 @@
 
 #define MAX_SECTIONS_SIZE (256 * MIB)
 
-enum {
-	MIN_PAGE_SIZE = 64,
-	MAX_PAGE_SIZE = 8 << 20,
-};
-
 bool tracedat_damage(struct tracedat *file, bool cut_off, const char *what, uint64_t offset)
 {
 	if (file->damaged)

@@ -31,6 +31,8 @@ enum {
 	SECTION_HEADER_SIZE = 16,
 	SECTION_COMPRESSED = 1,
 	MAX_INSTANCES = 1024,
+	MIN_PAGE_SIZE = 64,
+	MAX_PAGE_SIZE = 8 << 20,
 };
 
 /* One CPU's data in one instance. */

@@ -45,8 +45,9 @@ void tracedat_salvage(struct tracedat *file, uint64_t section_offset)
 	uint64_t offset = section_offset + SECTION_HEADER_SIZE;
 	bool exact = true;
 
-	if (cursor_u16(&header) != OPTION_BUFFER || !file->tracing.page_size || page_size < KIB ||
-	    instance > file->stats_names.count || (instance && !file->damaged))
+	if (cursor_u16(&header) != OPTION_BUFFER || !file->tracing.page_size ||
+	    page_size < MIN_PAGE_SIZE || instance > file->stats_names.count ||
+	    (instance && !file->damaged))
 		return;
 	bool compressed = cursor_u16(&header) & SECTION_COMPRESSED;
 
