@@ -1,0 +1,20 @@
+/* The ftrace events that Perfetto itself understands, and draws on its per-CPU tracks. */
+#pragma once
+
+#include "host/exports/perfetto/machine.h"
+
+enum {
+	MAX_KERNEL_EVENT_FIELDS = 7
+};
+
+struct kernel_event {
+	uint32_t tag; /* 0: not one of them */
+	const struct field *fields[MAX_KERNEL_EVENT_FIELDS];
+};
+
+struct kernel_event kernel_event_bind(const struct event *event);
+/* False if this record is better shown as an instant. */
+bool kernel_event_add(struct writer *writer, struct machine *machine,
+		      const struct kernel_event *kind, const struct record *record);
+void kernel_events_add_loss(struct writer *writer, struct machine *machine, int cpu);
+void kernel_events_flush(struct writer *writer, struct machine *machine);

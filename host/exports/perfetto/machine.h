@@ -1,0 +1,68 @@
+/* One target, and its tracks. */
+#pragma once
+
+#include "host/exports/perfetto/writer.h"
+
+struct machine {
+	const struct target *target;
+	struct sequence *sequence;
+	char *label;	    /* added to track names where there are several machines */
+	struct map threads; /* struct thread_track */
+	struct map bundles; /* by CPU: a struct buffer of kernel events not yet written */
+};
+
+struct machine *machine_new(struct writer *writer, const struct target *target);
+void machine_free(void *machine);
+
+/* Each describes the track on first use, so call it outside any packet. */
+uint64_t task_track(struct writer *writer, struct machine *machine, int pid, int tid, int cpu,
+		    const char *comm);
+/* Of one CPU or, with -1, of the machine. */
+uint64_t named_track(struct writer *writer, struct machine *machine, const char *name, int cpu);
+/* Under a task's track, unless that is 0. */
+uint64_t counter_track(struct writer *writer, struct machine *machine, const char *name, int cpu,
+		       uint64_t task);
+
+/* An open TrackEvent, which takes further fields until end_event. */
+struct open_event {
+	size_t packet, event;
+};
+
+static inline struct open_event begin_event(struct buffer *out, const struct machine *machine,
+					    uint64_t time, uint64_t track,
+					    perfetto_TrackEvent_Type type)
+{
+	struct open_event open = {.packet = begin_packet(out, machine->sequence)};
+
+	put_number(out, perfetto_TracePacket_timestamp_tag, time);
+	open.event = begin_field(out, perfetto_TracePacket_track_event_tag);
+	put_number(out, perfetto_TrackEvent_type_tag, type);
+	put_number(out, perfetto_TrackEvent_track_uuid_tag, track);
+	return open;
+}
+
+static inline void end_event(struct buffer *out, struct open_event open)
+{
+	end_field(out, open.event);
+	end_field(out, open.packet);
+}
+
+/* value_tag says which kind of number. */
+static inline void put_number_argument(struct buffer *out, uint64_t name, uint32_t value_tag,
+				       uint64_t value)
+{
+	size_t start = begin_field(out, perfetto_TrackEvent_debug_annotations_tag);
+
+	put_number(out, perfetto_DebugAnnotation_name_iid_tag, name);
+	put_number(out, value_tag, value);
+	end_field(out, start);
+}
+
+static inline void put_text_argument(struct buffer *out, uint64_t name, struct bytes text)
+{
+	size_t start = begin_field(out, perfetto_TrackEvent_debug_annotations_tag);
+
+	put_number(out, perfetto_DebugAnnotation_name_iid_tag, name);
+	put_text(out, perfetto_DebugAnnotation_string_value_tag, text);
+	end_field(out, start);
+}

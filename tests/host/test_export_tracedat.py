@@ -1,0 +1,52 @@
+import pytest
+
+from trace_cmd import events_by_trace_cmd, events_in, trace_cmd
+from tracedat import CPU_STATS, TraceDat, ticks
+
+
+def export(tracewire, *arguments, **options):
+    return tracewire("export", *arguments, "--to", "trace.dat", "-o", "out.dat", **options)
+
+
+def report(tracewire, *arguments):
+    return [{**record, "target": None} for record in tracewire.jsonl("report", *arguments)]
+
+
+@pytest.mark.parametrize("name", ["x86_64-events", "arm-graph", "arm64-sparse128", "s390x-gaps", "s390x-instances"])
+def test_trace_cmd_reads_the_same_events(tracewire, corpus, tmp_path, name):
+    original = corpus / f"ftrace/{name}.dat"
+    export(tracewire, original)
+    assert events_by_trace_cmd(tmp_path / "out.dat") == events_by_trace_cmd(original) != []
+    assert tracewire("report", "out.dat").stdout == tracewire("report", original).stdout
+
+
+def test_a_loss_survives_a_cut(tracewire, corpus, tmp_path):
+    export(tracewire, corpus / "ftrace/s390x-lost.dat", "-e", "sched_switch")
+    assert "CPU:0 [18503 EVENTS DROPPED]" in trace_cmd("report", tmp_path / "out.dat")
+
+
+def test_a_loss_after_the_last_event_survives(tracewire, tmp_path):
+    file = TraceDat({"": [ticks(2, 3)]}, options=[(CPU_STATS, b"CPU: 2\ndropped events: 9\n\0")])
+    export(tracewire, file.write(tmp_path / "in.dat"))
+    assert report(tracewire, "out.dat")[-1]["count"] == 9
+    assert "overrun: 9" in trace_cmd("report", "--stat", tmp_path / "out.dat")
+
+
+def test_tracepoints_come_from_perf_and_the_rest_is_named(tracewire, corpus, tmp_path):
+    original = corpus / "perf/s390x-inet_pton.data"
+    assert "stacks: 1 left out" in export(tracewire, original).stderr
+    assert events_by_trace_cmd(tmp_path / "out.dat") == events_in(report(tracewire, original))
+    assert "samples: 158 left out" in export(tracewire, corpus / "perf/arm64-group.data").stderr
+    assert report(tracewire, "out.dat") == []
+
+
+def test_each_target_gets_a_file(tracewire, corpus, tmp_path):
+    inputs = [corpus / "ftrace/s390x-gaps.dat", TraceDat({"": [ticks(1, 9)]}).write(tmp_path / "in.dat")]
+    assert "out-board.dat" in export(tracewire, *inputs).stderr
+    assert events_by_trace_cmd(tmp_path / "out.dat", tmp_path / "out-board.dat") == events_in(report(tracewire, *inputs))
+    assert "-o" in tracewire("export", *inputs, "--to", "trace.dat", "-o", "-", status=2).stderr
+
+
+def test_a_missing_temporary_folder_is_named(tracewire, corpus):
+    result = export(tracewire, corpus / "ftrace/arm-events.dat", env={"TMPDIR": "absent"}, status=1)
+    assert "absent" in result.stderr and "TMPDIR" in result.stderr
