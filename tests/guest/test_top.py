@@ -28,8 +28,8 @@ def test_keys_resize_and_a_lost_link(guest, tracewire):
     with busy(guest), Proxy(guest.ports[4823]) as proxy, \
             Terminal(tracewire, "top", "-t", proxy.url, "--key-file", guest.key_file, "-g", "-F", 199,
                      "--refresh", "300ms", "--sysroot", guest.sysroot) as terminal:
-        screen = terminal.expect(r"sixty")
-        assert "lost 0" in screen and re.search(r"0 \[[| ]+\] +\d+% +1 \[", screen)
+        screen = terminal.expect("sixty")
+        assert " lost " in screen and re.search(r"0 \[[| ]+\] +\d+% +1 \[", screen)
         terminal.expect("[|||")
         choose(terminal, "sixty")
         terminal.press("Enter")

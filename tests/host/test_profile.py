@@ -142,3 +142,11 @@ def test_go_reads_the_pprof_export(tracewire, tmp_path):
     assert re.search(r"^ +7 .* touch$", pprof("-top", "-sample_index=page-faults"), re.M)
     assert "lost 42 events" in pprof("-comments")
     assert "helper" in pprof("-tags")
+
+
+def test_a_function_graph_weighs_its_time(tracewire, corpus):
+    file = corpus / "ftrace/s390x-graph.dat"
+    outermost = sum(call.get("duration", 0) for call in tracewire.jsonl("graph", file)
+                    if call.get("depth") == 0)
+    stacks = folded(tracewire("profile", "--format", "folded", file).stdout)
+    assert sum(stacks.values()) == outermost > 0

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/base/text.h"
+#include "host/base/json.h"
 #include "host/base/vector_slot.h"
 
 /* What the page reads: a JSON object, then the bulk as varints. data.js is the other side. */
@@ -24,7 +24,7 @@ static inline void varint_add_signed(struct buffer *out, int64_t value)
 /* Values are written with a comma after them, which json_close takes back. */
 static inline void json_add_text(struct buffer *out, const char *text)
 {
-	text_add_json(out, text ? text : "", text ? strlen(text) : 0);
+	json_add_string(out, text ? text : "");
 	buffer_add_char(out, ',');
 }
 

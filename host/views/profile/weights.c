@@ -2,6 +2,7 @@
 
 #include <linux/perf_event.h>
 
+#include "host/views/call_feed.h"
 #include "host/views/profile/wall_clock.h"
 
 struct weigher {
@@ -10,8 +11,9 @@ struct weigher {
 	void *context;
 	VECTOR(struct measure *) measures;
 	VECTOR(struct measure *) by_event;
-	VECTOR(struct measure *) wall_clocks; /* by target */
-	struct wall_clock *wall_clock;	      /* NULL unless time off the CPU counts */
+	VECTOR(struct measure *) wall_clocks, graphs; /* by target */
+	struct calls *calls;
+	struct wall_clock *wall_clock; /* NULL unless time off the CPU counts */
 };
 
 bool event_is_clock(const struct event *event)
@@ -68,6 +70,31 @@ static void give_wall_time(void *context, const struct target *target, enum task
 	give(weigher, weighted);
 }
 
+static void weigh_calls(void *context, struct calls *calls, const struct call_tree *tree)
+{
+	struct weigher *weigher = context;
+	struct measure **slot = vector_slot(&weigher->graphs, tree->target->index);
+
+	vector_for_each(call, &tree->calls) {
+		if (call->state != CALL_RETURNED || !call->self)
+			continue;
+		if (!*slot)
+			*slot = add_measure(weigher, "function-graph", tree->target, true);
+		give(weigher, &(struct weighted_stack){
+				      .measure = *slot,
+				      .cpu = call->cpu,
+				      .pid = tree->pid,
+				      .tid = tree->tid,
+				      .comm = tree->comm,
+				      .time = call->time,
+				      .weight = call->self,
+				      .stack = calls_stack_of_call(calls, tree, call,
+								   MAX_SYNTHESIZED_FRAMES),
+				      .has_callers = true,
+			      });
+	}
+}
+
 struct weigher *weigher_new(struct analysis *analysis, bool off_cpu, weight_sink *sink,
 			    void *context)
 {
@@ -77,6 +104,8 @@ struct weigher *weigher_new(struct analysis *analysis, bool off_cpu, weight_sink
 	*weigher = (struct weigher){.analysis = analysis, .sink = sink, .context = context};
 	if (off_cpu || (timeline_off_cpu(analysis->timeline) && !events_named))
 		weigher->wall_clock = wall_clock_new(analysis, give_wall_time, weigher);
+	if (!events_named)
+		weigher->calls = analysis_watch_calls(analysis, weigh_calls, weigher);
 	return weigher;
 }
 
@@ -122,6 +151,9 @@ void weigher_add(struct weigher *weigher, const struct record *record)
 	struct analysis *analysis = weigher->analysis;
 
 	if (weigher->wall_clock && wall_clock_add(weigher->wall_clock, record))
+		return;
+	if (record->type == RECORD_EVENT && weigher->calls &&
+	    calls_is_graph_event(weigher->calls, record->event))
 		return;
 	if ((record->type == RECORD_SAMPLE || record->type == RECORD_EVENT) &&
 	    timeline_selects(analysis->timeline, analysis->selection, record))
@@ -176,6 +208,7 @@ void weigher_free(struct weigher *weigher)
 	vector_free(&weigher->measures);
 	vector_free(&weigher->by_event);
 	vector_free(&weigher->wall_clocks);
+	vector_free(&weigher->graphs);
 	wall_clock_free(weigher->wall_clock);
 	free(weigher);
 }

@@ -5,7 +5,8 @@
 
 /*
  * The one place where records become weighted stacks, for profiles, `top` and the exports:
- * samples by their period, other events one each, and time off the CPU by its length.
+ * samples by their period, other events one each, and traced calls and time off the CPU by their
+ * length.
  */
 struct weigher;
 

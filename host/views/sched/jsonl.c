@@ -1,30 +1,18 @@
-#include "host/base/text.h"
+#include "host/base/json.h"
 #include "host/views/sched/sched.h"
-
-static void add_number(struct buffer *out, const char *key, uint64_t value)
-{
-	buffer_printf(out, ",\"%s\":", key);
-	text_add_unsigned(out, value);
-}
-
-static void add_string(struct buffer *out, const char *key, const char *value)
-{
-	buffer_printf(out, ",\"%s\":", key);
-	text_add_json(out, value, strlen(value));
-}
 
 static void open_line(struct buffer *out, const char *type, const struct target *target)
 {
 	buffer_printf(out, "{\"type\":\"%s\"", type);
-	add_string(out, "target", target->name);
+	ADD_STRING(out, "target", target->name);
 }
 
 static void add_task(struct buffer *out, const struct sched_task *task)
 {
 	if (task->pid >= 0)
-		add_number(out, "pid", (uint64_t)task->pid);
-	add_number(out, "tid", (uint64_t)task->tid);
-	add_string(out, "comm", task->comm);
+		ADD_NUMBER(out, "pid", (uint64_t)task->pid);
+	ADD_NUMBER(out, "tid", (uint64_t)task->tid);
+	ADD_STRING(out, "comm", task->comm);
 }
 
 /* Leaves the object open. */
@@ -36,7 +24,7 @@ static void open_activity(struct buffer *out, struct activity activity)
 	if (activity.task)
 		add_task(out, activity.task);
 	else
-		add_string(out, "name", activity.name);
+		ADD_STRING(out, "name", activity.name);
 }
 
 static void add_shares(struct buffer *out, const char *key, const struct shares *shares)
@@ -45,7 +33,7 @@ static void add_shares(struct buffer *out, const char *key, const struct shares 
 	vector_for_each(share, &shares->list) {
 		buffer_fill(out, ',', share != shares->list.items);
 		open_activity(out, share->activity);
-		add_number(out, "duration", share->time);
+		ADD_NUMBER(out, "duration", share->time);
 		buffer_add_char(out, '}');
 	}
 	buffer_add_char(out, ']');
@@ -53,29 +41,29 @@ static void add_shares(struct buffer *out, const char *key, const struct shares 
 
 static void add_latency(struct buffer *out, const struct histogram *latency)
 {
-	add_number(out, "wakeups", latency->count);
+	ADD_NUMBER(out, "wakeups", latency->count);
 	if (!latency->count)
 		return;
-	add_number(out, "latency_mean", latency->sum / latency->count);
-	add_number(out, "latency_p50", histogram_percentile(latency, 0.5));
-	add_number(out, "latency_p90", histogram_percentile(latency, 0.9));
-	add_number(out, "latency_p99", histogram_percentile(latency, 0.99));
-	add_number(out, "latency_p999", histogram_percentile(latency, 0.999));
-	add_number(out, "latency_max", latency->max);
+	ADD_NUMBER(out, "latency_mean", latency->sum / latency->count);
+	ADD_NUMBER(out, "latency_p50", histogram_percentile(latency, 0.5));
+	ADD_NUMBER(out, "latency_p90", histogram_percentile(latency, 0.9));
+	ADD_NUMBER(out, "latency_p99", histogram_percentile(latency, 0.99));
+	ADD_NUMBER(out, "latency_p999", histogram_percentile(latency, 0.999));
+	ADD_NUMBER(out, "latency_max", latency->max);
 }
 
 static void add_cpu_line(struct buffer *out, const struct target_summary *target,
 			 const struct cpu_summary *cpu)
 {
 	open_line(out, "cpu", target->target);
-	add_number(out, "cpu", (uint64_t)(cpu - target->cpus.items));
-	add_number(out, "tasks", cpu->time[ACTIVITY_TASK]);
-	add_number(out, "irq", cpu->time[ACTIVITY_IRQ]);
-	add_number(out, "softirq", cpu->time[ACTIVITY_SOFTIRQ]);
-	add_number(out, "idle", cpu->time[ACTIVITY_IDLE]);
-	add_number(out, "unknown", cpu->time[ACTIVITY_UNKNOWN]);
-	add_number(out, "switches", cpu->switches);
-	add_number(out, "interrupts", cpu->interrupts);
+	ADD_NUMBER(out, "cpu", (uint64_t)(cpu - target->cpus.items));
+	ADD_NUMBER(out, "tasks", cpu->time[ACTIVITY_TASK]);
+	ADD_NUMBER(out, "irq", cpu->time[ACTIVITY_IRQ]);
+	ADD_NUMBER(out, "softirq", cpu->time[ACTIVITY_SOFTIRQ]);
+	ADD_NUMBER(out, "idle", cpu->time[ACTIVITY_IDLE]);
+	ADD_NUMBER(out, "unknown", cpu->time[ACTIVITY_UNKNOWN]);
+	ADD_NUMBER(out, "switches", cpu->switches);
+	ADD_NUMBER(out, "interrupts", cpu->interrupts);
 	buffer_add_text(out, "}\n");
 }
 
@@ -83,16 +71,16 @@ static void add_task_line(struct buffer *out, const struct task_summary *task)
 {
 	open_line(out, "task", task->task->target);
 	add_task(out, task->task);
-	add_number(out, "run", task->time[TASK_RUNNING]);
-	add_number(out, "runnable", task->time[TASK_WAITING]);
-	add_number(out, "sleep", task->time[TASK_SLEEPING] + task->time[TASK_BLOCKED]);
-	add_number(out, "blocked", task->time[TASK_BLOCKED]);
-	add_number(out, "switches", task->switches);
-	add_number(out, "waits", task->waits);
+	ADD_NUMBER(out, "run", task->time[TASK_RUNNING]);
+	ADD_NUMBER(out, "runnable", task->time[TASK_WAITING]);
+	ADD_NUMBER(out, "sleep", task->time[TASK_SLEEPING] + task->time[TASK_BLOCKED]);
+	ADD_NUMBER(out, "blocked", task->time[TASK_BLOCKED]);
+	ADD_NUMBER(out, "switches", task->switches);
+	ADD_NUMBER(out, "waits", task->waits);
 	if (task->waits) {
-		add_number(out, "wait_mean", task->wait_sum / task->waits);
-		add_number(out, "wait_max", task->wait_max);
-		add_number(out, "wait_max_time", task->wait_max_at);
+		ADD_NUMBER(out, "wait_mean", task->wait_sum / task->waits);
+		ADD_NUMBER(out, "wait_max", task->wait_max);
+		ADD_NUMBER(out, "wait_max_time", task->wait_max_at);
 	}
 	add_latency(out, &task->latency);
 	buffer_add_text(out, "}\n");
@@ -102,9 +90,9 @@ static void add_wakeup_line(struct buffer *out, const struct slow_wakeup *wakeup
 {
 	open_line(out, "wakeup", wakeup->task->target);
 	add_task(out, wakeup->task);
-	add_number(out, "cpu", (uint64_t)wakeup->cpu);
-	add_number(out, "time", wakeup->time);
-	add_number(out, "latency", wakeup->latency);
+	ADD_NUMBER(out, "cpu", (uint64_t)wakeup->cpu);
+	ADD_NUMBER(out, "time", wakeup->time);
+	ADD_NUMBER(out, "latency", wakeup->latency);
 	buffer_add_text(out, ",\"waker\":");
 	open_activity(out, wakeup->waker);
 	buffer_add_char(out, '}');
@@ -118,18 +106,18 @@ static void add_split_line(struct buffer *out, const struct guest_split *split)
 	if (split->task) {
 		add_task(out, split->task);
 	} else {
-		add_number(out, "cpu", (uint64_t)split->vcpu);
-		add_number(out, "host_tid",
+		ADD_NUMBER(out, "cpu", (uint64_t)split->vcpu);
+		ADD_NUMBER(out, "host_tid",
 			   (uint64_t)split->guest->vcpu_threads.items[split->vcpu]);
 	}
-	add_number(out, "duration", split->total);
-	add_number(out, "running", guest_split_running(split));
-	add_number(out, "in_exits", shares_total(&split->exits));
-	add_number(out, "preempted", shares_total(&split->preempted));
+	ADD_NUMBER(out, "duration", split->total);
+	ADD_NUMBER(out, "running", guest_split_running(split));
+	ADD_NUMBER(out, "in_exits", shares_total(&split->exits));
+	ADD_NUMBER(out, "preempted", shares_total(&split->preempted));
 	buffer_add_text(out, ",\"exits\":{");
 	vector_for_each(share, &split->exits.list) {
 		buffer_fill(out, ',', share != split->exits.list.items);
-		text_add_json(out, share->activity.name, strlen(share->activity.name));
+		json_add_string(out, share->activity.name);
 		buffer_add_char(out, ':');
 		text_add_unsigned(out, share->time);
 	}
@@ -142,8 +130,8 @@ void sched_add_jsonl(struct buffer *out, const struct sched_summary *summary,
 		     const struct target_summary *target)
 {
 	open_line(out, "summary", target->target);
-	add_number(out, "time", MIN(target->from, target->to));
-	add_number(out, "duration", target->to - MIN(target->from, target->to));
+	ADD_NUMBER(out, "time", MIN(target->from, target->to));
+	ADD_NUMBER(out, "duration", target->to - MIN(target->from, target->to));
 	add_latency(out, &target->latency);
 	buffer_add_text(out, "}\n");
 	vector_for_each(cpu, &target->cpus) {

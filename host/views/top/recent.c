@@ -12,6 +12,7 @@ static void add_load(struct recent *recent, const struct weighted_stack *weighte
 	struct cpu_load *cpu = vector_slot(&target->cpus, (size_t)MAX(weighted->cpu, 0));
 
 	cpu->samples++;
+	target->idle_is_sampled |= weighted->tid == 0;
 	if (!target->clock && measure->is_time)
 		target->clock = measure;
 	if (target->clock == measure && !weighted->state)
@@ -49,16 +50,13 @@ static void fade(struct recent *recent, struct recent_tree *tree, bool show)
 		tree->shown = old;
 }
 
-static void end_cpu_interval(struct cpu_load *cpu, uint64_t length, bool show)
+static void end_cpu_interval(struct cpu_load *cpu, uint64_t length, bool idle_is_sampled, bool show)
 {
-	/* Samples come in batches, so where idle time is sampled too, their sum is the truer
-	 * length. */
-	uint64_t sampled = cpu->busy + cpu->idle;
+	/* Samples come in batches and ticks get missed, so their sum is the truer length. */
+	uint64_t whole = MAX(cpu->busy + cpu->idle, idle_is_sampled ? 1 : length);
 
 	if (show) {
-		cpu->load = (double)cpu->busy / (double)(sampled > length * 3 / 4 && cpu->idle
-								 ? sampled
-								 : MAX(length, sampled));
+		cpu->load = (double)cpu->busy / (double)whole;
 		cpu->samples_per_second = (double)cpu->samples * SECOND / (double)length;
 	}
 	cpu->busy = cpu->idle = cpu->samples = 0;
@@ -71,7 +69,7 @@ void recent_end_interval(struct recent *recent, uint64_t length, bool show)
 	recent->samples_per_second = 0;
 	vector_for_each(target, &recent->targets) {
 		vector_for_each(cpu, &target->cpus) {
-			end_cpu_interval(cpu, length, show);
+			end_cpu_interval(cpu, length, target->idle_is_sampled, show);
 			recent->samples_per_second += cpu->samples_per_second;
 		}
 	}

@@ -10,6 +10,7 @@ struct cpu_load {
 
 struct target_load {
 	const struct measure *clock; /* NULL: no clock is sampled, so loads are not known */
+	bool idle_is_sampled;
 	VECTOR(struct cpu_load) cpus;
 };
 
