@@ -110,7 +110,8 @@ def chains_by_file_offset(samples, printed_mappings):
     for row in re.finditer(r"^(\d+) (\w+)-(\w+) \S+ (\w+) \S+ \d+ +(/.*)", printed_mappings, re.M):
         mappings[int(row[1]), row[5]].append([int(row[index], 16) for index in (2, 3, 4)])
     found = defaultdict(dict)
-    for sample in samples:
+    first_process = int(printed_mappings.split()[0])
+    for sample in (sample for sample in samples if sample["pid"] == first_process):
         for depth, (address, chain) in enumerate(physical_frames(sample)):
             module = chain[0].get("module")
             for start, end, offset in mappings[sample["pid"], module]:

@@ -77,6 +77,27 @@ static bool translate_registers(struct translation *to, Dwarf_Frame *frame, cons
 	return true;
 }
 
+/* glibc's arm64 resolver forgets the pair that the PLT pushed, which holds its return address. */
+static void include_return_address(struct rule *rule, const struct arch *arch)
+{
+	int32_t missing = 0;
+
+	for (unsigned i = 0; i < rule->count; i++) {
+		const struct recovery *recovery = &rule->recoveries[i];
+
+		if (recovery->column == rule->return_column && recovery->how == SAVED_AT_OFFSET &&
+		    recovery->operand >= 0 && recovery->operand < 2 * (int32_t)arch->word_size)
+			missing = recovery->operand + (int32_t)arch->word_size;
+	}
+	if (rule->kind != RULE_CALLED || rule->expressions)
+		return;
+	rule->cfa_offset += missing;
+	for (unsigned i = 0; i < rule->count; i++)
+		if (rule->recoveries[i].how == SAVED_AT_OFFSET)
+			rule->recoveries[i].operand =
+				(int32_t)((int64_t)rule->recoveries[i].operand - missing);
+}
+
 bool cfi_rule(Dwarf_CFI *cfi, const struct arch *arch, uint64_t address, struct arena *arena,
 	      struct rule *rule)
 {
@@ -101,5 +122,6 @@ bool cfi_rule(Dwarf_CFI *cfi, const struct arch *arch, uint64_t address, struct 
 	if (to.expression_count > 1 || to.expressions[0].count)
 		rule->expressions = arena_copy(arena, to.expressions,
 					       to.expression_count * sizeof(to.expressions[0]));
+	include_return_address(rule, arch);
 	return true;
 }

@@ -31,6 +31,7 @@ struct path {
 struct lookahead {
 	instruction_decoder *decode;
 	struct image *image;
+	uint64_t goal; /* 0: a return */
 	VECTOR(struct path) forks;
 	struct map visited;
 };
@@ -93,6 +94,29 @@ static bool rule_at_return(const struct path *path, struct rule *rule)
 	return true;
 }
 
+/* The path began at the function's start, so its stores tell where the caller's registers are. */
+static bool rule_at_goal(const struct path *path, struct rule *rule)
+{
+	const struct arch *arch = path->arch;
+	struct value sp = path->registers[arch->sp_column];
+	uint32_t saved = 0;
+
+	if (sp.kind != SUM || sp.base != arch->sp_column)
+		return false;
+	rule_start(rule, arch->sp_column, -(int64_t)sp.offset, (unsigned)arch->link_column);
+	for (size_t i = 0; i < path->store_count; i++) {
+		struct value place = path->stores[i].place, contents = path->stores[i].contents;
+
+		if (place.kind == SUM && place.base == arch->sp_column && contents.kind == SUM &&
+		    !contents.offset && contents.base != arch->sp_column &&
+		    !(saved >> contents.base & 1)) {
+			rule_saved_at(rule, contents.base, place.offset);
+			saved |= UINT32_C(1) << contents.base;
+		}
+	}
+	return true;
+}
+
 static bool follow(struct lookahead *ahead, struct path *path, struct rule *rule)
 {
 	while (ahead->visited.count < MAX_INSTRUCTIONS &&
@@ -102,12 +126,15 @@ static bool follow(struct lookahead *ahead, struct path *path, struct rule *rule
 
 		if (!code.size)
 			return false;
+		if (path->address == ahead->goal)
+			return rule_at_goal(path, rule);
 		memcpy(padded, code.data, MIN(code.size, sizeof(padded)));
 
 		struct instruction next = ahead->decode(path, padded);
 
 		if (next.flow == FLOW_RETURN || next.flow == FLOW_LOST)
-			return next.flow == FLOW_RETURN && rule_at_return(path, rule);
+			return next.flow == FLOW_RETURN && !ahead->goal &&
+			       rule_at_return(path, rule);
 		if (next.flow == FLOW_CALL)
 			path_forget(path, (unsigned)path->arch->link_column);
 		if (next.flow == FLOW_BRANCH && ahead->forks.count < MAX_FORKS) {
@@ -119,19 +146,10 @@ static bool follow(struct lookahead *ahead, struct path *path, struct rule *rule
 	return false;
 }
 
-bool lookahead_rule(const struct arch *arch, instruction_decoder *decode, const struct code *code,
-		    struct rule *rule)
+static bool explore(struct lookahead ahead, struct path path, struct rule *rule)
 {
-	struct lookahead ahead = {.decode = decode, .image = code->image};
-	struct path path = {.arch = arch, .address = code->address};
 	bool found = false;
 
-	if (!code->image)
-		return false;
-	for (unsigned column = 0; column < PC_COLUMN; column++)
-		path.registers[column] = (struct value){SUM, (uint8_t)column, 0};
-	if (!code->interrupted)
-		path_forget(&path, (unsigned)arch->link_column);
 	vector_push(&ahead.forks, path);
 	while (ahead.forks.count && !found) {
 		path = ahead.forks.items[--ahead.forks.count];
@@ -140,4 +158,29 @@ bool lookahead_rule(const struct arch *arch, instruction_decoder *decode, const 
 	vector_free(&ahead.forks);
 	map_free(&ahead.visited, NULL);
 	return found;
+}
+
+bool lookahead_rule(const struct arch *arch, instruction_decoder *decode, const struct code *code,
+		    struct rule *rule)
+{
+	struct lookahead ahead = {.decode = decode, .image = code->image};
+	struct path from_start = {.arch = arch};
+
+	if (!code->image)
+		return false;
+	for (unsigned column = 0; column < PC_COLUMN; column++)
+		from_start.registers[column] = (struct value){SUM, (uint8_t)column, 0};
+
+	struct path from_here = from_start;
+
+	from_here.address = code->address;
+	if (!code->interrupted)
+		path_forget(&from_here, (unsigned)arch->link_column);
+	if (explore(ahead, from_here, rule))
+		return true;
+	if (!code->function)
+		return false;
+	from_start.address = code->function->address;
+	ahead.goal = code->address;
+	return explore(ahead, from_start, rule);
 }

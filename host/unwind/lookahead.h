@@ -4,7 +4,8 @@
 
 /*
  * Finds a rule without tables, by following the code to the function's return and noting what that
- * does to the stack. An architecture decodes only the instructions that matter for this.
+ * does to the stack; or, if it never returns, from its start. An architecture decodes only the
+ * instructions that matter for this.
  */
 struct path;
 

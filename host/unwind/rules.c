@@ -7,21 +7,28 @@ enum {
 	CLONE_TAIL_SIZE = 32,
 };
 
-static bool starts_at(const struct code *code, uint64_t start, const struct trampoline *trampoline)
+static bool starts_at(const struct image *image, uint64_t start,
+		      const struct trampoline *trampoline)
 {
-	struct bytes bytes = image_bytes_at(code->image, start);
+	struct bytes bytes = image_bytes_at(image, start);
 
 	return bytes.size >= trampoline->size &&
 	       memcmp(bytes.data, trampoline->code, trampoline->size) == 0;
 }
 
-/* An interrupt may stop it at its system call, or inside that. */
 static bool is_in_trampoline(const struct code *code, const struct trampoline *trampoline)
 {
-	return starts_at(code, code->address, trampoline) ||
+	return starts_at(code->image, code->address, trampoline) ||
 	       (code->interrupted &&
-		(starts_at(code, code->address - trampoline->last_instruction, trampoline) ||
-		 starts_at(code, code->address - trampoline->size, trampoline)));
+		starts_at(code->image, code->address - trampoline->last_instruction, trampoline));
+}
+
+unsigned sigreturn_before(const struct arch *arch, const struct image *image, uint64_t address)
+{
+	for (const struct trampoline *each = arch->trampolines; each->size; each++)
+		if (starts_at(image, address - each->size, each))
+			return (unsigned)(each->size - each->last_instruction);
+	return 0;
 }
 
 /* Most trampolines have no unwind table, or one that leaves registers out. */

@@ -12,3 +12,6 @@ struct rule_store {
 const struct rule *rule_store_find(struct rule_store *store, const struct arch *arch,
 				   struct image *image, uint64_t address, bool interrupted);
 void rule_store_free(struct rule_store *store);
+
+/* The size of the sigreturn system call that ends at this address, or 0. */
+unsigned sigreturn_before(const struct arch *arch, const struct image *image, uint64_t address);

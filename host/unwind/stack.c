@@ -22,6 +22,7 @@ struct site {
 	bool filled, interrupted;
 	bool mapped;
 	bool after_call; /* as far as can be told */
+	uint8_t sigreturn_before;
 };
 
 struct unwinder {
@@ -101,6 +102,8 @@ static void fill_site(struct unwinder *unwinder, const struct arch *arch, struct
 	if (arch && code.mapping && (code.located || !code.image))
 		site->rule = rule_store_find(&unwinder->rules, arch, code.image,
 					     code.address + is_return, site->interrupted);
+	if (arch && code.located && site->interrupted)
+		site->sigreturn_before = (uint8_t)sigreturn_before(arch, code.image, code.address);
 	/* Nothing called a trampoline: the kernel made it the handler's return address. */
 	if (site->rule && site->rule->kind == RULE_SIGNAL)
 		is_return = false;
@@ -158,7 +161,11 @@ static enum stack_end unwind(struct unwinder *unwinder, struct machine *machine)
 	const uint64_t mask = address_mask(arch, unwinder->record->space);
 	const struct site *site =
 		site_at(unwinder, arch, machine->registers[arch->pc_column], true);
+	bool guessed = false;
 
+	/* What follows that system call belongs to another function. */
+	if (site->sigreturn_before && unwinder->record->in_kernel)
+		site = site_at(unwinder, arch, site->address - site->sigreturn_before, true);
 	for (;;) {
 		const struct rule *rule = site->rule;
 		struct image *image = site->image;
@@ -178,7 +185,8 @@ static enum stack_end unwind(struct unwinder *unwinder, struct machine *machine)
 		if (result == STEP_BEYOND_DUMP &&
 		    (!rule->guessed || unwinder->record->stack->memory_full))
 			return ran_out_of_dump(unwinder);
-		if (result == STEP_DONE && !address && !rule->guessed)
+		guessed |= rule->guessed;
+		if (result == STEP_DONE && !address && !guessed)
 			return STACK_COMPLETE;
 		if (result == STEP_DONE)
 			site = site_at(unwinder, arch, address, rule->kind == RULE_SIGNAL);

@@ -238,8 +238,12 @@ static bool guess_rule(const struct code *code, struct rule *rule)
 	bool listed =
 		exidx_rule(code->image->files.binary, code->address - !code->interrupted, rule);
 
+	/* Stripped code has a debug file, which is better than a guess; the vDSO has none. */
+	bool last_resort =
+		code->image->path[0] == '[' || (code->function && !code->function->exported);
+
 	/* The index is wrong in prologues and epilogues, where only an interrupt can stop. */
-	if ((listed ? code->interrupted : code->function && !code->function->exported) &&
+	if ((listed ? code->interrupted : last_resort) &&
 	    lookahead_rule(&arch_arm, is_thumb(code) ? decode_thumb : decode_arm, code, &exact)) {
 		*rule = exact;
 		return true;
