@@ -486,6 +486,8 @@ static void send_finished(const struct session *session, tw_Finished finished)
 	finished.exit_status = session->command.exit_status;
 	finished.command_user_time = session->command.user_time;
 	finished.command_system_time = session->command.system_time;
+	/* Metadata would overtake the command's last output. */
+	outbox_flush();
 	outbox_send(&(tw_Message){.which_body = tw_Message_finished_tag, .finished = finished},
 		    NO_BYTES);
 	outbox_flush();

@@ -195,6 +195,10 @@ bool ftrace_open(struct ftrace **opened, const struct scope *scope, struct perf 
 	kernel_file_send(KERNEL_FILE(PRINTK_FORMATS), ftrace->tracefs, "printk_formats");
 	if (scope->start->extract)
 		return find_existing(ftrace, scope->start->instance, failure);
+	/* Anyone may write a marker to the instance, whether or not markers were asked for. */
+	kernel_file_send(
+		&(tw_KernelFile){.kind = tw_KernelFile_Kind_EVENT_FORMAT, .name = "ftrace"},
+		ftrace->tracefs, "events/ftrace/print/format");
 	/* Probes come first, so that they are removed after the instances that use them. */
 	return probes_define(ftrace, failure) &&
 	       (!tracer || tracer_configure(ftrace, tracer, failure)) &&
