@@ -27,5 +27,6 @@ demo:
 	@scripts/demo $(DEMO_BOARD)
 
 bench: deps
+	@scripts/deps bench
 	@$(MAKE) all
 	@PYTHONPATH=scripts $(PYTHON) tests/bench/run.py $(BENCH)

@@ -1,5 +1,5 @@
 include boards/qemu-x86_64/board.mk
-PACKAGES = qemu-system-x86 flex bison bc
+PACKAGES = flex bison bc
 KERNEL = 7.3
 KERNEL_CONFIG = boards/qemu-x86_64-retaddr/kernel.config
 KERNEL_IMAGE = arch/x86/boot/bzImage

@@ -67,7 +67,8 @@ class Board:
             return [program, *arguments]
         suite = "bookworm-backports" if default_suite() == "bookworm" else default_suite()
         tree = Archive(suite, "amd64").tree([self.qemu_package])
-        return [*command_in(tree, program), "-L", f"{tree}/usr/share/qemu", *arguments]
+        return [*command_in(tree, program), "-L", f"{tree}/usr/share/qemu",
+                "-L", f"{tree}/usr/share/seabios", *arguments]
 
 
 @functools.cache

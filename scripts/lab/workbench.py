@@ -21,8 +21,11 @@ grep -s '' tracing_on current_tracer trace_clock trace_options set_event set_eve
     buffer_percent tracing_cpumask tracing_thresh max_graph_depth \\
     set_ftrace_filter set_ftrace_notrace set_ftrace_pid set_graph_function set_graph_notrace \\
     saved_cmdlines_size dynamic_events kprobe_events uprobe_events
-# The kernel allocates this buffer when it is first used, and cannot undo that.
-sed 's/.*expanded: //; s/)//; s/^/buffer_size_kb:/' buffer_size_kb
+# The kernel allocates this buffer when it is first used, and cannot undo that, so do it now.
+sed -n 's/.*expanded: \\(.*\\))/\\1/p' buffer_size_kb | while read -r size; do
+    echo $size >buffer_size_kb
+done
+grep -H '' buffer_size_kb
 cd /proc/sys/kernel
 grep -s '' kptr_restrict perf_event_paranoid perf_event_max_stack perf_event_mlock_kb \\
     ftrace_enabled sched_schedstats
