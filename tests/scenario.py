@@ -52,7 +52,7 @@ def describe_event(name, number, fields, print_format):
 
 def packed_words(*words):
     """Each word spelled out, which the sample packing always allows."""
-    return b"".join(b"\xf8" + struct.pack("<Q", 2 * word if word < 2**63 else 2**65 - 2 * word - 1)
+    return b"".join(b"\xd7" + struct.pack("<Q", 2 * word if word < 2**63 else 2**65 - 2 * word - 1)
                     for word in words)
 
 

@@ -146,7 +146,7 @@ def test_go_reads_the_pprof_export(tracewire, tmp_path):
 
 def test_a_function_graph_weighs_its_time(tracewire, corpus):
     file = corpus / "ftrace/s390x-graph.dat"
-    outermost = sum(call.get("duration", 0) for call in tracewire.jsonl("graph", file)
-                    if call.get("depth") == 0)
+    own_time = sum(row["self"] for row in tracewire.jsonl("graph", "--summary", file))
     stacks = folded(tracewire("profile", "--format", "folded", file).stdout)
-    assert sum(stacks.values()) == outermost > 0
+    assert sum(stacks.values()) == own_time
+    assert "cat;vfs_read;rw_verify_area" in stacks

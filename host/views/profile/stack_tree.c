@@ -150,6 +150,7 @@ struct stack_tree stack_tree_reshape(const struct stack_tree *tree, const struct
 
 		if (pattern && !focus(&path, matches, reshaping.callers_of))
 			continue;
+		path.count = reshaping.depth ? MIN(path.count, reshaping.depth) : path.count;
 		for (size_t i = path.count; !reshaping.invert && i-- > 0;)
 			vector_push(&downward, path.labels[i]);
 		path.labels = reshaping.invert ? path.labels : downward.items;

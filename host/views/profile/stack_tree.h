@@ -47,7 +47,8 @@ static inline const uint32_t *stack_tree_children(const struct stack_tree *tree,
 struct reshaping {
 	/* Keep the stacks through this function (a name or a glob), and only one side of it. */
 	const char *callers_of, *callees_of;
-	bool invert; /* innermost frames at the root */
+	size_t depth; /* keep only this many of the innermost frames; 0 for all */
+	bool invert;  /* innermost frames at the root */
 };
 
 /* The result is finished. */

@@ -30,7 +30,8 @@ static struct flat_rows rows_of(const struct top_state *state, const struct stac
 		return stack_tree_flatten(tree, labels, labels->key >= BY_THREAD);
 	AUTO(stack_tree_free)
 	struct stack_tree callers = stack_tree_reshape(
-		tree, labels, (struct reshaping){.callers_of = state->callers_of->name});
+		tree, labels,
+		(struct reshaping){.callers_of = state->callers_of->name, .depth = 2});
 
 	return stack_tree_flatten(&callers, labels, false);
 }
@@ -49,7 +50,9 @@ static void list_rows(struct top_state *state)
 		flat_rows_sort(&state->rows, state->by_total || state->callers_of);
 	}
 	vector_for_each(row, &state->rows.list) {
-		if (!row->total.of[SIDE_NEW] || !strcasestr(row->label->name, state->filter))
+		if (!row->total.of[SIDE_NEW] ||
+		    (state->callers_of && row->label->plain == state->callers_of->plain) ||
+		    !strcasestr(row->label->name, state->filter))
 			continue;
 		if (row->label->plain == state->chosen)
 			state->cursor = kept;
