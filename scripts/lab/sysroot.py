@@ -52,13 +52,13 @@ LIBRARIES = [
 ]
 
 
-def write_specs(board: Board, folder: Path) -> None:
-    """Points musl's own gcc specs at the unpacked packages, and at `folder` once finished."""
+def write_specs(board: Board, libc: Path, folder: Path) -> None:
+    """Points musl's own gcc specs at the unpacked packages and the start files in `libc`."""
     tree = board.archive.tree(["musl-dev", "musl", "linux-libc-dev"], dependencies=False)
     specs = next(tree.glob("usr/lib/*/musl-gcc.specs")).read_text()
     specs = specs.replace("/usr/", f"{tree}/usr/")
     for name in START_FILES:
-        specs = re.sub(rf"/\S+/{name}", f"{folder.with_suffix('')}/lib/{name}", specs)
+        specs = re.sub(rf"/\S+/{name}", f"{libc}/{name}", specs)
     (folder / "musl.specs").write_text(specs)
     for name in ("linux", "asm-generic", f"{board.toolchain}/asm"):
         (folder / "include" / Path(name).name).symlink_to(tree / "usr/include" / name)
@@ -75,7 +75,7 @@ def build_libc(board: Board, folder: Path) -> None:
         files = [f"lib/{name}" for name in ("libc.a", *START_FILES)]
         run(["make", "-s", f"-j{os.cpu_count()}", *files], cwd=work, env=environment)
         for name in files:
-            shutil.copy(Path(work, name), folder / name)
+            shutil.copy(Path(work, name), folder)
 
 
 def build_library(board: Board, library: Library, folder: Path) -> None:
@@ -99,18 +99,19 @@ def build_library(board: Board, library: Library, folder: Path) -> None:
 
 def musl_sysroot(board: Board) -> Path:
     """A folder with musl.specs, include/ and lib/."""
+    compiler = run([f"{board.toolchain}-gcc", "-dumpfullversion"])
+    libc_key = digest(board.debian_suite, compiler, SIZE_FLAGS, NO_FLOAT_PRINTF)
+
     def fill(folder: Path) -> None:
         say(f"building the agent's libraries for {board.debian_arch}, once")
-        (folder / "lib").mkdir()
+        libc = cached(f"musl/{board.debian_arch}-{libc_key}", lambda into: build_libc(board, into))
+        shutil.copytree(libc, folder / "lib")
         shutil.copytree(source("mbedtls", SOURCE_SUITE) / "include/mbedtls",
                         folder / "include/mbedtls")
         shutil.copy(MBEDTLS_CONFIG, folder / "include/mbedtls/config.h")
-        write_specs(board, folder)
-        build_libc(board, folder)
+        write_specs(board, libc, folder)
         for library in LIBRARIES:
             build_library(board, library, folder)
 
-    compiler = run([f"{board.toolchain}-gcc", "-dumpfullversion"])
-    key = digest(board.debian_suite, compiler, LIBRARIES, START_FILES, SIZE_FLAGS, HOT_FILES,
-                 NO_FLOAT_PRINTF, MBEDTLS_CONFIG.read_text())
+    key = digest(libc_key, LIBRARIES, HOT_FILES, MBEDTLS_CONFIG.read_text())
     return cached(f"sysroots/{board.debian_arch}-{key}", fill)
