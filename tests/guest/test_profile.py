@@ -53,7 +53,8 @@ def test_wall_clock_shares(guest, tracewire):
 def test_a_sleep_has_its_stack_its_length_and_its_waker(guest, tracewire):
     stacks, truth = record_shares(guest, tracewire, "--off-cpu")
     assert 0.9 * 25 * 40e6 <= weight(stacks, "nap", "[") <= truth["nap"]
-    assert weight(stacks, "nap", "[sleeping, woken by alarm]") == weight(stacks, "nap", "[sleeping") > 0
+    assert weight(stacks, "nap", "[sleeping, woken by alarm]") == \
+        weight(stacks, "nap", "[sleeping") > 0
     assert all(weight(stacks, part) for part in PARTS)
     tasks = {row["comm"]: row for row in tracewire.jsonl("sched") if row["type"] == "task"}
     assert tasks["alarm"]["wakeups"] >= 25 and tasks["shares"]["run"] >= 0.9e9

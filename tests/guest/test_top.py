@@ -26,8 +26,8 @@ def choose(terminal, name):
 @on("qemu-arm64", full("qemu-s390x"), full("qemu-arm"))
 def test_keys_resize_and_a_lost_link(guest, tracewire):
     with busy(guest), Proxy(guest.ports[4823]) as proxy, \
-            Terminal(tracewire, "top", "-t", proxy.url, "--key-file", guest.key_file, "-g", "-F", 199,
-                     "--refresh", "300ms", "--sysroot", guest.sysroot) as terminal:
+            Terminal(tracewire, "top", "-t", proxy.url, "--key-file", guest.key_file, "-g",
+                     "-F", 199, "--refresh", "300ms", "--sysroot", guest.sysroot) as terminal:
         screen = terminal.expect("sixty")
         assert " lost " in screen and re.search(r"0 \[[| ]+\] +\d+% +1 \[", screen)
         terminal.expect("[|||")

@@ -29,7 +29,8 @@ def profile(tracewire, tmp_path):
 
 def table(text):
     """Each row's name, without its module, and its percentages."""
-    rows = re.findall(r"^((?: +[-+\d.]+%?)+?)(?: +[\d.]+ (?:[mun]s|s ))+  (.*?)(?:  \S+)?$", text, re.M)
+    rows = re.findall(r"^((?: +[-+\d.]+%?)+?)(?: +[\d.]+ (?:[mun]s|s ))+  (.*?)(?:  \S+)?$",
+                      text, re.M)
     return [(name, *map(float, numbers.replace("%", "").split())) for numbers, name in rows]
 
 

@@ -9,9 +9,9 @@ static char *read_terminal(int terminal, struct buffer *seen)
 {
 	seen->size = 0;
 	CU_ASSERT_FATAL(write(STDERR_FILENO, "$", 1) == 1);
-	do
+	do {
 		CU_ASSERT_FATAL(read(terminal, buffer_room(seen, 1), 1) == 1);
-	while (seen->data[seen->size++] != '$');
+	} while (seen->data[seen->size++] != '$');
 	seen->size--;
 	return buffer_text(seen);
 }

@@ -76,7 +76,7 @@ void lanes_add(struct lanes *lanes, const struct target *target, int cpu, uint64
 	lane->additions++;
 	if (last && merge(last, &slice, lanes->resolution))
 		return;
-	vector_push(&lane->slices, slice);
+	*vector_slot(&lane->slices, lane->slices.count) = slice;
 	if (++lanes->slice_count <= MAX_SLICES)
 		return;
 	/* Leaves room, so that the cost of coarsening is spread over many additions. */

@@ -14,7 +14,7 @@ struct samples {
 	uint64_t first_time, last_time; /* microseconds */
 };
 
-/* A weight_sink. */
-void samples_add(void *samples, const struct weighted_stack *weighted);
+/* A weight_sink, whose context is a struct samples. */
+void samples_add(void *context, const struct weighted_stack *weighted);
 void samples_write(struct samples *samples, const struct weigher *weigher, struct payload *payload);
 void samples_free(struct samples *samples);

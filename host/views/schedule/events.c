@@ -151,7 +151,7 @@ struct sched_event sched_decode(struct sched_decoder *decoder, const struct reco
 	uint64_t values[MAX_FIELDS] = {0};
 
 	if (!binding->rule || !record->payload.size)
-		return (struct sched_event){SCHED_EVENT_NONE};
+		return (struct sched_event){.kind = SCHED_EVENT_NONE};
 	for (size_t i = 0; i < MAX_FIELDS && binding->fields[i]; i++)
 		values[i] = field_number(binding->fields[i], record->payload);
 	struct sched_event event = {.kind = binding->rule->kind, .tid = (int)values[0]};

@@ -184,7 +184,7 @@ static void switch_out(struct schedule *schedule, struct machine *machine,
 	tell_task(schedule, machine, task, record->cpu, record->time, true);
 	enter_state(task, state, record->cpu, record->time);
 	if (state == TASK_WAITING || !task->woken_early)
-		task->waker = (struct activity){ACTIVITY_UNKNOWN};
+		task->waker = (struct activity){.kind = ACTIVITY_UNKNOWN};
 	if (state == TASK_DEAD)
 		map_remove(&machine->tasks, (uint64_t)task->about.tid);
 }
@@ -349,7 +349,7 @@ bool schedule_add(struct schedule *schedule, const struct record *record)
 		schedule->started = true;
 	}
 	struct machine *machine = find_machine(schedule, record->target);
-	struct sched_event event = {SCHED_EVENT_NONE};
+	struct sched_event event = {.kind = SCHED_EVENT_NONE};
 
 	if (record->time > schedule->to) {
 		vector_for_each(each, &schedule->machines) {
@@ -398,7 +398,7 @@ void schedule_finish(struct schedule *schedule)
 			continue;
 		refresh_names(task);
 		if (task->state != TASK_WAITING)
-			task->waker = (struct activity){ACTIVITY_UNKNOWN};
+			task->waker = (struct activity){.kind = ACTIVITY_UNKNOWN};
 		tell_task(schedule, machine, task, task->cpu, machine->last_event, false);
 	}
 }

@@ -27,8 +27,8 @@ struct recent {
 	double samples_per_second;
 };
 
-/* A weight_sink. */
-void recent_add(void *recent, const struct weighted_stack *weighted);
+/* A weight_sink, whose context is a struct recent. */
+void recent_add(void *context, const struct weighted_stack *weighted);
 /* With `show`, what has come so far replaces what is shown. */
 void recent_end_interval(struct recent *recent, uint64_t length, bool show);
 /* Starts the profile afresh. */
