@@ -34,7 +34,8 @@ class TraceDat:
         return self.pack(layout, len(text)) + text.encode()
 
     def format(self, name, number, fields, print_format):
-        common = [("unsigned short common_type", 0, 2, 0), ("int common_pid", 4, 4, 1)]
+        common = [("unsigned short common_type", 0, 2, 0), ("u8 common_flags", 2, 1, 0),
+                  ("u8 common_preempt_count", 3, 1, 0), ("int common_pid", 4, 4, 1)]
         lines = ["".join(FIELD.format(*one) for one in group) for group in (common, fields)]
         return self.sized("Q", f"name: {name}\nID: {number}\nformat:\n{lines[0]}\n{lines[1]}\n"
                                f"print fmt: {print_format}\n")

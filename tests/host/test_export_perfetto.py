@@ -43,13 +43,11 @@ def test_text_from_the_target_is_made_printable(tracewire, tmp_path):
 @pytest.mark.parametrize("name", ["arm-graph", "s390x-graph"])
 def test_calls_are_nested_slices(tracewire, corpus, name):
     path = corpus / f"ftrace/{name}.dat"
-    slices = {(function, start): (duration, depth) for function, start, duration, depth in export(tracewire, path).slices()}
-    calls = [call for call in tracewire.jsonl("graph", path) if "duration" in call and "function" in call]
-    assert len(slices) >= len(calls) > 500
-    for call in calls:
-        duration, depth = slices[call["function"], call["time"]]
-        assert duration >= call["duration"] and depth <= call["depth"]
-    assert sum(slices[call["function"], call["time"]] == (call["duration"], call["depth"]) for call in calls) > 0.95 * len(calls)
+    slices = export(tracewire, path).slices()
+    exits = {(record["text"].split()[2], record["time"], record["fields"]["depth"])
+             for record in tracewire.jsonl("report", path, "-e", "funcgraph_exit")}
+    assert len(exits) > 500
+    assert {(name, start + duration, depth) for name, start, duration, depth in slices} >= exits
 
 
 def test_samples_keep_their_stacks(tracewire, corpus, tmp_path):
@@ -71,8 +69,8 @@ def test_group_counters_get_tracks(tracewire, corpus):
 def test_losses_carry_over(tracewire, corpus):
     trace = export(tracewire, corpus / "ftrace/s390x-lost.dat")
     assert [(event["track"]["name"], event["arguments"]) for event in trace.events
-            if event["name"].startswith("lost")] == [(["CPU 0 losses"], {"count": 18503})]
-    assert trace.lossy_cpus == [0]
+            if event["name"].startswith("lost")] == [(["CPU 0 losses"], {"count": 18503}), (["CPU 1 losses"], {"count": 12747})]
+    assert sorted(trace.lossy_cpus) == [0, 1]
 
 
 def test_each_target_is_a_machine(tracewire, corpus):

@@ -12,11 +12,18 @@ def report(tracewire, *arguments):
     return [{**record, "target": None} for record in tracewire.jsonl("report", *arguments)]
 
 
+def stacks_apart(path):
+    """A stack's record takes the time of its event, so those are only counted."""
+    events = events_by_trace_cmd(path)
+    assert events
+    return len(events), [event for event in events if event[3] != "kernel_stack"]
+
+
 @pytest.mark.parametrize("name", ["x86_64-events", "arm-graph", "arm64-sparse128", "s390x-gaps", "s390x-instances"])
 def test_trace_cmd_reads_the_same_events(tracewire, corpus, tmp_path, name):
     original = corpus / f"ftrace/{name}.dat"
     export(tracewire, original)
-    assert events_by_trace_cmd(tmp_path / "out.dat") == events_by_trace_cmd(original) != []
+    assert stacks_apart(tmp_path / "out.dat") == stacks_apart(original)
     assert tracewire("report", "out.dat").stdout == tracewire("report", original).stdout
 
 

@@ -2,6 +2,7 @@
 
 import gzip
 import itertools
+import re
 import resource
 import subprocess
 import sys
@@ -101,9 +102,8 @@ def test_every_archived_format_prints(tracewire, corpus, tmp_path):
         assert len(records) == len(formats)
         for record, (system, text) in zip(records, formats):
             assert record["event"] == f"{system}:{text.split()[1]}"
-            fields = [line for line in text.splitlines()
-                      if line.startswith("\tfield") and " common_" not in line]
-            assert len(record.get("fields", {})) >= len(fields), record
+            names = re.findall(r"(\w+)(?:\[.*\])?;\toffset", text)
+            assert {name for name in names if not name.startswith("common_")} <= set(record.get("fields", {}))
         total += len(formats)
     assert total == 4519
 

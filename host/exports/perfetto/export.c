@@ -236,8 +236,9 @@ static void end_calls(struct buffer *out, const struct machine *machine, uint64_
 	     index = tree->calls.items[index].parent) {
 		const struct call *call = &tree->calls.items[index];
 
-		*latest = MAX(*latest,
-			      call->state == CALL_RETURNED ? call->time + call->duration : 0);
+		/* Not by its duration, which is on another clock and may reach into the next call. */
+		if (call->state == CALL_RETURNED)
+			*latest = MAX(*latest, call->exit_time);
 		if (call->state != CALL_OPEN)
 			end_event(out, begin_event(out, machine, *latest, track,
 						   perfetto_TrackEvent_Type_SLICE_END));
