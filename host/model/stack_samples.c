@@ -123,7 +123,7 @@ static const struct stack_sample *neighbour(const struct cpu_samples *cpu, size_
 
 /*
  * A tracepoint serves ftrace and perf one after the other, always in the same order. Equal events
- * can lie on both sides of a sample, so the side on which samples were nearer so far decides.
+ * can lie on both sides of a sample, so the side on which lone samples have lain decides.
  */
 static const struct stack_sample *
 find_sample(const struct cpu_samples *cpu, struct event_state *event, const struct record *record)
@@ -134,13 +134,13 @@ find_sample(const struct cpu_samples *cpu, struct event_state *event, const stru
 
 	if (after && after->time == record->time)
 		return after;
-	if (after && (!before || distance(after, record) < distance(before, record)))
-		event->stack_order++;
-	else if (before)
-		event->stack_order--;
-	if (!before || !after)
+	if (!before || !after) {
+		event->stack_order += (after != NULL) - (before != NULL);
 		return before ? before : after;
-	return event->stack_order > 0 ? after : before;
+	}
+	if (event->stack_order)
+		return event->stack_order > 0 ? after : before;
+	return distance(after, record) < distance(before, record) ? after : before;
 }
 
 void stack_samples_join(struct event_state *event, struct record *record, struct raw_stack *stack)

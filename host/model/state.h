@@ -39,7 +39,7 @@ struct event_state {
 	struct event event;
 	VECTOR(const struct event *) members; /* of the group that it leads, itself first */
 	bool has_stack_samples;
-	int stack_order; /* votes: above 0 if a stack sample follows its event */
+	int64_t stack_order; /* votes: above 0 if a stack sample follows its event */
 
 	/* Set when its first record is read. */
 	bool classified;

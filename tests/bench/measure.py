@@ -53,6 +53,8 @@ def words(command: Command) -> list[str]:
 
 
 def cost_of(command: Command, output: Path = Path("/dev/null")) -> Cost:
+    if "-o" in command:
+        Path(words(command)[command.index("-o") + 1]).unlink(missing_ok=True)
     with tempfile.NamedTemporaryFile("r") as usage, output.open("wb") as sink:
         start = time.perf_counter()
         result = subprocess.run(["time", "-o", usage.name, "-f", "%U %S %M", *words(command)],

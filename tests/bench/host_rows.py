@@ -1,0 +1,180 @@
+"""The rows about reading files. Each first checks that both tools give the same answer."""
+
+import json
+import re
+import tempfile
+from collections import Counter
+from pathlib import Path
+from typing import Iterator
+
+import inputs
+from lab.base import LabError
+from lab.board import Board
+from lab.kernel import kernel_for
+from measure import (TRACEWIRE, Command, Row, duration, expect_same, output_of, race,
+                     time_row, tool)
+
+BOARDS = {"qemu-x86_64": "x86_64", "qemu-s390x": "s390x (big-endian)", "qemu-arm": "arm (32-bit)"}
+EVENT_LINE = re.compile(rb"-(\d+) +\[(\d{3})\] \S+ +(\d+\.\d{6}): ")
+PERF_FRAME = re.compile(rb"^\t *[0-9a-f]+ ([^\s+]+)", re.MULTILINE)
+
+
+def trace_cmd(file: Path, *options: str) -> Command:
+    return [*tool("trace-cmd"), "report", "-i", file, *options]
+
+
+def perf(file: Path, *options: str) -> Command:
+    return [*tool("perf"), *options, "-i", file]
+
+
+def against_peer(job: str, label: str, file: Path, ours: Command, theirs: Command, goal: float,
+                 memory_goal: float = 0) -> Iterator[Row]:
+    """On the peer's own file, and on a .twr of the same records."""
+    files = (file, inputs.as_twr(file))
+    *our_costs, their_cost = race(*([TRACEWIRE, *ours, each] for each in files), theirs)
+    for each, cost in zip(files, our_costs):
+        yield time_row(job, f"{label}, `{each.suffix}`", cost, their_cost, goal)
+    for each, cost in zip(files, our_costs if memory_goal else ()):
+        yield Row("peak memory of the same", f"{label}, `{each.suffix}`",
+                  f"{cost.megabytes:.0f} MB", f"{their_cost.megabytes:.0f} MB",
+                  their_cost.megabytes / cost.megabytes, memory_goal)
+
+
+def our_output(file: Path, *arguments: object) -> bytes:
+    """Which must not depend on the kind of file."""
+    output = output_of([TRACEWIRE, *arguments, file])
+    if output != output_of([TRACEWIRE, *arguments, inputs.as_twr(file)]):
+        raise LabError(f"`{arguments[0]}` differs between {file} and its .twr")
+    return output
+
+
+def check_events(ours: bytes, theirs: bytes) -> int:
+    """Compares each line's thread, CPU and time, in any order."""
+    def digest(text: bytes) -> tuple[int, int]:
+        hashes = [hash(match.groups()) for match in EVENT_LINE.finditer(text)]
+        return len(hashes), sum(hashes)
+
+    mine = digest(ours)
+    expect_same("the events' count and digest", mine if mine[0] else None, digest(theirs))
+    return mine[0]
+
+
+def report() -> Iterator[Row]:
+    for board, name in BOARDS.items():
+        file = inputs.events(board)
+        count = check_events(our_output(file, "report"), output_of(trace_cmd(file, "-N")))
+        yield from against_peer("`report` / `trace-cmd report -N`",
+                                f"{count / 1e6:.1f} M events, {name}", file, ["report"],
+                                trace_cmd(file, "-N"), 10)
+
+
+def filtered() -> Iterator[Row]:
+    for board, name in BOARDS.items():
+        file = inputs.events(board)
+        ours = ["report", "-e", "sched_switch", "--filter", "next_pid < 20 && next_pid > 0"]
+        theirs = trace_cmd(file, "-N", "-F", "sched_switch: next_pid < 20 && next_pid > 0")
+        count = check_events(our_output(file, *ours), output_of(theirs))
+        yield from against_peer("`report --filter` / `trace-cmd report -F`",
+                                f"{count} matches, {name}", file, ours, theirs, 3)
+
+
+def time_range() -> Iterator[Row]:
+    for kind in ("dat", "twr"):
+        file = inputs.gigabyte(kind)
+        about = inputs.info(file)
+        span = (about["end"] - about["start"]) / 1e9
+        part = [TRACEWIRE, "report", file, "--time", f"+{span * 0.5:.9f},+{span * 0.51:.9f}"]
+        share = output_of(part).count(b"\n") / about["records"]
+        if not 0.005 < share < 0.015:
+            raise LabError(f"a hundredth of {file}'s time gave {share:.2%} of its events")
+        ours, whole = race(part, [TRACEWIRE, "report", file])
+        yield time_row("`report --time` / our own full pass",
+                       f"{share:.1%} of {about['records'] / 1e6:.0f} M events, "
+                       f"{file.stat().st_size / inputs.GIGABYTE:.1f} GiB `.{kind}`",
+                       ours, whole, 30)
+
+
+def check_stacks(file: Path) -> int:
+    """perf loses some stacks part of the way, so this compares where samples were taken."""
+    def innermost(text: bytes, separator: bytes) -> Counter[bytes]:
+        samples = (PERF_FRAME.search(each) for each in text.split(separator)[1:])
+        return Counter(frame[1] if frame else b"" for frame in samples)
+
+    ours = innermost(our_output(file, "report"), b" period=")
+    theirs = innermost(output_of(perf(file, "script", "--inline")), b" cpu-clock:u:")
+    expect_same("the numbers of samples", ours.total(), theirs.total())
+    if (ours & theirs).total() < 0.9 * ours.total():
+        raise LabError(f"the innermost frames of {file} differ: {(ours - theirs).most_common(5)}")
+    return ours.total()
+
+
+def stacks() -> Iterator[Row]:
+    file = inputs.many_samples()
+    label = f"{check_stacks(file):,} DWARF samples of CPython"
+    yield from against_peer("`report` / `perf script --inline`", label, file, ["report"],
+                            perf(file, "script", "--inline"), 6, memory_goal=4)
+
+
+def profile() -> Iterator[Row]:
+    file = inputs.many_samples()
+    theirs = perf(file, "report", "--stdio")
+    folded = our_output(file, "profile", "--format", "folded").splitlines()
+    total = re.search(rb"Event count \(approx.\): (\d+)", output_of(theirs))
+    expect_same("the total periods", sum(int(line.rsplit(b" ", 1)[1]) for line in folded),
+                total and int(total[1]))
+    yield from against_peer("`profile --format tree` / `perf report --stdio`",
+                            f"{inputs.info(file)['records']:,} DWARF samples of CPython", file,
+                            ["profile", "--format", "tree"], theirs, 8)
+
+
+def graph() -> Iterator[Row]:
+    file = inputs.graph()
+    ours = ["graph", "--vmlinux", kernel_for(Board.named("qemu-x86_64")).vmlinux()]
+    calls = output_of(trace_cmd(file)).count(b" funcgraph_entry: ")
+    summary = output_of([TRACEWIRE, "graph", "--format", "jsonl", "--no-inline", file])
+    if not 0 <= summary.count(b'"function":') - calls < 100:
+        raise LabError(f"the numbers of calls in {file} differ")
+    yield from against_peer("`graph --vmlinux` / `trace-cmd report`", f"{calls / 1e6:.1f} M calls",
+                            file, ours, trace_cmd(file), 3)
+
+
+def sched() -> Iterator[Row]:
+    file = inputs.scheduling()
+    theirs = perf(file, "sched", "latency", "-p")
+    rows = map(json.loads, our_output(file, "sched", "--format", "jsonl").splitlines())
+    ours = {row["tid"]: row["waits"] for row in rows if row["type"] == "task"}
+    for tid, waits in re.findall(rb"mixed_load:(\d+) *\|[^|]*\| *(\d{4,}) ", output_of(theirs)):
+        if abs(ours.pop(int(tid)) - int(waits)) > 0.01 * int(waits):
+            raise LabError(f"the number of waits of thread {int(tid)} differs")
+    expect_same("the busy threads", max(ours.values()) < 5000, True)
+    yield from against_peer("`sched` / `perf sched latency`",
+                            f"{inputs.info(file)['records'] / 1e6:.1f} M events", file, ["sched"],
+                            theirs, 5)
+
+
+def small() -> Iterator[Row]:
+    file = inputs.few_events()
+    count = check_events(our_output(file, "report"), output_of(trace_cmd(file, "-N")))
+    yield from against_peer("`report` / `trace-cmd report -N`", f"{count:,} events", file,
+                            ["report"], trace_cmd(file, "-N"), 1)
+    file = inputs.few_samples()
+    yield from against_peer("`report` / `perf script --inline`",
+                            f"{check_stacks(file)} DWARF samples", file, ["report"],
+                            perf(file, "script", "--inline"), 1)
+
+
+def other_commands() -> Iterator[Row]:
+    """Each should take at most twice the text report's time."""
+    jobs = ["report --format jsonl", "info", "export --to twr", "export --to twr --resolved",
+            "export --to perf.data", "export --to perfetto", "export --to html"]
+    work = {"events": (inputs.events("qemu-x86_64"), ["export --to trace.dat", "sched"]),
+            "samples": (inputs.many_samples(), ["export --to pprof"])}
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        for label, (file, more) in work.items():
+            commands = [[TRACEWIRE, *job.split(), inputs.as_twr(file), "-o", f"{folder}/out"]
+                        for job in ["report", *jobs, *more]]
+            text, *costs = race(*commands)
+            for job, cost in zip(jobs + more, costs):
+                yield Row(f"`{job}` / our text `report`, both to a file", f"{label}, `.twr`",
+                          duration(cost.seconds), duration(text.seconds),
+                          text.seconds / cost.seconds, 0.5)
