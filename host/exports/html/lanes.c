@@ -67,16 +67,15 @@ void lanes_add(struct lanes *lanes, const struct target *target, int cpu, uint64
 		map_put(&lanes->by_cpu, key, lane);
 		vector_push(&lanes->all, lane);
 	}
-	struct slice *last = lane->slices.count ? &vector_last(&lane->slices) : NULL;
-
-	from = last ? MAX(from, last->to) : from;
+	if (lane->slices.count)
+		from = MAX(from, vector_last(&lane->slices).to);
 	to = MAX(from, to);
 	struct slice slice = {from, to, to - from, to - from, .who = who};
 
 	lane->additions++;
-	if (last && merge(last, &slice, lanes->resolution))
+	if (lane->slices.count && merge(&vector_last(&lane->slices), &slice, lanes->resolution))
 		return;
-	*vector_slot(&lane->slices, lane->slices.count) = slice;
+	vector_push(&lane->slices, slice);
 	if (++lanes->slice_count <= MAX_SLICES)
 		return;
 	/* Leaves room, so that the cost of coarsening is spread over many additions. */
