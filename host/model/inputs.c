@@ -52,6 +52,7 @@ static void add_target(struct inputs *inputs, struct input *input, unsigned numb
 		target_new(inputs->model, about, (unsigned)inputs->targets.count, name);
 
 	target->state->max_stack = input->about.recording.max_stack;
+	target->state->source = input->about.source;
 	perf_queue_new(target);
 	while (input->targets.count <= number)
 		vector_push(&input->targets, NULL);

@@ -327,6 +327,8 @@ static bool fill_sample(struct perf_queue *queue, const struct queue_entry *entr
 	bool excluded = is_excluded(target, event);
 	struct perf_sample sample;
 
+	if (!entry->block)
+		source_touch(target->state->source, raw.body.size);
 	if (excluded && !event->naming.count)
 		return false;
 	if (!perf_sample_parse(&raw, &perf->about.attr, &sample)) {

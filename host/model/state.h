@@ -58,6 +58,7 @@ struct perf_event {
 
 struct target_state {
 	struct model *model;
+	struct source *source;
 	bool big_endian;
 	unsigned max_stack; /* the recording's */
 	struct target_clock clock;

@@ -7,7 +7,7 @@
 
 enum {
 	/* How much of a mapped file is read before its pages are given back. */
-	RESIDENT_LIMIT = 16 << 20
+	RESIDENT_LIMIT = 8 << 20
 };
 
 #define MAGIC(text) text, sizeof(text) - 1
@@ -154,16 +154,21 @@ struct source *source_open(const char *path, struct error *error)
 	return source;
 }
 
-enum source_status source_next(struct source *source, struct piece *piece, struct error *error)
+void source_touch(struct source *source, size_t size)
 {
-	*piece = (struct piece){0};
+	source->resident += size;
 	if (source->mapping.size && source->resident > RESIDENT_LIMIT) {
 		madvise((void *)source->mapping.data, source->mapping.size, MADV_DONTNEED);
 		source->resident = 0;
 	}
+}
+
+enum source_status source_next(struct source *source, struct piece *piece, struct error *error)
+{
+	*piece = (struct piece){0};
 	enum source_status status = source->methods->next(source, piece, error);
 
-	source->resident += piece->bytes.size;
+	source_touch(source, piece->bytes.size);
 	return status;
 }
 

@@ -62,6 +62,8 @@ struct source {
 struct source *source_open(const char *path, struct error *error);
 /* The methods, for a source of any origin. They also keep little of a mapped file in memory. */
 enum source_status source_next(struct source *source, struct piece *piece, struct error *error);
+/* Says that this much of earlier pieces was read again. */
+void source_touch(struct source *source, size_t size);
 void source_close(struct source *source);
 
 /* The readers. `file` is mapped and, like `name`, outlives the source. */
