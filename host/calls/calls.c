@@ -410,8 +410,7 @@ void calls_free(struct calls *calls)
 		if (!*target)
 			continue;
 		map_free(&(*target)->nests, nest_free);
-		map_free(&(*target)->sites.functions, NULL);
-		map_free(&(*target)->sites.places, NULL);
+		sites_free(&(*target)->sites);
 		vector_free(&(*target)->cpus);
 		free(*target);
 	}

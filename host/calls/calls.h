@@ -48,15 +48,16 @@ struct call {
 	int32_t parent;			 /* index in the tree */
 	uint16_t depth;			 /* 0 for the outermost traced call */
 	int16_t cpu, exit_cpu;
-	uint8_t state; /* enum call_state */
-	uint8_t flags; /* the kernel's, of its entry */
+	uint8_t excess; /* see call_kernel_depth */
+	uint8_t state;	/* enum call_state */
+	uint8_t flags;	/* the kernel's, of its entry */
 	bool continued : 1;
 	bool entry_missing : 1; /* its time is worked out from its exit */
 	bool has_return_value : 1;
 	bool in_doubt : 1;     /* records have been lost since it began */
 	bool placed : 1;       /* `site` is settled */
 	bool has_stranger : 1; /* one of its callees is not in its code */
-	bool too_deep : 1;     /* the kernel counted it one level deeper */
+	bool adds_excess : 1;
 };
 
 /*
@@ -70,6 +71,15 @@ struct call_tree {
 	VECTOR(struct call) calls;
 	struct buffer data;
 };
+
+/*
+ * The kernel counts a call in before it records the entry, and out after it records the exit. An
+ * interrupt that comes between the two is counted one level too deep, with all that it calls.
+ */
+static inline int call_kernel_depth(const struct call *call)
+{
+	return call->depth + call->excess;
+}
 
 /* A call's arguments as the target's longs, a note's bytes, or a gap's note if it has one. */
 static inline struct bytes call_data(const struct call_tree *tree, const struct call *call)

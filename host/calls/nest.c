@@ -48,7 +48,7 @@ struct call *nest_add_gap(struct nest *nest)
 		return &vector_last(&tree->calls);
 	vector_for_each(index, &nest->open) {
 		tree->calls.items[*index].in_doubt = true;
-		tree->calls.items[*index].too_deep = false;
+		tree->calls.items[*index].adds_excess = false;
 	}
 	nest->excess = 0;
 	nest->gap_from = nest->last_time;
@@ -73,10 +73,7 @@ void nest_abandon(struct nest *nest)
 	abandon_from(nest, 0);
 }
 
-/*
- * The kernel counts a call in before it records the entry, and out after it records the exit. An
- * interrupt that comes between the two is one level too deep.
- */
+/* See call_kernel_depth. */
 static bool interrupts_the_tracer(const struct nest *nest, unsigned kernel_depth, unsigned flags)
 {
 	return kernel_depth == nest->level + nest->excess + 1 && (nest->gap_to || !nest->started) &&
@@ -96,10 +93,10 @@ unsigned nest_prepare_entry(struct nest *nest, unsigned kernel_depth, unsigned f
 struct call *nest_enter(struct nest *nest, unsigned depth, unsigned kernel_depth, uint64_t time,
 			int cpu)
 {
-	bool too_deep = kernel_depth > depth + nest->excess;
+	bool adds_excess = kernel_depth > depth + nest->excess;
 
 	note_record(nest, time, cpu);
-	nest->excess += too_deep;
+	nest->excess += adds_excess;
 	nest->level = depth + 1;
 	callee_time_at(nest, depth)[1] = 0;
 	vector_push(&nest->open, (uint32_t)nest->tree.calls.count);
@@ -107,7 +104,8 @@ struct call *nest_enter(struct nest *nest, unsigned depth, unsigned kernel_depth
 					  .time = time,
 					  .depth = (uint16_t)depth,
 					  .cpu = (int16_t)cpu,
-					  .too_deep = too_deep});
+					  .excess = (uint8_t)nest->excess,
+					  .adds_excess = adds_excess});
 }
 
 static uint64_t start_of(const struct call_exit *exit)
@@ -194,7 +192,7 @@ void nest_exit(struct nest *nest, const struct call_exit *exit)
 
 	if (call && exit->depth == call->depth + nest->excess && call->depth + 1U == nest->level &&
 	    ends(nest, call, exit)) {
-		nest->excess -= call->too_deep;
+		nest->excess -= call->adds_excess;
 		nest->open.count--;
 	} else {
 		call = find_unexpected(nest, exit);
@@ -218,6 +216,7 @@ void nest_exit(struct nest *nest, const struct call_exit *exit)
 struct call *nest_add_note(struct nest *nest, uint64_t time, int cpu)
 {
 	return append(nest, (struct call){.state = CALL_NOTE,
+					  .excess = (uint8_t)nest->excess,
 					  .time = time,
 					  .depth = (uint16_t)nest->level,
 					  .cpu = (int16_t)cpu});

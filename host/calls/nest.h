@@ -9,7 +9,7 @@ struct nest {
 	VECTOR(uint64_t)
 	callee_time;	 /* by depth: of the calls that returned within the one above */
 	unsigned level;	 /* the depth that the next entry should have */
-	unsigned excess; /* open calls that are `too_deep` */
+	unsigned excess; /* of the calls now being made */
 	bool started;	 /* it has had an entry or an exit */
 	int cpu;
 	uint64_t last_time;

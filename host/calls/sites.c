@@ -62,6 +62,12 @@ const struct call_function *sites_add_function(struct sites *sites, uint64_t add
 	return &function->public;
 }
 
+void sites_free(struct sites *sites)
+{
+	map_free(&sites->functions, NULL);
+	map_free(&sites->places, NULL);
+}
+
 /* What has a name keeps it, so that an open call still matches its exit. */
 void sites_forget(struct sites *sites)
 {
@@ -71,8 +77,7 @@ void sites_forget(struct sites *sites)
 		if (((struct function *)slot->value)->start)
 			map_put(&named, slot->key, slot->value);
 	}
-	map_free(&sites->functions, NULL);
-	map_free(&sites->places, NULL);
+	sites_free(sites);
 	sites->functions = named;
 	sites->kallsyms = sites->target->kallsyms;
 }

@@ -39,4 +39,5 @@ const struct stack_frame *sites_function_frame(struct site_pool *pool,
 /* The inlined functions and then the real caller. */
 struct inline_chain sites_chain(const struct call_site *site);
 
+void sites_free(struct sites *sites);
 void site_pool_free(struct site_pool *pool);

@@ -36,7 +36,7 @@ static inline struct bytes site_label(struct graph_printer *printer, const struc
 
 static inline void add_place(struct buffer *out, const struct call *call, struct bytes task)
 {
-	ADD_NUMBER(out, "depth", call->depth);
+	ADD_NUMBER(out, "depth", (uint64_t)call_kernel_depth(call));
 	if (call->cpu >= 0)
 		ADD_NUMBER(out, "cpu", (uint64_t)call->cpu);
 	buffer_add(out, task.data, task.size);
@@ -94,7 +94,7 @@ static void print_note(struct buffer *out, const struct call_tree *tree, const s
 	if (line.size) {
 		buffer_add(out, line.data, line.size - strlen("}\n"));
 		if (tree->tid >= 0)
-			ADD_NUMBER(out, "depth", note->depth);
+			ADD_NUMBER(out, "depth", (uint64_t)call_kernel_depth(note));
 		ADD_LITERAL(out, "}\n");
 	}
 	if (note->state == CALL_GAP) {

@@ -215,7 +215,8 @@ static inline void close_levels(struct tree_printer *state, int32_t parent)
 
 static inline int indent_of(const struct graph_level *level, const struct call *call)
 {
-	return level->indent + (int)level->inlined_count + call->depth - level->depth;
+	return level->indent + (int)level->inlined_count +
+	       MAX(call_kernel_depth(call) - level->depth, 1);
 }
 
 /* An event is inside the inlined frames that the calls before and after it share. */
@@ -263,9 +264,10 @@ static inline void print_call(struct tree_printer *state, struct graph_level *le
 	if (!call->continued)
 		print_entry(state, call, indent, is_leaf);
 	if (!is_leaf)
-		vector_push(&state->printer->levels, (struct graph_level){.call = index,
-									  .depth = call->depth,
-									  .indent = indent});
+		vector_push(&state->printer->levels,
+			    (struct graph_level){.call = index,
+						 .depth = call_kernel_depth(call),
+						 .indent = indent});
 }
 
 void graph_print_text(struct graph_printer *printer, const struct call_tree *tree)
