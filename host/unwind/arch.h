@@ -51,10 +51,11 @@ struct arch {
 	int frame_column;      /* the frame pointer */
 	unsigned cfa_above_sp; /* how far the CFA lies above the caller's stack pointer */
 	unsigned plt_header_size;
-	bool has_mode_bit;	     /* bit 0 of a return address is not part of it */
-	bool signs_pointers;	     /* the top bits of a return address may not be part of it */
-	struct columns perf_order;   /* by PERF_REG_* */
-	struct columns signal_order; /* as saved for a signal handler */
+	bool has_mode_bit;	   /* bit 0 of a return address is not part of it */
+	bool signs_pointers;	   /* the top bits of a return address may not be part of it */
+	uint64_t stale_columns;	   /* a bit for each that is out of date in a sample of user code */
+	struct columns perf_order; /* by PERF_REG_* */
+	struct columns signal_order;	      /* as saved for a signal handler */
 	const struct trampoline *trampolines; /* ends with one of size 0 */
 
 	/* Each may be NULL. */
@@ -66,4 +67,4 @@ struct arch {
 /* Of a process, by the kernel's architecture. NULL if it is not supported. */
 const struct arch *arch_find(const char *kernel_arch, bool process_is_32_bit);
 
-extern const struct arch arch_x86_64, arch_i386, arch_arm64, arch_arm, arch_s390x;
+extern const struct arch arch_x86_64, arch_i386, arch_arm64, arch_arm, arch_s390x, arch_riscv64;

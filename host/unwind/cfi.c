@@ -71,7 +71,9 @@ static bool translate_registers(struct translation *to, Dwarf_Frame *frame, cons
 		 */
 		if (!count && ops && column == rule->return_column)
 			rule->kind = RULE_OUTERMOST;
-		if (count)
+		/* The CFA gives the same stack pointer as a copy that may be stale. */
+		if (count && !(column == arch->sp_column && ops->atom == DW_OP_regx &&
+			       (arch->stale_columns >> ops->number % 64 & 1)))
 			add_recovery(to, column, ops, count);
 	}
 	return true;

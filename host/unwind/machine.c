@@ -1,21 +1,43 @@
 #include "host/unwind/machine.h"
 
+static const struct recovery *saved_place(const struct rule *rule, int column)
+{
+	for (unsigned i = 0; i < rule->count; i++)
+		if (rule->recoveries[i].column == column &&
+		    rule->recoveries[i].how == SAVED_AT_OFFSET)
+			return &rule->recoveries[i];
+	return NULL;
+}
+
 /* After a step by frame pointer, only this frame's own frame pointer says where it lies. */
 static enum step_result cfa_by_frame_pointer(const struct machine *machine, const struct rule *rule,
 					     uint64_t *cfa)
 {
-	for (unsigned i = 0; i < rule->count; i++) {
-		const struct recovery *recovery = &rule->recoveries[i];
+	const struct recovery *saved = saved_place(rule, machine->arch->frame_column);
 
-		if (recovery->column == machine->arch->frame_column &&
-		    recovery->how == SAVED_AT_OFFSET) {
-			enum step_result result = machine_register(machine, recovery->column, cfa);
+	if (!saved)
+		return STEP_IMPOSSIBLE;
 
-			*cfa -= (uint64_t)recovery->operand;
-			return result;
-		}
-	}
-	return STEP_IMPOSSIBLE;
+	enum step_result result = machine_register(machine, saved->column, cfa);
+
+	*cfa -= (uint64_t)saved->operand;
+	return result;
+}
+
+/* A lost frame pointer often equals the stack pointer. The caller's saved one confirms that. */
+static enum step_result cfa_by_stack_pointer(const struct machine *machine, const struct rule *rule,
+					     uint64_t *cfa)
+{
+	const struct arch *arch = machine->arch;
+	const struct recovery *saved = saved_place(rule, (int)arch->sp_column);
+	uint64_t caller_sp;
+
+	*cfa = machine->registers[arch->sp_column] + (uint64_t)rule->cfa_offset;
+	if (!saved)
+		return STEP_IMPOSSIBLE;
+	if (!machine_load(machine, *cfa + (uint64_t)saved->operand, arch->word_size, &caller_sp))
+		return STEP_BEYOND_DUMP;
+	return caller_sp == *cfa - arch->cfa_above_sp ? STEP_DONE : STEP_IMPOSSIBLE;
 }
 
 static enum step_result find_cfa(const struct machine *machine, const struct rule *rule,
@@ -29,7 +51,7 @@ static enum step_result find_cfa(const struct machine *machine, const struct rul
 	enum step_result result = machine_register(machine, rule->cfa_column, cfa);
 
 	*cfa = machine_word(machine, *cfa + (uint64_t)rule->cfa_offset);
-	return result;
+	return result == STEP_IMPOSSIBLE ? cfa_by_stack_pointer(machine, rule, cfa) : result;
 }
 
 static inline enum step_result recover(const struct machine *callee, const struct rule *rule,

@@ -59,7 +59,7 @@ static bool starts_threads(const struct symbol *nearest)
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (strcmp(nearest->name + strspn(nearest->name, "_"), names[i]) == 0)
-			return nearest->name[0] == '_' || strcmp(nearest->name, "clone") == 0;
+			return nearest->name[0] == '_' || starts_with(nearest->name, "clone");
 	return false;
 }
 

@@ -198,8 +198,9 @@ static enum stack_end unwind(struct unwinder *unwinder, struct machine *machine)
 	}
 }
 
-static void load_registers(struct machine *machine, const struct raw_stack *raw)
+static void load_registers(struct machine *machine, const struct record *record)
 {
+	const struct raw_stack *raw = record->stack;
 	const struct arch *arch = machine->arch;
 	struct cursor values = cursor_over(raw->registers, machine->big_endian);
 
@@ -212,6 +213,8 @@ static void load_registers(struct machine *machine, const struct raw_stack *raw)
 			machine->known |= UINT64_C(1) << arch->perf_order.list[index];
 		}
 	}
+	if (!record->in_kernel)
+		machine->known &= ~arch->stale_columns;
 	machine->memory_start = machine->registers[arch->sp_column];
 }
 
@@ -257,7 +260,7 @@ static enum stack_end add_dumped_frames(struct unwinder *unwinder)
 	};
 
 	if (machine.arch)
-		load_registers(&machine, raw);
+		load_registers(&machine, record);
 	if (machine.arch && (machine.known >> machine.arch->pc_column & 1)) {
 		if (record->in_kernel &&
 		    has_no_user_side(unwinder, machine.registers[machine.arch->pc_column]))

@@ -108,7 +108,7 @@ static void tell_limits(const struct stack_summary *summary)
 	tell(summary, summary->ends[STACK_DUMP_TOO_SMALL] - summary->unreadable,
 	     STACK_DUMP_TOO_SMALL, size);
 	tell(summary, summary->unreadable, STACK_DUMP_TOO_SMALL,
-	     " where the kernel could not read on: at a page not yet touched, or at the end of a signal stack");
+	     " where the kernel stopped copying, which no option changes: at a page that the thread had not touched, at the end of a signal stack, or on s390x just after a context switch");
 }
 
 void summary_print(struct stack_summary *summary)

@@ -16,6 +16,8 @@ const struct arch arch_s390x = {
 	.frame_column = NO_COLUMN,
 	.cfa_above_sp = 160,
 	.plt_header_size = 32,
+	/* The kernel reports the floating-point registers as it last saved them. */
+	.stale_columns = 0xffff0000,
 	.perf_order = COLUMNS(GENERAL, FLOATING, NONE, PC_COLUMN),
 	.signal_order = COLUMNS(PC_COLUMN, GENERAL, BETWEEN, FLOATING),
 	.trampolines =
