@@ -6,7 +6,7 @@ static const struct {
 } architectures[] = {
 	{"x86_64", &arch_x86_64, &arch_i386}, {"i386", NULL, &arch_i386},
 	{"arm64", &arch_arm64, &arch_arm},    {"arm", NULL, &arch_arm},
-	{"s390x", &arch_s390x, NULL},
+	{"s390x", &arch_s390x, NULL},	      {"riscv64", &arch_riscv64, NULL},
 };
 
 const struct arch *arch_find(const char *kernel_arch, bool process_is_32_bit)
