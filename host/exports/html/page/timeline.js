@@ -233,8 +233,8 @@ class Timeline {
 
   taskColour(who) {
     const { comm, tid } = this.report.occupants[who];
-    this.taskColours[who] ??= tid < 0 ? this.colour('muted')
-      : `hsl(${20 + 320 * shadeOf(comm) + tid % 5 * 5} 58% ${this.colour('lightness')})`;
+    this.taskColours[who] ??= tid < 0 ? this.colour('interrupt')
+      : `hsl(${20 + 320 * shadeOf(comm) + tid % 5 * 5} ${this.colour('task-tone')})`;
     return this.taskColours[who];
   }
 
@@ -285,7 +285,9 @@ class Timeline {
     row.start = first * row.step;
     row.rates = [];
     for (let at = first * group; at * width < this.from + this.span; at += group) {
-      row.rates.push(values.slice(at, at + group).reduce((sum, value) => sum + value, 0) / row.step);
+      const amount = values.slice(at, at + group).reduce((sum, value) => sum + value, 0);
+      const covered = Math.min(row.step, Math.max(this.duration - at * width, row.step / 2));
+      row.rates.push(amount / covered);
     }
     row.peak = Math.max(...row.rates);
     context.beginPath();
