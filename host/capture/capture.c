@@ -5,6 +5,7 @@
 
 #include "host/base/text.h"
 #include "host/capture/explain.h"
+#include "host/capture/kernel_files.h"
 #include "host/capture/session_link.h"
 #include "host/capture/signals.h"
 
@@ -275,6 +276,13 @@ static void build_request(struct session *session)
 		session_fail(session, &cause);
 }
 
+/* A file waits to see which events occur, but a live reader cannot. */
+static bool will_need_symbols(const struct session *session)
+{
+	return session->request.samples_kernel || tracer_is_wanted(&session->options->tracer) ||
+	       (session->request.has_tracepoints && !session->capture->options->path);
+}
+
 static void handle_refusal(struct session *session)
 {
 	struct error cause;
@@ -356,6 +364,9 @@ bool capture_start(struct capture *capture, struct error *error)
 	}
 	if (!can_go_on(capture, error))
 		return false;
+	vector_for_each(session, &capture->sessions)
+		if ((*session)->state == SESSION_READY && will_need_symbols(*session))
+			kernel_files_cache_symbols(*session);
 	clocks_measure(capture);
 	vector_for_each(session, &capture->sessions)
 		if (!(*session)->guest.threads.count)

@@ -1,75 +1,15 @@
 #include "host/capture/kernel_files.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <xxhash.h>
 
-#include "host/base/directories.h"
-#include "host/base/output.h"
 #include "host/base/text.h"
-#include "host/base/whole_file.h"
+#include "host/capture/kernel_cache.h"
 #include "host/capture/query.h"
 
 enum {
-	PART_SIZE = 1 << 20
+	MAX_MODULES = 1 << 14,
+	MAX_SYMBOLS_SIZE = 256 << 20
 };
-
-static void record_file(struct session *session, tw_KernelFile_Kind kind, struct bytes contents)
-{
-	for (struct cursor rest = cursor_over(contents, false); cursor_left(&rest);) {
-		struct bytes part = cursor_bytes(&rest, MIN(cursor_left(&rest), PART_SIZE));
-
-		session_record(session,
-			       MESSAGE(kernel_file, .kind = kind, .more = cursor_left(&rest) > 0),
-			       part);
-	}
-}
-
-/* One file for each target and kind, which starts with a stamp of the state that it shows. */
-static char *cache_path(const struct session *session, const char *kind)
-{
-	AUTO_FREE char *directory = user_cache_directory();
-
-	if (!directory || !session->target.boot_id.size)
-		return NULL;
-	return format_text("%s/kernels/%016" PRIx64 ".%s", directory, session->target.origin, kind);
-}
-
-static bool record_from_cache(struct session *session, tw_KernelFile_Kind kind, const char *path,
-			      uint64_t stamp)
-{
-	AUTO(buffer_free) struct buffer cached = {0};
-	struct error unused;
-
-	if (!path || !read_whole_file(path, &cached, &unused))
-		return false;
-	struct cursor contents = cursor_over(buffer_bytes(&cached), LITTLE_ENDIAN_ORDER);
-
-	if (cursor_u64(&contents) != stamp)
-		return false;
-	record_file(session, kind, cursor_bytes(&contents, cursor_left(&contents)));
-	return true;
-}
-
-/* A cache that cannot be written only costs time. */
-static void store_in_cache(const char *path, uint64_t stamp, struct bytes contents)
-{
-	struct error unused;
-
-	if (!path || !make_parent_directories(path, &unused))
-		return;
-	AUTO_FREE char *partial = format_text("%s.XXXXXX", path);
-	struct output output = {.path = partial, .fd = mkostemp(partial, O_CLOEXEC)};
-
-	if (output.fd < 0)
-		return;
-	buffer_add_uint(&output.buffer, stamp, sizeof(stamp), LITTLE_ENDIAN_ORDER);
-	output_flush(&output);
-	output_write(&output, contents);
-	if (!output_close(&output, &unused) || rename(partial, path) != 0)
-		unlink(partial);
-}
 
 static uint64_t boot_stamp(const struct session *session)
 {
@@ -77,7 +17,27 @@ static uint64_t boot_stamp(const struct session *session)
 				    session->hello.uid);
 }
 
-/* Each module's name, size and address, but not how often it is in use. 0 if not known. */
+/* A line of /proc/modules: the name and size count, and the address, but not the users. */
+static uint64_t stamp_module(struct session *session, char *line, uint64_t stamp)
+{
+	struct code_range range = {0};
+
+	for (unsigned field = 0; line; field++) {
+		const char *word = strsep(&line, " ");
+
+		if (field == 1)
+			range.size = strtoull(word, NULL, 10);
+		else if (field && starts_with(word, "0x"))
+			range.start = strtoull(word, NULL, 16);
+		else if (field)
+			continue;
+		stamp = XXH3_64bits_withSeed(word, strlen(word), stamp);
+	}
+	vector_push(&session->module_code, range);
+	return stamp;
+}
+
+/* 0 if the modules are not known. */
 static uint64_t symbols_stamp(struct session *session)
 {
 	AUTO(buffer_free) struct buffer modules = {0};
@@ -87,17 +47,37 @@ static uint64_t symbols_stamp(struct session *session)
 	if (!session_read(session, tw_Query_Root_ROOT_FILES, "/proc/modules", &modules, &cause) &&
 	    cause.code != ENOENT)
 		return 0;
-	for (char *rest = buffer_text(&modules); rest;) {
-		char *line = strsep(&rest, "\n");
-
-		for (unsigned field = 0; line; field++) {
-			const char *word = strsep(&line, " ");
-
-			if (field < 2 || starts_with(word, "0x"))
-				stamp = XXH3_64bits_withSeed(word, strlen(word), stamp);
-		}
-	}
+	session->module_code.count = 0;
+	for (char *rest = buffer_text(&modules); rest && session->module_code.count < MAX_MODULES;)
+		stamp = stamp_module(session, strsep(&rest, "\n"), stamp);
 	return stamp;
+}
+
+static uint64_t address_of(const char *symbols, const char *line_end)
+{
+	const char *at = strstr(symbols, line_end);
+
+	while (at && at > symbols && at[-1] != '\n')
+		at--;
+	return at ? strtoull(at, NULL, 16) : 0;
+}
+
+static struct code_range kernel_code_in(const char *symbols)
+{
+	uint64_t start = address_of(symbols, " _stext\n");
+
+	return (struct code_range){start, address_of(symbols, " _etext\n") - start};
+}
+
+bool kernel_files_cache_covers(const struct session *session, uint64_t address)
+{
+	if (!session->kernel_code.start ||
+	    address - session->kernel_code.start < session->kernel_code.size)
+		return true;
+	vector_for_each(range, &session->module_code)
+		if (address - range->start < range->size)
+			return true;
+	return false;
 }
 
 /* BPF programs and trampolines come and go, and a stale name is worse than none. */
@@ -130,25 +110,59 @@ static void warn_unless_lost(const struct session *session, const char *what,
 		warn_user("%s: the recording lacks %s: %s", session->name, what, cause->text);
 }
 
-void kernel_files_add_symbols(struct session *session)
+static bool take_symbols(void *context, struct bytes part, struct error *error)
 {
-	AUTO(buffer_free) struct buffer symbols = {0}, lasting = {0};
+	struct buffer *symbols = context;
+	bool first = !symbols->size;
+
+	buffer_add(symbols, part.data, part.size);
+	if (symbols->size > MAX_SYMBOLS_SIZE)
+		return fail(error, "/proc/kallsyms is larger than %d MiB", MAX_SYMBOLS_SIZE >> 20);
+	return !first || kernel_symbols_show_addresses(buffer_text(symbols));
+}
+
+/* Of a table whose addresses are hidden only the start is read, to show a reader that they are. */
+static bool fetch_symbols(struct session *session, const char *path, uint64_t stamp,
+			  struct buffer *symbols, struct error *error)
+{
+	static const tw_Query query = {.kind = tw_Query_Kind_READ, .path = "/proc/kallsyms"};
+	AUTO(buffer_free) struct buffer lasting = {0};
+
+	if (!session_stream(session, &query, take_symbols, symbols, error))
+		return symbols->size && !kernel_symbols_show_addresses(buffer_text(symbols));
+	session->kernel_code = kernel_code_in(buffer_text(symbols));
+	keep_lasting_symbols(buffer_bytes(symbols), &lasting);
+	kernel_cache_store(path, (struct cache_header){stamp, session->kernel_code},
+			   tw_KernelFile_Kind_KALLSYMS, buffer_bytes(&lasting));
+	return true;
+}
+
+void kernel_files_cache_symbols(struct session *session)
+{
+	AUTO(buffer_free) struct buffer symbols = {0};
 	uint64_t stamp = symbols_stamp(session);
-	AUTO_FREE char *path = stamp ? cache_path(session, "kallsyms") : NULL;
+	AUTO_FREE char *path = stamp ? kernel_cache_path(session, "kallsyms") : NULL;
+	AUTO_CLOSE int cached = kernel_cache_open(session, path, stamp);
+	struct error unused;
+
+	if (path && cached < 0)
+		fetch_symbols(session, path, stamp, &symbols, &unused);
+}
+
+void kernel_files_add_symbols(struct session *session, bool afresh)
+{
+	AUTO(buffer_free) struct buffer symbols = {0};
+	uint64_t stamp = symbols_stamp(session);
+	AUTO_FREE char *path = stamp ? kernel_cache_path(session, "kallsyms") : NULL;
 	struct error cause;
 
 	session->symbols_stamp = stamp;
-	if (record_from_cache(session, tw_KernelFile_Kind_KALLSYMS, path, stamp))
+	if (!afresh && kernel_cache_record(session, path, stamp))
 		return;
-	if (!session_read(session, tw_Query_Root_ROOT_FILES, "/proc/kallsyms", &symbols, &cause)) {
+	if (fetch_symbols(session, path, stamp, &symbols, &cause))
+		kernel_file_record(session, tw_KernelFile_Kind_KALLSYMS, buffer_bytes(&symbols));
+	else
 		warn_unless_lost(session, "the kernel's symbols", &cause);
-		return;
-	}
-	record_file(session, tw_KernelFile_Kind_KALLSYMS, buffer_bytes(&symbols));
-	if (!kernel_symbols_show_addresses(buffer_text(&symbols)))
-		return;
-	keep_lasting_symbols(buffer_bytes(&symbols), &lasting);
-	store_in_cache(path, stamp, buffer_bytes(&lasting));
 }
 
 bool kernel_files_are_stale(struct session *session)
@@ -161,10 +175,10 @@ bool kernel_files_are_stale(struct session *session)
 void kernel_files_add_types(struct session *session)
 {
 	AUTO(buffer_free) struct buffer types = {0};
-	AUTO_FREE char *path = cache_path(session, "btf");
+	AUTO_FREE char *path = kernel_cache_path(session, "btf");
 	struct error cause;
 
-	if (record_from_cache(session, tw_KernelFile_Kind_BTF, path, boot_stamp(session)))
+	if (kernel_cache_record(session, path, boot_stamp(session)))
 		return;
 	if (!session_read(session, tw_Query_Root_ROOT_FILES, "/sys/kernel/btf/vmlinux", &types,
 			  &cause)) {
@@ -172,6 +186,7 @@ void kernel_files_add_types(struct session *session)
 			warn_unless_lost(session, "the names of the kernel's enums", &cause);
 		return;
 	}
-	record_file(session, tw_KernelFile_Kind_BTF, buffer_bytes(&types));
-	store_in_cache(path, boot_stamp(session), buffer_bytes(&types));
+	kernel_file_record(session, tw_KernelFile_Kind_BTF, buffer_bytes(&types));
+	kernel_cache_store(path, (struct cache_header){.stamp = boot_stamp(session)},
+			   tw_KernelFile_Kind_BTF, buffer_bytes(&types));
 }

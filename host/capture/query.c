@@ -80,7 +80,10 @@ bool session_ask(struct session *session, const tw_Query *query, struct answer *
 static bool next_part(struct session *session, const tw_Query *query, uint64_t offset,
 		      struct answer *answer, struct error *error)
 {
-	unsigned wanted = offset && query->kind == tw_Query_Kind_READ ? MAX_OUTSTANDING : 1;
+	/* An agent that records must get back to its buffers between answers. */
+	bool may_hurry =
+		offset && query->kind == tw_Query_Kind_READ && session->state != SESSION_RECORDING;
+	unsigned wanted = may_hurry ? MAX_OUTSTANDING : 1;
 
 	do {
 		if (!session->answers.count && !await_link(session, error))

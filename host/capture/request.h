@@ -24,6 +24,7 @@ struct request {
 	struct event_list events; /* request N is item N - 1; the triggers come last */
 	size_t first_trigger;
 	struct stack_setting stack; /* the global one */
+	bool samples_kernel, has_tracepoints;
 	struct arena arena;
 	struct buffer frames;	     /* for the agent */
 	struct buffer event_options; /* messages for the recording */

@@ -106,6 +106,7 @@ static bool add_counter(struct request_builder *builder, const struct event_spec
 		add_stack(builder, spec, attr);
 		attr->sample_type |= spec->leader_samples ? PERF_SAMPLE_READ : 0;
 		builder->needs_maps = true;
+		builder->request->samples_kernel |= !(attr->flags & ATTR_EXCLUDE_KERNEL);
 	}
 	add_message(builder, message);
 	return true;
@@ -199,6 +200,7 @@ static bool choose_route(struct request_builder *builder, const struct event_spe
 				    ? tw_AddTracepoint_Route_BOTH
 				    : tw_AddTracepoint_Route_PERF;
 	builder->needs_maps = true;
+	builder->request->samples_kernel |= spec->kind != SPEC_UPROBE;
 	return true;
 }
 
@@ -213,6 +215,7 @@ static bool add_tracepoint(struct request_builder *builder, const struct event_s
 	    !SET_TEXT(builder, tracepoint->filter, spec->filter ? spec->filter : "") ||
 	    !choose_route(builder, spec, tracepoint))
 		return false;
+	builder->request->has_tracepoints |= spec->kind != SPEC_UPROBE;
 	add_message(builder, message);
 	return true;
 }

@@ -42,6 +42,7 @@ void session_free(struct session *session)
 		free(counter->name);
 	vector_free(&session->missing_counters);
 	vector_free(&session->windows);
+	vector_free(&session->module_code);
 	vector_free(&session->guest.threads);
 	map_free(&session->mapped_files, free);
 	buffer_free(&session->scratch);
@@ -110,6 +111,18 @@ void session_record(struct session *session, tw_Message *message, struct bytes d
 	deliver(session,
 		frame_of(timed ? FRAME_TIMED : FRAME_METADATA, buffer_bytes(&plain), &compressed),
 		!timed && message->which_body != tw_Message_finished_tag);
+}
+
+void session_record_kernel_file(struct session *session, const struct frame *frame)
+{
+	struct frame numbered = *frame;
+
+	numbered.target = (uint16_t)session->number;
+	/* A reader beside a file only counts, and needs no names. */
+	if (session->capture->recorder)
+		capture_write(session->capture, &numbered);
+	else
+		deliver(session, numbered, true);
 }
 
 bool session_next_frame(struct session *session, struct frame *frame)

@@ -36,6 +36,10 @@ struct missing_counter {
 	int error;
 };
 
+struct code_range {
+	uint64_t start, size;
+};
+
 struct session {
 	struct capture *capture;
 	const struct target_options *options;
@@ -70,6 +74,8 @@ struct session {
 	VECTOR(struct missing_counter) missing_counters;
 	unsigned windows_fired, windows_asked;
 	uint64_t symbols_stamp; /* of the kernel symbols that were recorded */
+	struct code_range kernel_code;
+	VECTOR(struct code_range) module_code;
 	VECTOR(tw_Window) windows;
 	struct map mapped_files; /* of tw_MappedFile, by identity */
 	struct buffer scratch;
@@ -99,6 +105,7 @@ void session_stop(struct session *session);
 bool session_take_frame(struct session *session, const struct frame *frame);
 /* Adds a message of the host's own to this target's part of the recording. */
 void session_record(struct session *session, tw_Message *message, struct bytes data);
+void session_record_kernel_file(struct session *session, const struct frame *frame);
 /* Ends it for the given reason, unless it has ended by itself. */
 void session_fail(struct session *session, const struct error *cause);
 

@@ -50,7 +50,7 @@ static void add_kernel_files(struct session *session)
 			note_needs(&needs, &message, data);
 	formats_free(needs.formats);
 	if (needs.symbols)
-		kernel_files_add_symbols(session);
+		kernel_files_add_symbols(session, false);
 	if (needs.types || session->options->tracer.arguments)
 		kernel_files_add_types(session);
 }

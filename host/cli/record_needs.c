@@ -25,6 +25,7 @@ struct record_needs {
 	struct session *session;
 	const struct image_options *images;
 	enum need_state symbols, types;
+	bool hit_transient_code;
 	VECTOR(uint8_t) event_states, file_states; /* by index */
 	VECTOR(const struct mapped_file *) wanted_files;
 	uint64_t wanted_since;
@@ -150,8 +151,11 @@ void record_needs_note(struct record_needs *needs, const struct record *record)
 	note_event(needs, record->event);
 	if (record->type != RECORD_SAMPLE && !record->stack)
 		return;
-	if (record->in_kernel)
+	if (record->in_kernel) {
 		want(needs, &needs->symbols);
+		needs->hit_transient_code |=
+			!kernel_files_cache_covers(needs->session, record->address);
+	}
 	if (record->space && maps_lacking_file(needs, record->space))
 		note_files(needs, record);
 }
@@ -163,7 +167,7 @@ void record_needs_meet(struct record_needs *needs, uint64_t age)
 	needs->wanted_since = 0;
 	if (needs->symbols == NEED_WANTED) {
 		needs->symbols = NEED_SETTLED;
-		kernel_files_add_symbols(needs->session);
+		kernel_files_add_symbols(needs->session, false);
 	}
 	if (needs->types == NEED_WANTED) {
 		needs->types = NEED_SETTLED;
@@ -178,8 +182,11 @@ void record_needs_meet(struct record_needs *needs, uint64_t age)
 
 void record_needs_meet_last(struct record_needs *needs)
 {
-	if (needs->symbols == NEED_SETTLED && kernel_files_are_stale(needs->session))
-		kernel_files_add_symbols(needs->session);
+	if (needs->hit_transient_code ||
+	    (needs->symbols == NEED_SETTLED && kernel_files_are_stale(needs->session))) {
+		needs->symbols = NEED_SETTLED;
+		kernel_files_add_symbols(needs->session, true);
+	}
 	record_needs_meet(needs, 0);
 }
 

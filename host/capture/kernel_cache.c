@@ -1,0 +1,112 @@
+#include "host/capture/kernel_cache.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "host/base/directories.h"
+#include "host/base/output.h"
+#include "host/base/whole_file.h"
+
+enum {
+	PART_SIZE = 1 << 20
+};
+
+static void add_frames(struct buffer *frames, tw_KernelFile_Kind kind, struct bytes contents)
+{
+	AUTO(buffer_free) struct buffer plain = {0}, compressed = {0};
+
+	for (struct cursor rest = cursor_over(contents, false); cursor_left(&rest);) {
+		struct bytes part = cursor_bytes(&rest, MIN(cursor_left(&rest), PART_SIZE));
+
+		plain.size = 0;
+		buffer_add_message(
+			&plain, MESSAGE(kernel_file, .kind = kind, .more = cursor_left(&rest) > 0),
+			part);
+		struct frame frame = frame_of(FRAME_METADATA, buffer_bytes(&plain), &compressed);
+
+		buffer_add_frame(frames, &frame);
+	}
+}
+
+static bool frames_are_sound(struct bytes frames)
+{
+	struct cursor rest = cursor_over(frames, false);
+	struct frame frame;
+
+	while (frame_read((struct bytes){rest.at, cursor_left(&rest)}, &frame) == FRAME_OK)
+		cursor_skip(&rest, frame_size(&frame));
+	return !cursor_left(&rest);
+}
+
+static void record_frames(struct session *session, const struct buffer *frames)
+{
+	struct frame_queue queue = {.bytes = *frames};
+	struct frame frame;
+
+	while (frame_queue_take(&queue, &frame))
+		session_record_kernel_file(session, &frame);
+}
+
+void kernel_file_record(struct session *session, tw_KernelFile_Kind kind, struct bytes contents)
+{
+	AUTO(buffer_free) struct buffer frames = {0};
+
+	add_frames(&frames, kind, contents);
+	record_frames(session, &frames);
+}
+
+char *kernel_cache_path(const struct session *session, const char *kind)
+{
+	AUTO_FREE char *directory = user_cache_directory();
+
+	if (!directory || !session->target.boot_id.size)
+		return NULL;
+	return format_text("%s/kernels/%016" PRIx64 ".%s", directory, session->target.origin, kind);
+}
+
+int kernel_cache_open(struct session *session, const char *path, uint64_t stamp)
+{
+	AUTO_CLOSE int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	struct cache_header header;
+
+	if (fd < 0 || read(fd, &header, sizeof(header)) != sizeof(header) || header.stamp != stamp)
+		return -1;
+	if (header.kernel_code.start)
+		session->kernel_code = header.kernel_code;
+	return take_fd(&fd);
+}
+
+bool kernel_cache_record(struct session *session, const char *path, uint64_t stamp)
+{
+	AUTO_CLOSE int fd = kernel_cache_open(session, path, stamp);
+	AUTO_FREE char *opened = format_text("/proc/self/fd/%d", fd);
+	AUTO(buffer_free) struct buffer cached = {0};
+	struct error unused;
+
+	if (fd < 0 || !read_whole_file(opened, &cached, &unused))
+		return false;
+	buffer_drop_front(&cached, sizeof(struct cache_header));
+	if (!frames_are_sound(buffer_bytes(&cached)))
+		return false;
+	record_frames(session, &cached);
+	return true;
+}
+
+void kernel_cache_store(const char *path, struct cache_header header, tw_KernelFile_Kind kind,
+			struct bytes contents)
+{
+	struct error unused;
+
+	if (!path || !make_parent_directories(path, &unused))
+		return;
+	AUTO_FREE char *partial = format_text("%s.XXXXXX", path);
+	struct output output = {.path = partial, .fd = mkostemp(partial, O_CLOEXEC)};
+
+	if (output.fd < 0)
+		return;
+	buffer_add(&output.buffer, &header, sizeof(header));
+	add_frames(&output.buffer, kind, contents);
+	if (!output_close(&output, &unused) || rename(partial, path) != 0)
+		unlink(partial);
+}
