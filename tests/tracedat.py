@@ -25,6 +25,7 @@ class TraceDat:
     cpus: int = 4
     options: list = field(default_factory=list)
     events_per_page: int = 20
+    size_includes_count: bool = False  # as from trace-cmd 3.3 on
     gap: int = 0  # a hole before the pages
 
     def pack(self, layout, *values):
@@ -85,7 +86,8 @@ class TraceDat:
         if self.compression != "none":
             out.write(self.pack("I", len(pages)))
             pages = map(self.squeeze, pages)
-        return offset, out.write(b"".join(pages))
+        size = out.write(b"".join(pages))
+        return offset, out.tell() - offset if self.size_includes_count else size
 
     def option(self, number, data):
         return self.pack("HI", number, len(data)) + data

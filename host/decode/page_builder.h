@@ -1,7 +1,7 @@
 #pragma once
 
 #include "host/base/buffer.h"
-#include "host/decode/page.h"
+#include "host/sources/page.h"
 
 /*
  * Packs one CPU's events into ftrace sub-buffers. Set the first three members and zero the rest.

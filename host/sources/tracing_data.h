@@ -1,7 +1,7 @@
 /* The description of a kernel's events that opens a trace.dat file. perf.data embeds it too. */
 #pragma once
 
-#include "host/decode/page.h"
+#include "host/sources/page.h"
 #include "host/sources/source.h"
 
 #define TRACING_MAGIC "\027\010Dtracing"

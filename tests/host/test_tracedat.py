@@ -113,7 +113,7 @@ def test_every_shape_gives_the_same_report(tracewire, tmp_path, version, compres
     cpus = [ticks(0, 50), ticks(2, 45, step=200_000_000)]
     for order, long, page_size in itertools.product("<>", (4, 8), (4096, 16384, 65536)):
         path = TraceDat({"": cpus[:1], "second": cpus[1:]}, version, order, long, page_size,
-                        compression).write(tmp_path / "shape.dat")
+                        compression, size_includes_count=long == 8).write(tmp_path / "shape.dat")
         assert events_of(tracewire, path) == expected(*cpus)
     target = tracewire.info(path)["targets"][0]
     assert (target["arch"], target["kernel"], target["byte_order"]) == ("riscv64", "6.12.0", "big")

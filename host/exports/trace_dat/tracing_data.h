@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/decode/page.h"
+#include "host/sources/page.h"
 #include "host/model/target.h"
 
 /*

@@ -40,7 +40,7 @@ struct extent {
 	unsigned instance;
 	int cpu;
 	uint64_t offset, size; /* perhaps past the end of a file that is cut off */
-	bool compressed;       /* then a count of chunks comes first, outside the size */
+	bool compressed;       /* then a count of chunks comes first */
 };
 
 struct instance {

@@ -204,12 +204,13 @@ static void open_lanes(struct tracedat_source *reader)
 {
 	struct tracedat *file = &reader->file;
 
+	reader->source.position = reader->source.size = file->file.size;
 	reader->lanes = allocate(file->extents.count + 1, sizeof(struct lane));
 	vector_for_each(extent, &file->extents) {
 		struct lane *lane = &reader->lanes[reader->lane_count++];
 
 		lane_open(lane, file, extent);
-		reader->source.size += cursor_left(&lane->rest);
+		reader->source.position -= cursor_left(&lane->rest);
 		if (lane->time && (!reader->first_time || lane->time < reader->first_time))
 			reader->first_time = lane->time;
 	}

@@ -1,4 +1,4 @@
-#include "host/decode/page.h"
+#include "host/sources/page.h"
 
 #include "host/base/memory.h"
 

@@ -1,0 +1,85 @@
+"""A recording's text against the kernel's own `trace` file for the same events."""
+
+import re
+from collections import Counter, defaultdict
+
+from harness import Spec, full, on, wait_until
+
+LINE = re.compile(r"\s*.*?-(\d+) +\[(\d+)\] (\S+) +(\d+\.\d{6}): (.*)")
+LOAD = """
+    ls -lR /etc /proc/self/ > /tmp/listing; cp /tmp/listing /tmp/copy; rm /tmp/listing /tmp/copy
+    ping -c 1 127.0.0.1; ping -6 -c 1 ::1; nc 127.0.0.1 9; nc ::1 9
+    sleep 9 & kill $!; dd if=/dev/zero of=/dev/null count=4; sync; echo hello > $instance/trace_marker
+"""
+# docs/event-text.md gives the cause of each.
+NEEDS_THE_RUNNING_KERNEL = re.compile(
+    r"kmem:mm_page_|kmem:mm_page_pcpu_drain|filemap:mm_filemap_|writeback:|page_pool:")
+SYMBOL_SIZE = re.compile(r"(?<=[0-9a-f])/0x[0-9a-f]+(?= \[)")
+
+
+def rows_of(text):
+    rows = defaultdict(list)
+    for match in filter(None, map(LINE.match, text.split("\n"))):
+        tid, cpu, flags, time, rest = match.groups()
+        rest = SYMBOL_SIZE.sub("", rest).replace("\t", "\\t").removesuffix("\\n")
+        rows[int(cpu)].append((tid, flags, time, rest))
+    return rows
+
+
+def record_beside_the_kernel(guest, tracewire, *options):
+    """Reading pages empties `trace`, so the agent is stopped while the load runs."""
+    recorder = tracewire.start("record", *guest.target, "-a", "--buffer-size", "16M", *options)
+    find = "grep -l 1 /sys/kernel/tracing/instances/*/tracing_on"
+    try:
+        wait_until(lambda: (tracewire.folder / "trace.twr").exists(), "the recording to start")
+        instance = guest.run(find).stdout.split()[0].removesuffix("/tracing_on")
+        guest.run(f"""instance={instance}; kill -STOP {guest.agent.pid}
+            echo 0 > $instance/tracing_on; echo > $instance/trace
+            echo 0 > $instance/options/hash-ptr; echo 1 > $instance/tracing_on
+            ({LOAD}) > /dev/null 2>&1
+            echo 0 > $instance/tracing_on; cat $instance/trace > /tmp/kernel.txt
+            mv /tmp/kernel.txt /shared/; kill -CONT {guest.agent.pid}""")
+    finally:
+        recorder.terminate()
+        errors = recorder.communicate()[1]
+    assert recorder.returncode == 0, errors
+    return rows_of((guest.shared / "kernel.txt").read_text(errors="replace"))
+
+
+def differences(tracewire, kernel):
+    ours, wrong = rows_of(tracewire("report").stdout), {}
+    names = defaultdict(list)
+    for record in tracewire.jsonl("report"):
+        if record["type"] == "event":
+            names[record["cpu"]].append(record["event"])
+    seen = Counter()
+    for cpu, rows in kernel.items():
+        assert len(ours[cpu]) == len(names[cpu]) >= len(rows)
+        for want, found, name in zip(rows, ours[cpu][-len(rows):], names[cpu][-len(rows):]):
+            seen[name] += 1
+            if want == found:
+                continue
+            known_parts = ".*".join(map(re.escape, found[3].split("?")))
+            if not (NEEDS_THE_RUNNING_KERNEL.match(name) and want[:3] == found[:3]
+                    and re.fullmatch(known_parts, want[3])):
+                wrong.setdefault(name, (want, found))
+    return seen, "".join(f"\nkernel: {want}\n  ours: {found}" for want, found in wrong.values())
+
+
+@on("qemu-s390x", "qemu-arm", full("qemu-x86_64"), full("qemu-arm64"), full(Spec(kernel="6.1")))
+def test_every_event_of_the_kernel(guest, tracewire):
+    kernel = record_beside_the_kernel(guest, tracewire, "-e", "*:*", "-e", "marker")
+    seen, wrong = differences(tracewire, kernel)
+    print(f"{sum(seen.values())} events of {len(seen)} kinds")
+    assert not wrong, wrong
+    assert len(seen) > 100 and seen["ftrace:print"] == 1
+
+
+@on("qemu-s390x", "qemu-arm")
+def test_probes_and_functions(guest, tracewire):
+    kernel = record_beside_the_kernel(
+        guest, tracewire, "--function", "vfs_*", "-e", "kretprobe:vfs_read $retval:s32",
+        "-e", "kprobe:do_sys_openat2 path=+0($arg2):ustring fault=+0($arg1):string dfd=$arg1:x8")
+    seen, wrong = differences(tracewire, kernel)
+    assert not wrong, wrong
+    assert len(seen) >= 3 and seen["ftrace:function"] > 10
