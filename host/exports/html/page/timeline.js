@@ -8,6 +8,8 @@ const SERIES_PIXELS = 4;
 const MIN_SPAN = 1000;
 const QUIET_SHARE = 0.02;
 const FEW_CPUS = 8;
+const FIRST_HUE = 250;
+const GOLDEN_ANGLE = 137.5;
 
 function firstSliceAfter(lane, time) {
   let low = 0;
@@ -51,6 +53,19 @@ function cpuRows(report, index, showQuiet) {
   return rows;
 }
 
+// The busiest commands get the most distant hues.
+function huesByCommand({ targets, occupants }) {
+  const busy = new Map(occupants.map(({ comm }) => [comm, 0]));
+  for (const lane of targets.flatMap((target) => target.lanes)) {
+    for (let i = 0; i < lane.count; i++) {
+      const { comm, tid } = occupants[lane.who[i]];
+      if (tid >= 0) busy.set(comm, busy.get(comm) + 1 + lane.to[i] - lane.from[i]);
+    }
+  }
+  return new Map([...busy].sort((a, b) => b[1] - a[1])
+    .map(([comm], rank) => [comm, FIRST_HUE + rank * GOLDEN_ANGLE]));
+}
+
 class Timeline {
   constructor(report, onSelect) {
     this.report = report;
@@ -59,6 +74,7 @@ class Timeline {
     this.context = this.canvas.getContext('2d');
     this.duration = Math.max(report.duration, MIN_SPAN);
     this.selection = null;
+    this.hues = huesByCommand(report);
     this.listen();
     this.layOut();
     byId('all-cpus-label').hidden = !this.rows.some((row) => row.hidesLane);
@@ -234,7 +250,7 @@ class Timeline {
   taskColour(who) {
     const { comm, tid } = this.report.occupants[who];
     this.taskColours[who] ??= tid < 0 ? this.colour('interrupt')
-      : `hsl(${20 + 320 * shadeOf(comm) + tid % 5 * 5} ${this.colour('task-tone')})`;
+      : `hsl(${this.hues.get(comm) + tid % 4 * 5} ${this.colour('task-tone')})`;
     return this.taskColours[who];
   }
 
