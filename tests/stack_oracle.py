@@ -29,6 +29,11 @@ COMMON_CASES = ["inlines", "recursion", "callback", "signals", "timer", "vdso", 
                 "threads", "children"]
 
 
+def report(tracewire, *arguments, **options):
+    return [record for record in tracewire.jsonl("report", *arguments, **options)
+            if record["type"] == "sample"]
+
+
 def user_frames(sample):
     return [frame for frame in sample["stack"] if not frame.get("kernel")]
 

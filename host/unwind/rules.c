@@ -124,7 +124,11 @@ static bool find_in_image(struct rule_store *store, const struct arch *arch, str
 	struct image *image = code->image;
 	uint64_t inside = code->address - !code->interrupted;
 
-	if (signal_rule(arch, code, rule) || table_rule(store, arch, image, inside, rule))
+	if (signal_rule(arch, code, rule))
+		return true;
+	/* Some assembly has an empty table, which cannot be true of a function that makes calls. */
+	if (table_rule(store, arch, image, inside, rule) &&
+	    (code->interrupted || rule->count || rule->kind != RULE_CALLED))
 		return true;
 	code->function = symbols_at(image_symbols(image), inside);
 	bool first = starts_threads(symbols_before(image_symbols(image), inside));

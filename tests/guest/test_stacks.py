@@ -9,7 +9,7 @@ from harness import BOARDS, Board, Spec, compile_program, full, on
 from lab.base import cached, run
 from lab.debian import source
 from stack_oracle import (COMMON_CASES, check_stacks, check_symbols, describe, inside_main, is_true,
-                          names, own_names, user_frames)
+                          names, own_names, report, user_frames)
 
 ALL_BOARDS = (*BOARDS, full("qemu-riscv64"))
 SAMPLING = ("-e", "cpu-clock", "-F", "499", "--call-graph", "dwarf")
@@ -33,8 +33,7 @@ def readable(guest, samples):
 def record(guest, tracewire, *command, options=SAMPLING):
     """Returns the samples, and what the command printed."""
     printed = tracewire("record", *guest.target, *options, "--", *command).stdout
-    return readable(guest, tracewire.jsonl("report", "--sysroot", guest.sysroot, "-e", "cpu-clock")
-                    ), printed
+    return readable(guest, report(tracewire, "--sysroot", guest.sysroot)), printed
 
 
 def check_all_cases(guest, tracewire, program):
@@ -106,7 +105,7 @@ def test_stripped_arm_code_names_the_missing_debug_file(guest, tracewire):
     program = guest.build("hard_stacks.c", "-DSTRIPPED", name="stripped", strip=True)
     record(guest, tracewire, program, "recursion")
 
-    ends = {sample["stack_end"] for sample in tracewire.jsonl("report", "-e", "cpu-clock")
+    ends = {sample["stack_end"] for sample in report(tracewire)
             if any(frame.get("module") == program for frame in sample["stack"])}
     assert ends == {"no-unwind-info"}
     assert f"in {program}; put its debug file (.build-id/" in tracewire("report").stderr
@@ -187,7 +186,7 @@ def test_running_process_with_no_sysroot(guest, tracewire):
               f"do :; done; rm {program}")
     tracewire("record", *guest.target, *SAMPLING, "-p", job.pid, "-d", "0.5")
     job.signal("KILL")
-    check_stacks(readable(guest, tracewire.jsonl("report", "-e", "cpu-clock")), "compare")
+    check_stacks(readable(guest, report(tracewire)), "compare")
 
 
 def test_two_programs_at_one_path(guest, tracewire):
@@ -200,7 +199,7 @@ def test_two_programs_at_one_path(guest, tracewire):
                      for plugin in plugins)
     tracewire("record", *guest.target, *SAMPLING, "--", "sh", "-c", line)
 
-    order = [frame["function"] for sample in tracewire.jsonl("report", "-e", "cpu-clock")
+    order = [frame["function"] for sample in report(tracewire)
              for frame in user_frames(sample)[:1]
              if frame.get("module") == "/tmp/same.so" and "_work" in frame.get("function", "")]
     assert order == sorted(order) and set(order) == {"first_work", "second_work"}

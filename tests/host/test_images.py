@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT
-from stack_oracle import LEVELS, check_stacks, check_symbols, names, tool
+from stack_oracle import LEVELS, check_stacks, check_symbols, names, report, tool
 
 SOURCE = ROOT / "tests/programs/hard_stacks.c"
 SAMPLING = ("-e", "cpu-clock:u", "-F", "2000", "-g")
@@ -63,18 +63,18 @@ def strip_and_record(tracewire, whole):
     "/usr/lib/debug{dir}/program.dbg", "/usr/lib/debug{dir}/program.debug"])
 def test_debug_file_layouts(tracewire, whole, tmp_path, place):
     program, debug = strip_and_record(tracewire, whole)
-    assert not has_inlined_frames(tracewire.jsonl("report"))
+    assert not has_inlined_frames(report(tracewire))
 
     root, identity = tmp_path / "root", build_id(whole)
     put(program, f"{root}{program}")
     put(debug, str(root) + place.format(id2=identity[:2], rest=identity[2:], dir=program.parent))
-    assert has_inlined_frames(tracewire.jsonl("report", "--sysroot", root))
+    assert has_inlined_frames(report(tracewire, "--sysroot", root))
 
 
 def test_any_file_of_a_debug_directory(tracewire, whole, tmp_path):
     _, debug = strip_and_record(tracewire, whole)
     put(debug, tmp_path / "symbols/deep/down/other-name")
-    assert has_inlined_frames(tracewire.jsonl("report", "--debug-dir", tmp_path / "symbols"))
+    assert has_inlined_frames(report(tracewire, "--debug-dir", tmp_path / "symbols"))
 
 
 def test_absolute_links_stay_inside_the_sysroot(tracewire, whole, tmp_path):
@@ -85,7 +85,7 @@ def test_absolute_links_stay_inside_the_sysroot(tracewire, whole, tmp_path):
     Path(f"{root}{program}").parent.mkdir(parents=True)
     Path(f"{root}{program}").symlink_to("/../../opt/link")
     (root / "opt/link").symlink_to("real")
-    assert has_inlined_frames(tracewire.jsonl("report", "--sysroot", root))
+    assert has_inlined_frames(report(tracewire, "--sysroot", root))
 
 
 def test_the_cache_outlasts_a_rebuild_and_a_dangling_debug_link(tracewire, whole, tmp_path):
@@ -94,7 +94,7 @@ def test_the_cache_outlasts_a_rebuild_and_a_dangling_debug_link(tracewire, whole
     os.unlink(debug)
     tracewire("record", *SAMPLING, "--", program, "recursion")
     build(program, "-O1")
-    check_stacks(tracewire.jsonl("report"), "descend")
+    check_stacks(report(tracewire), "descend")
 
 
 @pytest.mark.parametrize("linker_flag", ["-Wl,--build-id", "-Wl,--build-id=none"])
@@ -103,33 +103,33 @@ def test_a_different_build_is_never_used(tracewire, tmp_path, linker_flag):
     wrong = build(Path(f"{tmp_path}/wrong{program}"), linker_flag, "-O1")
 
     def check():
-        report = tracewire("report", "--sysroot", tmp_path / "wrong")
-        assert f"{wrong} is from a different build" in report.stderr
-        assert not re.search(r"\b(spin|busy|inlines|run_case)\b", report.stdout)
-        return report.stderr
+        shown = tracewire("report", "--sysroot", tmp_path / "wrong")
+        assert f"{wrong} is from a different build" in shown.stderr
+        assert not re.search(r"\b(spin|busy|inlines|run_case)\b", shown.stdout)
+        return shown.stderr
 
     check()
     forget(tracewire, program)
     assert f"ended no-image in {program}" in check()
     assert f"not found in {tmp_path}/wrong" in tracewire("info", "--sysroot",
                                                          tmp_path / "wrong").stdout
-    assert has_inlined_frames(tracewire.jsonl("report", "--debug-dir", tmp_path / "build"))
+    assert has_inlined_frames(report(tracewire, "--debug-dir", tmp_path / "build"))
 
 
 def test_debug_link_without_a_build_id(tracewire, tmp_path):
     program, debug = strip_and_record(tracewire, build(tmp_path / "whole", "-Wl,--build-id=none"))
     linked = put(debug, program.parent / debug.name)
-    assert has_inlined_frames(tracewire.jsonl("report"))
+    assert has_inlined_frames(report(tracewire))
     with open(linked, "ab") as file:
         file.write(b"changed")
-    assert not has_inlined_frames(tracewire.jsonl("report"))
+    assert not has_inlined_frames(report(tracewire))
 
 
 @pytest.mark.parametrize("method", ["zlib", "zlib-gnu", "zstd"])
 def test_compressed_sections(tracewire, whole, method):
     _, debug = strip_and_record(tracewire, whole)
     tool("objcopy", f"--compress-debug-sections={method}", debug)
-    assert has_inlined_frames(tracewire.jsonl("report", "--debug-dir", debug.parent))
+    assert has_inlined_frames(report(tracewire, "--debug-dir", debug.parent))
 
 
 def test_dwz(tracewire, whole, tmp_path):
@@ -139,7 +139,7 @@ def test_dwz(tracewire, whole, tmp_path):
          put(debug, tmp_path / "twin"))
     assert "without the dwz file" in tracewire("report", "--debug-dir", debug.parent).stderr
     put(shared, tmp_path / "root/usr/lib/debug/.dwz/shared.debug")
-    assert has_inlined_frames(tracewire.jsonl("report", "--debug-dir", debug.parent,
+    assert has_inlined_frames(report(tracewire, "--debug-dir", debug.parent,
                                               "--sysroot", tmp_path / "root"))
 
 
@@ -148,11 +148,11 @@ def test_split_dwarf(tracewire, tmp_path, compiler, version):
     unit = build(tmp_path / "unit.o", "-c", "-gsplit-dwarf", f"-gdwarf-{version}",
                  compiler=compiler)
     tracewire("record", *SAMPLING, "--", build(tmp_path / "program", source=unit), "inlines")
-    assert has_inlined_frames(tracewire.jsonl("report"))
+    assert has_inlined_frames(report(tracewire))
 
     (tmp_path / "unit.dwo").unlink()
     assert "unit.dwo" in tracewire("report").stderr
-    check = [names(sample)[:3] for sample in tracewire.jsonl("report")]
+    check = [names(sample)[:3] for sample in report(tracewire)]
     assert ["spin", "busy", "inlines"] in check
 
 
@@ -163,7 +163,7 @@ def test_mini_debug_info(tracewire, whole, tmp_path):
     tool("xz", mini)
     tool("objcopy", "--strip-all", f"--add-section=.gnu_debugdata={mini}.xz", whole, program)
     tracewire("record", *SAMPLING, "--", program, "recursion")
-    check_stacks(tracewire.jsonl("report"), "descend")
+    check_stacks(report(tracewire), "descend")
 
 
 def test_debuginfod(tracewire, whole, tmp_path):
@@ -178,7 +178,7 @@ def test_debuginfod(tracewire, whole, tmp_path):
 
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        samples = tracewire.jsonl("report", env={
+        samples = report(tracewire, env={
             "DEBUGINFOD_URLS": f"http://127.0.0.1:{server.server_port}", "no_proxy": "127.0.0.1"})
         server.shutdown()
     assert has_inlined_frames(samples)
@@ -193,7 +193,7 @@ def test_toolchains(tracewire, tmp_path, command):
     other = build(tmp_path / "other.o", "-c", source=SOURCE.with_name("plugin.c"))
     program = build(tmp_path / "program", other, *flags, compiler=compiler)
     mappings = tracewire("record", *SAMPLING, "--", program, "inlines", "stubs", "frames").stdout
-    samples = tracewire.jsonl("report")
+    samples = report(tracewire)
     check_stacks(samples, "level000", "stubs", "realigned")
     assert check_symbols(samples, mappings, "/") > 10
 
@@ -201,7 +201,7 @@ def test_toolchains(tracewire, tmp_path, command):
 def test_cxx_names(tracewire, tmp_path):
     program = build(tmp_path / "shapes", compiler="g++", source=SOURCE.with_name("shapes.cc"))
     tracewire("record", *SAMPLING, "--", program)
-    stack = next(sample["stack"] for sample in tracewire.jsonl("report")
+    stack = next(sample["stack"] for sample in report(tracewire)
                  if "touch" in (names(sample)[0] or ""))
     assert [frame["function"] for frame in stack[:6]] == [
         "shapes::Grid<int>::touch(int)", "shapes::Grid<int>::fill(int)",
@@ -215,7 +215,7 @@ def test_max_stack_counts_inlined_frames(tracewire, whole):
               "inlines")
     for options, depth in ([], 10), (["--max-stack", "3"], 3), (["--max-stack", "50"], 10):
         assert {(tuple(names(sample)), sample["stack_end"])
-                for sample in tracewire.jsonl("report", *options) if names(sample)[0] == "spin"
+                for sample in report(tracewire, *options) if names(sample)[0] == "spin"
                 } == {(tuple(INLINED[:depth]), "max-stack")}
 
 
