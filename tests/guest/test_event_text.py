@@ -3,7 +3,9 @@
 import re
 from collections import Counter, defaultdict
 
-from harness import Spec, full, on, wait_until
+import pytest
+
+from harness import Spec, full, on
 
 LINE = re.compile(r"\s*.*?-(\d+) +\[(\d+)\] (\S+) +(\d+\.\d{6}): (.*)")
 LOAD = """
@@ -14,6 +16,7 @@ LOAD = """
 # docs/event-text.md gives the cause of each.
 NEEDS_THE_RUNNING_KERNEL = re.compile(
     r"kmem:mm_page_|kmem:mm_page_pcpu_drain|filemap:mm_filemap_|writeback:|page_pool:")
+NEEDS_BTF = re.compile(r"(?<= )mode=\S+")
 SYMBOL_SIZE = re.compile(r"(?<=[0-9a-f])/0x[0-9a-f]+(?= \[)")
 
 
@@ -28,25 +31,19 @@ def rows_of(text):
 
 def record_beside_the_kernel(guest, tracewire, *options):
     """Reading pages empties `trace`, so the agent is stopped while the load runs."""
-    recorder = tracewire.start("record", *guest.target, "-a", "--buffer-size", "16M", *options)
-    find = "grep -l 1 /sys/kernel/tracing/instances/*/tracing_on"
-    try:
-        wait_until(lambda: (tracewire.folder / "trace.twr").exists(), "the recording to start")
-        instance = guest.run(find).stdout.split()[0].removesuffix("/tracing_on")
-        guest.run(f"""instance={instance}; kill -STOP {guest.agent.pid}
-            echo 0 > $instance/tracing_on; echo > $instance/trace
-            echo 0 > $instance/options/hash-ptr; echo 1 > $instance/tracing_on
-            ({LOAD}) > /dev/null 2>&1
-            echo 0 > $instance/tracing_on; cat $instance/trace > /tmp/kernel.txt
-            mv /tmp/kernel.txt /shared/; kill -CONT {guest.agent.pid}""")
-    finally:
-        recorder.terminate()
-        errors = recorder.communicate()[1]
-    assert recorder.returncode == 0, errors
+    script = f"""instance=${{TRACEWIRE_MARKER%/*}}; kill -STOP {guest.agent.pid}
+        echo 0 > $instance/tracing_on; echo > $instance/trace
+        echo 0 > $instance/options/hash-ptr; echo 1 > $instance/tracing_on
+        ({LOAD}) > /dev/null 2>&1
+        echo 0 > $instance/tracing_on; cat $instance/trace > /tmp/kernel.txt
+        mv /tmp/kernel.txt /shared/; kill -CONT {guest.agent.pid}"""
+    tracewire("record", *guest.target, "-a", "--buffer-size", "16M", "--reconnect", "600", *options,
+              "--", "sh", "-c", script, timeout=900)
     return rows_of((guest.shared / "kernel.txt").read_text(errors="replace"))
 
 
-def differences(tracewire, kernel):
+def differences(guest, tracewire, kernel):
+    has_btf = guest.run("test -e /sys/kernel/btf/vmlinux", check=False).returncode == 0
     ours, wrong = rows_of(tracewire("report").stdout), {}
     names = defaultdict(list)
     for record in tracewire.jsonl("report"):
@@ -57,6 +54,8 @@ def differences(tracewire, kernel):
         assert len(ours[cpu]) == len(names[cpu]) >= len(rows)
         for want, found, name in zip(rows, ours[cpu][-len(rows):], names[cpu][-len(rows):]):
             seen[name] += 1
+            if name.startswith("timer:hrtimer_") and not has_btf:
+                want, found = ((*row[:3], NEEDS_BTF.sub("", row[3])) for row in (want, found))
             if want == found:
                 continue
             known_parts = ".*".join(map(re.escape, found[3].split("?")))
@@ -66,10 +65,14 @@ def differences(tracewire, kernel):
     return seen, "".join(f"\nkernel: {want}\n  ours: {found}" for want, found in wrong.values())
 
 
-@on("qemu-s390x", "qemu-arm", full("qemu-x86_64"), full("qemu-arm64"), full(Spec(kernel="6.1")))
-def test_every_event_of_the_kernel(guest, tracewire):
+# Turning on each event stops all CPUs on some boards, which takes an emulator long with several.
+@pytest.mark.parametrize("spec", [
+    Spec("qemu-s390x", cpus=1), Spec("qemu-arm", cpus=1), full(Spec("qemu-arm64", cpus=1)),
+    *(full(Spec(cpus=1, kernel=kernel)) for kernel in ("5.10", "6.12", "7.3"))], ids=str)
+def test_every_event_of_the_kernel(boot, spec, tracewire):
+    guest = boot(spec)
     kernel = record_beside_the_kernel(guest, tracewire, "-e", "*:*", "-e", "marker")
-    seen, wrong = differences(tracewire, kernel)
+    seen, wrong = differences(guest, tracewire, kernel)
     print(f"{sum(seen.values())} events of {len(seen)} kinds")
     assert not wrong, wrong
     assert len(seen) > 100 and seen["ftrace:print"] == 1
@@ -80,6 +83,6 @@ def test_probes_and_functions(guest, tracewire):
     kernel = record_beside_the_kernel(
         guest, tracewire, "--function", "vfs_*", "-e", "kretprobe:vfs_read $retval:s32",
         "-e", "kprobe:do_sys_openat2 path=+0($arg2):ustring fault=+0($arg1):string dfd=$arg1:x8")
-    seen, wrong = differences(tracewire, kernel)
+    seen, wrong = differences(guest, tracewire, kernel)
     assert not wrong, wrong
     assert len(seen) >= 3 and seen["ftrace:function"] > 10

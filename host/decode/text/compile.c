@@ -23,11 +23,35 @@ static enum step_kind choose_kind(const struct step *step)
 		return STEP_GENERAL;
 	if (conversion->letter == 'p' && !conversion->extension[0])
 		return STEP_HEX;
+	if (conversion->letter == 'p' && strcmp(conversion->extension, "s") == 0)
+		return STEP_SYMBOL;
+	if (conversion->letter == 's' && step->value->kind == EXPRESSION_ARRAY)
+		return !step->value->field.dynamic && step->value->field.size == COMM_SIZE
+			       ? STEP_COMM
+			       : STEP_STRING_FIELD;
 	if (conversion->letter == 's')
-		return step->value->kind == EXPRESSION_ARRAY ? STEP_STRING_FIELD : STEP_TEXT;
-	if (conversion->type.is_signed)
-		return STEP_SIGNED;
-	return conversion->letter == 'u' ? STEP_UNSIGNED : STEP_GENERAL;
+		return STEP_TEXT;
+	return conversion->type.is_signed || conversion->letter == 'u' ? STEP_DECIMAL
+								       : STEP_GENERAL;
+}
+
+static struct field_window window_of(expression_ref value)
+{
+	expression_ref inner = value->kind == EXPRESSION_CAST ? value->operands[0] : value;
+	const struct field *field = &inner->field;
+	uint64_t end = (uint64_t)field->offset + field->size;
+	/* A cast that narrows the field, or changes only its sign, decides how it is extended. */
+	bool cast_decides = inner != value && value->type.size <= field->size;
+	struct c_type type = cast_decides ? value->type : c_integer(field->size, field->is_signed);
+	unsigned spare = 64 - 8 * type.size;
+
+	if (inner->kind != EXPRESSION_FIELD || end < sizeof(uint64_t) ||
+	    (inner != value && !cast_decides))
+		return (struct field_window){.end = UINT64_MAX};
+	return (struct field_window){
+		end, type.is_signed ? UINT64_MAX : UINT64_MAX >> spare,
+		(uint8_t)(field->big_endian ? spare : 8 * (field->size - type.size)),
+		(uint8_t)spare};
 }
 
 static expression_ref next_argument(struct parser *parser)
@@ -48,6 +72,7 @@ static void bind_arguments(struct parser *parser, struct step *step)
 	if (conversion->letter != 's' && !pointer_reads_memory(conversion))
 		step->value = build_cast(&parser->builder, conversion->type, step->value);
 	step->kind = choose_kind(step);
+	step->window = window_of(step->value);
 	if (step->kind == STEP_HEX && conversion->letter == 'p')
 		conversion->width = 2 * (int)conversion->type.size;
 }

@@ -73,6 +73,48 @@ static inline void print_string_field(const struct field *field, struct evaluati
 		evaluation->unknown = true;
 }
 
+static inline void print_comm(const struct field *field, struct evaluation *evaluation,
+			      struct buffer *out)
+{
+	const char *comm = (const char *)evaluation->event.data + field->offset;
+
+	if ((size_t)field->offset + COMM_SIZE > evaluation->event.size) {
+		evaluation->unknown = true;
+		return;
+	}
+	memcpy(buffer_room(out, COMM_SIZE), comm, COMM_SIZE);
+	out->size += strnlen(comm, COMM_SIZE);
+}
+
+static inline uint64_t number_of(const struct step *step, struct evaluation *evaluation)
+{
+	const struct field_window *window = &step->window;
+
+	if (window->end > evaluation->event.size)
+		return evaluate_number(step->value, evaluation);
+	uint64_t word = load_u64(evaluation->event.data + window->end - sizeof(word),
+				 evaluation->formats->big_endian);
+
+	return (uint64_t)((int64_t)(word << window->left) >> window->right) & window->mask;
+}
+
+/* Most numbers in events are small. */
+static inline void add_decimal(struct buffer *out, uint64_t value, bool is_signed)
+{
+	if (value < 1000) {
+		uint32_t small = (uint32_t)value, length = 1U + (small > 9) + (small > 99);
+		uint32_t digits = small / 100 | small / 10 % 10 << 8 | small % 10 << 16;
+
+		store_u32(buffer_room(out, 4), (digits | 0x303030) >> 8 * (3 - length),
+			  LITTLE_ENDIAN_ORDER);
+		out->size += length;
+	} else if (is_signed && (int64_t)value < 0) {
+		text_add_signed(out, (int64_t)value);
+	} else {
+		text_add_unsigned(out, value);
+	}
+}
+
 void print_steps(const struct text_program *program, struct bytes event, struct buffer *out)
 {
 	struct evaluation evaluation = {.formats = program->format->owner, .event = event};
@@ -84,15 +126,18 @@ void print_steps(const struct text_program *program, struct bytes event, struct 
 		switch (step->kind) {
 		case STEP_END:
 			return;
-		case STEP_SIGNED:
-			text_add_signed(out, (int64_t)evaluate_number(step->value, &evaluation));
-			break;
-		case STEP_UNSIGNED:
-			text_add_unsigned(out, evaluate_number(step->value, &evaluation));
+		case STEP_DECIMAL:
+			add_decimal(out, number_of(step, &evaluation),
+				    step->conversion.type.is_signed);
 			break;
 		case STEP_HEX:
-			add_padded_hex(out, evaluate_number(step->value, &evaluation),
-				       step->conversion.width);
+			add_padded_hex(out, number_of(step, &evaluation), step->conversion.width);
+			break;
+		case STEP_SYMBOL:
+			print_symbol(evaluation.formats, number_of(step, &evaluation), false, out);
+			break;
+		case STEP_COMM:
+			print_comm(&step->value->field, &evaluation, out);
 			break;
 		case STEP_STRING_FIELD:
 			print_string_field(&step->value->field, &evaluation, out);

@@ -9,18 +9,30 @@
 enum {
 	/* A step's literal may be read in blocks of this size. */
 	LITERAL_BLOCK = 16,
+	COMM_SIZE = 16,
 	MAX_RECORD_FIELDS = 6,
 };
 
 /* The most common conversions need none of the general code. */
 enum step_kind {
 	STEP_END,
-	STEP_SIGNED,
-	STEP_UNSIGNED,
+	STEP_DECIMAL,
 	STEP_HEX,
+	STEP_COMM, /* an array of COMM_SIZE characters */
 	STEP_STRING_FIELD,
+	STEP_SYMBOL,
 	STEP_TEXT,
 	STEP_GENERAL,
+};
+
+/*
+ * Reads a field of any size and signedness without a branch: the eight bytes that end with it,
+ * shifted left, shifted right with the sign, and masked.
+ */
+struct field_window {
+	uint64_t end; /* UINT64_MAX if the value is not just a field */
+	uint64_t mask;
+	uint8_t left, right;
 };
 
 /* Some literal text and the conversion after it. */
@@ -28,6 +40,7 @@ struct step {
 	enum step_kind kind;
 	uint32_t literal_length;
 	const char *literal;
+	struct field_window window;
 	expression_ref value, width, precision;
 	struct conversion conversion;
 };
