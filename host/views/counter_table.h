@@ -22,7 +22,7 @@ void counter_table_miss(struct counter_table *table, unsigned target, const char
 void counter_table_add(struct counter_table *table, const struct record *record);
 /* Prints the reads so far, if the style has intervals. False once writing has failed. */
 bool counter_table_show_interval(struct counter_table *table);
-void counter_table_end_run(struct counter_table *table, unsigned target, const tw_Started *started,
+void counter_table_end_run(struct counter_table *table, unsigned number, const tw_Started *started,
 			   const tw_Finished *finished);
 /* Prints the totals, and frees the table. */
 void counter_table_finish(struct counter_table *table);

@@ -138,8 +138,9 @@ def test_a_file_that_cannot_grow_stops_the_recording(pipeline, tracewire):
     assert "cut off at offset" in tracewire("report").stderr
 
 
-def test_rotation_keeps_the_newest_files_and_forgets_ended_processes(pipeline, tracewire, tmp_path):
-    loop = f"until [ -e trace.0005.twr ]; do for i in $(seq 99); do /bin/true; done; {pipeline} 1; done"
+def test_rotation_keeps_the_newest_files(pipeline, tracewire, tmp_path):
+    loop = ("until [ -e trace.0005.twr ]; do for i in $(seq 99); do /bin/true; done; "
+            f"{pipeline} 1; done")
     tracewire("record", *SAMPLES, "-g", "--rotate", "1K", "--keep", 2, "--", "sh", "-c", loop)
     files = sorted(tmp_path.glob("*.twr"))
     assert len(files) == 2 and files[0].name >= "trace.0004.twr"
@@ -167,7 +168,7 @@ def test_intervals_and_cpus_add_up_to_the_total(pipeline, tracewire):
 
 
 def test_trace_ends_quietly_when_its_reader_does(pipeline, tracewire):
-    with tracewire.start("trace", *SAMPLES, "--format", "jsonl", "--", pipeline, 10 ** 6) as process:
+    with tracewire.start("trace", *SAMPLES, "--format=jsonl", "--", pipeline, 10 ** 6) as process:
         assert process.stdout.readline().startswith('{"type":"sample"')
         process.stdout.close()
         assert process.wait(TIMEOUT) == 0 and process.stderr.read() == ""
@@ -226,9 +227,10 @@ def test_a_target_that_cannot_be_reached_is_left_out(pipeline, tracewire):
 @pytest.mark.parametrize("count", [4, pytest.param(64, marks=pytest.mark.full)])
 def test_many_agents_lose_nothing(pipeline, tracewire, count):
     with contextlib.ExitStack() as stack:
-        children = [stack.enter_context(running("nice", "-n", 19, pipeline, 10 ** 6))
+        children = [stack.enter_context(running(pipeline, 10 ** 6))
                     for _ in range(count)]
-        targets = [word for child in children for word in ("-t", f"t{child.pid}=local", "-p", child.pid)]
+        targets = [word for child in children
+                   for word in ("-t", f"t{child.pid}=local", "-p", child.pid)]
         with recording(tracewire, *SAMPLES, "-g", "--strict", *targets) as process:
             wait_until(lambda: all(any(cpu["events"] for cpu in target["cpus"])
                                    for target in tracewire.info()["targets"]), "samples from all")
