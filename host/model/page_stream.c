@@ -1,6 +1,6 @@
-#include "host/decode/page.h"
 #include "host/model/selector.h"
 #include "host/model/streams.h"
+#include "host/sources/page.h"
 
 enum {
 	COMMON_FLAGS_OFFSET = 2,

@@ -173,6 +173,15 @@ static enum step step(struct reader *reader, struct cursor *records, struct piec
 	return STEP_SKIPPED;
 }
 
+/* What `perf record -o - >FILE 2>&1` leaves after the records. */
+static bool is_farewell(const struct cursor *rest)
+{
+	static const char farewell[] = "[ perf record: ";
+
+	return cursor_left(rest) >= strlen(farewell) &&
+	       memcmp(rest->at, farewell, strlen(farewell)) == 0;
+}
+
 static enum source_status finish(struct reader *reader, struct error *error)
 {
 	const struct cursor *rest = &reader->records;
@@ -185,7 +194,7 @@ static enum source_status finish(struct reader *reader, struct error *error)
 		     reader->data.name, offset);
 	else if (reader->data.damaged)
 		*error = reader->data.damage;
-	else if (cursor_left(rest) || cursor_left(&reader->expanded))
+	else if ((cursor_left(rest) && !is_farewell(rest)) || cursor_left(&reader->expanded))
 		fail(error, "%s is cut off inside the record at offset %zu", reader->data.name,
 		     offset);
 	else
