@@ -9,6 +9,8 @@ enum {
 	MAX_READ_SIZE = 1 << 30
 };
 
+#define LONGEST_REST (200 * MILLISECOND)
+
 static void ask(struct session *session, const tw_Query *query, uint64_t offset)
 {
 	tw_Message message = {.which_body = tw_Message_query_tag, .query = *query};
@@ -80,7 +82,6 @@ bool session_ask(struct session *session, const tw_Query *query, struct answer *
 static bool next_part(struct session *session, const tw_Query *query, uint64_t offset,
 		      struct answer *answer, struct error *error)
 {
-	/* An agent that records must get back to its buffers between answers. */
 	bool may_hurry =
 		offset && query->kind == tw_Query_Kind_READ && session->state != SESSION_RECORDING;
 	unsigned wanted = may_hurry ? MAX_OUTSTANDING : 1;
@@ -105,6 +106,16 @@ static void drain_questions(struct session *session)
 	forget_questions(session);
 }
 
+/* An agent has one thread, so answers that follow on each other would keep it from its buffers. */
+static void let_agent_record(struct session *session, uint64_t answering_time)
+{
+	uint64_t now = clock_now(), end = now + MIN(answering_time, LONGEST_REST);
+
+	for (; session->state == SESSION_RECORDING && now < end; now = clock_now())
+		capture_poll(session->capture,
+			     (int)MIN((end - now) / MILLISECOND + 1, CAPTURE_TICK_MS));
+}
+
 bool session_stream(struct session *session, const tw_Query *query,
 		    bool (*take)(void *context, struct bytes part, struct error *error),
 		    void *context, struct error *error)
@@ -113,6 +124,8 @@ bool session_stream(struct session *session, const tw_Query *query,
 	bool good = true;
 
 	for (uint64_t offset = 0; good && answer.about.more;) {
+		uint64_t asked = clock_now();
+
 		good = next_part(session, query, offset, &answer, error);
 		if (!good)
 			break;
@@ -122,6 +135,8 @@ bool session_stream(struct session *session, const tw_Query *query,
 		if (answer.data.size != QUERY_MAX_SIZE)
 			drain_questions(session);
 		buffer_free(&answer.data);
+		if (answer.about.more)
+			let_agent_record(session, clock_now() - asked);
 	}
 	drain_questions(session);
 	return good;

@@ -162,13 +162,16 @@ void record_needs_note(struct record_needs *needs, const struct record *record)
 
 void record_needs_meet(struct record_needs *needs, uint64_t age)
 {
-	if (!needs->wanted_since || clock_now() - needs->wanted_since < age)
-		return;
-	needs->wanted_since = 0;
-	if (needs->symbols == NEED_WANTED) {
+	bool due = needs->wanted_since && clock_now() - needs->wanted_since >= age;
+	bool symbols_are_cached = needs->session->kernel_code.start;
+
+	if (needs->symbols == NEED_WANTED && (due || symbols_are_cached)) {
 		needs->symbols = NEED_SETTLED;
 		kernel_files_add_symbols(needs->session, false);
 	}
+	if (!due)
+		return;
+	needs->wanted_since = 0;
 	if (needs->types == NEED_WANTED) {
 		needs->types = NEED_SETTLED;
 		kernel_files_add_types(needs->session);

@@ -13,7 +13,7 @@
 #include "host/views/losses.h"
 
 /* A short recording is not disturbed by fetching, and a long one is ready for a crash. */
-#define FETCH_AFTER (5 * SECOND)
+#define FETCH_AFTER (30 * SECOND)
 #define STATUS_INTERVAL (100 * MILLISECOND)
 
 /* Each target has a timeline of its own, so that one that is silent holds nothing back. */
