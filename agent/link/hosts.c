@@ -16,8 +16,9 @@
 static struct {
 	struct connection *all[HOSTS_MAX];
 	bool pipes;
-	bool busy;   /* from Start until the session has ended */
-	bool ending; /* only its last frames remain to be delivered */
+	bool more_to_serve; /* input may be waiting where a poll does not see it */
+	bool busy;	    /* from Start until the session has ended */
+	bool ending;	    /* only its last frames remain to be delivered */
 	struct connection *owner;
 	uint64_t session, reconnect_time;
 	uint64_t owner_lost_at, progress_at;
@@ -229,6 +230,12 @@ static bool serve(struct connection *connection)
 		if (receipt != RECEIVED_MESSAGE)
 			return receipt == RECEIVED_NOTHING;
 		dispatch(connection, &message, data);
+		/* Answers can be slow, and a host may ask on and on: the kernel's buffers come
+		 * first. */
+		if (message.which_body == tw_Message_query_tag) {
+			hosts.more_to_serve = true;
+			break;
+		}
 	}
 	return true;
 }
@@ -256,6 +263,9 @@ void hosts_wait(struct pollfd *watched, size_t count, uint64_t timeout)
 {
 	struct pollfd *listener = &watched[HOSTS_WATCHED - 1];
 
+	if (hosts.more_to_serve)
+		timeout = 0;
+	hosts.more_to_serve = false;
 	for (size_t i = 0; i < HOSTS_MAX; i++) {
 		struct connection *connection = hosts.all[i];
 		bool owner = connection == hosts.owner;
