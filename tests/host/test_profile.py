@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from scenario import MS, Machine, save
+from scenario import BLOCKED, EXITED, MS, SLEEPING, Machine, save
 
 STACKS = {("main", "parse", "copy"): 30, ("main", "render", "copy"): 20, ("main", "render"): 40,
           ("main", "walk", "walk", "walk"): 10}
@@ -151,3 +151,20 @@ def test_a_function_graph_weighs_its_time(tracewire, corpus):
     stacks = folded(tracewire("profile", "--format", "folded", file).stdout)
     assert sum(stacks.values()) == own_time
     assert "cat;vfs_read;rw_verify_area" in stacks
+
+
+def test_wall_clock_time_comes_from_the_scheduler(tracewire, tmp_path):
+    """The periods claim 2 ms, as after throttling, of 10 ms that the thread ran."""
+    board = Machine(names={1: "app", 2: "disk"})
+    board.switch(0, 0, 1)
+    board.sample(3 * MS, 0, 1, ("first",))
+    board.switch(4 * MS, 0, 2, BLOCKED)
+    board.wake(24 * MS, 0, 1)
+    board.switch(26 * MS, 0, 1, SLEEPING)
+    board.sample(30 * MS, 0, 1, ("second",))
+    board.switch(32 * MS, 0, 0, EXITED)
+    save(tmp_path / "trace.twr", board)
+    assert folded(tracewire("profile", "--off-cpu", "--format", "folded").stdout) == {
+        "app;first": 3 * MS, "app;second": 5 * MS, "app;[running, not sampled]": 2 * MS,
+        "app;[blocked, woken by disk]": 20 * MS, "app;[waiting for a CPU]": 2 * MS}
+    assert "31.2% running" in tracewire("profile", "--off-cpu").stdout

@@ -34,13 +34,13 @@ static void park_stack(void *context, const struct record *record, const struct 
 	struct thread_time *thread = vector_slot(&clock->threads, task->index);
 
 	thread->parked = record->stack && event->state != TASK_DEAD;
+	thread->frames.count = 0;
 	if (!thread->parked)
 		return;
 	struct stack stack = analysis_stack(clock->analysis, record);
 
 	thread->traced = task;
 	thread->end = stack.end;
-	thread->frames.count = 0;
 	for (size_t i = 0; i < stack.count; i++)
 		vector_push(&thread->frames, stack.frames[i]);
 }
@@ -82,13 +82,13 @@ static void add_span(void *context, const struct task_span *span)
 		thread->unsampled += span->to - MIN(MAX(span->from, thread->sampled_at), span->to);
 		thread->unsampled_until = span->to;
 		thread->unsampled_cpu = span->cpu;
-	} else if (thread->parked) {
+	} else if (thread->traced) {
 		struct weighted_stack weighted =
 			stackless(span->task, span->cpu, span->from, span->to);
 
 		weighted.stack =
 			(struct stack){thread->frames.items, thread->frames.count, thread->end};
-		weighted.has_callers = true;
+		weighted.has_callers = thread->parked;
 		weighted.state = describe_state(&clock->state, span);
 		clock->sink(clock->context, span->task->target, span->state, &weighted);
 	}

@@ -191,10 +191,8 @@ bool weigher_fail_empty(const struct weigher *weigher, struct error *error)
 			"no sample in %s matches the selectors; `tracewire info` lists what it holds",
 			analysis->input_name);
 	if (weigher->wall_clock)
-		return fail(
-			error,
-			"%s has no samples and no stacks of sched_switch; record with --off-cpu",
-			analysis->input_name);
+		return fail(error, "%s does not tell where threads waited; record with --off-cpu",
+			    analysis->input_name);
 	return fail(
 		error,
 		"%s has no samples and no stacks; record with -e cpu-clock -g, or name events to count with -e",

@@ -3,6 +3,7 @@
 const FRAME_HEIGHT = 20;
 const MIN_FRAME_PIXELS = 2;
 const MIN_TEXT_PIXELS = 24;
+const MAX_THREADS_LISTED = 1000;
 const ROOT_LABEL = { name: 'all', module: '', kind: 'group' };
 
 class Flame {
@@ -40,7 +41,8 @@ class Flame {
       threads.set(taskName(stream), (threads.get(taskName(stream)) ?? 0) + weights[index]);
     });
     byId('thread').replaceChildren(new Option('All threads', ''));
-    for (const [name, weight] of [...threads].sort((a, b) => b[1] - a[1])) {
+    const busiest = [...threads].sort((a, b) => b[1] - a[1]).slice(0, MAX_THREADS_LISTED);
+    for (const [name, weight] of busiest) {
       byId('thread').append(new Option(`${name} (${this.format(weight)})`, name));
     }
     byId('description').textContent = this.measure.description;
