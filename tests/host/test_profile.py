@@ -72,6 +72,11 @@ def test_by_thread_and_cpu(profile):
     assert table(profile("--by", "CPU")) == [("CPU 0", 70), ("CPU 1", 30)]
 
 
+def test_an_empty_selection_is_an_answer(profile, tracewire):
+    result = tracewire("profile", "--cpu", "2")
+    assert result.stdout == "" and "matches the selectors" in result.stderr
+
+
 def test_folded(profile):
     assert folded(profile("--format", "folded")) == {
         ";".join(("helper" if "parse" in stack else "app", *stack)): count * MS

@@ -171,7 +171,7 @@ static size_t put_sample_types(struct writer *writer, struct measure *const *mea
 					measures[i]->is_time ? "nanoseconds" : "count");
 	}
 	put_number(writer, pprof_Field_DEFAULT_SAMPLE_TYPE,
-		   (uint64_t)string_index(writer, measures[0]->name));
+		   (uint64_t)string_index(writer, count ? measures[0]->name : "samples"));
 	return column_count;
 }
 
@@ -262,12 +262,11 @@ static bool write_pprof(struct analysis *analysis, const struct export_options *
 	put_losses(&writer, analysis->timeline);
 	struct measure *const *measures = weigher_measures(weigher, &count);
 
-	if (count) {
-		put_samples(&writer, measures, count);
+	put_samples(&writer, measures, count);
+	if (count)
 		warn_user("pprof holds summed stacks only: no times, CPUs or event fields");
-	}
-	bool written = count ? gzip_add(&analysis->output->buffer, buffer_bytes(&writer.out), error)
-			     : weigher_fail_empty(weigher, error);
+	bool written = (count || weigher_explain_empty(weigher, error)) &&
+		       gzip_add(&analysis->output->buffer, buffer_bytes(&writer.out), error);
 
 	weigher_free(weigher);
 	free_writer(&writer);

@@ -65,7 +65,7 @@ static bool read_side(struct analysis *analysis, struct profile *profile, enum s
 
 	for (size_t i = 0; i < count; i++)
 		reading.by_measure.items[i]->measures[side] = *measures[i];
-	bool found = count || weigher_fail_empty(weigher, error);
+	bool found = count || weigher_explain_empty(weigher, error);
 
 	timeline_targets(analysis->timeline, &target_count);
 	profile->several_targets = target_count > 1;
@@ -156,6 +156,8 @@ bool profile_view(struct analysis *analysis, void *settings, struct error *error
 
 	if (!read_side(analysis, profile, SIDE_NEW, error))
 		return false;
+	if (!profile->sections.count)
+		return true;
 	vector_for_each(section, &profile->sections) {
 		if (can_show(profile, *section)) {
 			candidates++;

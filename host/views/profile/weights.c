@@ -2,6 +2,7 @@
 
 #include <linux/perf_event.h>
 
+#include "host/base/text.h"
 #include "host/views/call_feed.h"
 #include "host/views/profile/wall_clock.h"
 
@@ -179,17 +180,16 @@ struct measure *const *weigher_measures(const struct weigher *weigher, size_t *c
 	return weigher->measures.items;
 }
 
-bool weigher_fail_empty(const struct weigher *weigher, struct error *error)
+bool weigher_explain_empty(const struct weigher *weigher, struct error *error)
 {
 	const struct analysis *analysis = weigher->analysis;
 	const struct selection *selection = analysis->selection;
 
 	if (selection->targets || selection->pids || selection->comms || selection->cpus ||
-	    selection->event_count || selection->time)
-		return fail(
-			error,
-			"no sample in %s matches the selectors; `tracewire info` lists what it holds",
-			analysis->input_name);
+	    selection->event_count || selection->time) {
+		warn_user("no sample in %s matches the selectors", analysis->input_name);
+		return true;
+	}
 	if (weigher->wall_clock)
 		return fail(error, "%s does not tell where threads waited; record with --off-cpu",
 			    analysis->input_name);

@@ -49,8 +49,8 @@ void weigher_finish(struct weigher *weigher);
 /* Adds all the records, and finishes. */
 void weigher_run(struct weigher *weigher);
 struct measure *const *weigher_measures(const struct weigher *weigher, size_t *count);
-/* Says what to record, for an input that gave no weights. */
-bool weigher_fail_empty(const struct weigher *weigher, struct error *error);
+/* For no weights at all. Warns if the selectors are the cause; else fails with what to record. */
+bool weigher_explain_empty(const struct weigher *weigher, struct error *error);
 void weigher_free(struct weigher *weigher);
 
 /* Without its measure. The stack is valid until the next is unwound. */
