@@ -18,7 +18,7 @@ enum {
 #define NOTICEABLE_SILENCE (3 * SECOND)
 /* A socket is then dialled again, which costs nothing if it was only slow. */
 #define SOCKET_PATIENCE (10 * SECOND)
-/* An agent does not answer while it turns thousands of events on or off. */
+/* An agent does not answer while it turns thousands of events or functions on or off. */
 #define BUSY_PATIENCE (120 * SECOND)
 #define FIRST_RETRY_PAUSE (20 * MILLISECOND)
 #define LONGEST_RETRY_PAUSE SECOND
@@ -239,7 +239,8 @@ static bool is_out_of_patience(const struct session *session, uint64_t now)
 	bool recording = session->state == SESSION_RECORDING;
 
 	if (recording && over_socket(session) && !session->stopping &&
-	    request_reconnect_seconds(session->options))
+	    request_reconnect_seconds(session->options) &&
+	    !tracer_is_wanted(&session->options->tracer))
 		return silence > SOCKET_PATIENCE;
 	/* A pipe cannot be made again, so it is waited for as long as the recording is wanted. */
 	return silence > BUSY_PATIENCE && (!recording || session->stopping || over_socket(session));
@@ -259,8 +260,9 @@ static void watch_silence(struct session *session, uint64_t now)
 	}
 }
 
-static void watch_outage(struct session *session, uint64_t now)
+static void watch_outage(struct session *session)
 {
+	uint64_t now = clock_now();
 	uint64_t allowed = request_reconnect_seconds(session->options) * SECOND;
 	struct error cause;
 
@@ -301,7 +303,7 @@ void session_link_serve(struct session *session, const struct pollfd fds[SESSION
 	if (session->link_state == LINK_UP)
 		clock_tick(session, now);
 	else if (session->link_state != LINK_GONE)
-		watch_outage(session, now);
+		watch_outage(session);
 }
 
 void session_link_acknowledge(struct session *session)
