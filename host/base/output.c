@@ -6,15 +6,30 @@
 
 #include "host/base/terminal.h"
 
+static bool open_file(struct output *output, const char *path)
+{
+	struct stat status;
+
+	output->path = path;
+	output->created = lstat(path, &status) != 0;
+	output->fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+	output->holds_old_contents = output->fd >= 0 && fstat(output->fd, &status) == 0 &&
+				     S_ISREG(status.st_mode) && status.st_size;
+	return output->fd >= 0;
+}
+
+static void drop_old_contents(struct output *output)
+{
+	if (output->holds_old_contents && ftruncate(output->fd, 0) != 0)
+		output->failure = errno;
+	output->holds_old_contents = false;
+}
+
 bool output_open(struct output *output, const char *path, struct error *error)
 {
 	*output = (struct output){.fd = STDOUT_FILENO};
-	if (path && strcmp(path, "-") != 0) {
-		output->path = path;
-		output->fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-		if (output->fd < 0)
-			return fail_errno(error, "cannot create %s", path);
-	}
+	if (path && strcmp(path, "-") != 0 && !open_file(output, path))
+		return fail_errno(error, "cannot create %s", path);
 	output->terminal = isatty(output->fd);
 	output->colour = terminal_wants_colour(output->fd);
 	return true;
@@ -33,8 +48,10 @@ static void take_over_terminal(struct output *output)
 
 bool output_write(struct output *output, struct bytes bytes)
 {
-	if (bytes.size && !output->written && !output->failure)
+	if (bytes.size && !output->written && !output->failure) {
+		drop_old_contents(output);
 		take_over_terminal(output);
+	}
 	while (bytes.size && !output->failure) {
 		ssize_t count = write(output->fd, bytes.data, bytes.size);
 
@@ -58,9 +75,19 @@ bool output_flush(struct output *output)
 	return output_write(output, pending);
 }
 
+void output_abandon(struct output *output)
+{
+	if (output->written || output->buffer.size)
+		return;
+	output->holds_old_contents = false;
+	if (output->created)
+		unlink(output->path);
+}
+
 bool output_close(struct output *output, struct error *error)
 {
 	output_flush(output);
+	drop_old_contents(output);
 	buffer_free(&output->buffer);
 	pager_close();
 	if (output->path && close(output->fd) != 0 && !output->failure)

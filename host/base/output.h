@@ -9,11 +9,12 @@ struct output {
 	int fd;
 	uint64_t written;
 	bool terminal, colour;
-	bool paged;  /* set it after opening to page a terminal */
+	bool paged; /* set it after opening to page a terminal */
+	bool created, holds_old_contents;
 	int failure; /* the errno of the first write that failed */
 };
 
-/* NULL or "-" is stdout. */
+/* NULL or "-" is stdout. A file keeps its old contents until the first write. */
 bool output_open(struct output *output, const char *path, struct error *error);
 /* Each is false once writing has failed. */
 bool output_flush(struct output *output);
@@ -23,5 +24,7 @@ static inline bool output_pace(struct output *output)
 {
 	return output->buffer.size < 256 * KIB || output_flush(output);
 }
+/* Before closing, after a failure: if there is no output, the file stays as it was. */
+void output_abandon(struct output *output);
 /* A pipe that its reader closed is no failure. */
 bool output_close(struct output *output, struct error *error);

@@ -3,6 +3,7 @@
 
 #include "host/base/terminal.h"
 #include "host/base/text.h"
+#include "host/base/whole_file.h"
 #include "host/cli/command.h"
 #include "host/cli/view_options.h"
 #include "host/images/kernel_enums.h"
@@ -137,6 +138,8 @@ static int run_analysis(struct analysis *analysis, const struct view_options *op
 			    : view(analysis, settings, error);
 
 	progress_end();
+	if (!good || analysis->failed)
+		output_abandon(&output);
 	if (!output_close(&output, &closing) && good)
 		good = fail(error, "%s", closing.text);
 	bool incomplete = good && output.failure != EPIPE && summarize(analysis);
@@ -153,27 +156,52 @@ static int run_analysis(struct analysis *analysis, const struct view_options *op
 	return incomplete && options->strict ? EXIT_STRICT : 0;
 }
 
+/* The images use --kallsyms for stacks; this makes event text use it too. */
+static struct kallsyms *attach_kallsyms(const char *path, struct target *const *targets,
+					size_t count)
+{
+	AUTO(buffer_free) struct buffer text = {0};
+	struct error error;
+
+	if (!path || !read_whole_file(path, &text, &error) || !text.size)
+		return NULL;
+	struct kallsyms *kallsyms = kallsyms_new(buffer_bytes(&text));
+
+	for (size_t i = 0; i < count; i++)
+		formats_set_kallsyms(targets[i]->formats, kallsyms);
+	return kallsyms;
+}
+
+static int run_with_images(struct analysis *analysis, const struct view_options *options,
+			   bool (*view)(struct analysis *, void *, struct error *), void *settings,
+			   struct error *error)
+{
+	size_t count;
+	struct target *const *targets = timeline_targets(analysis->timeline, &count);
+
+	analysis->images = images_new(&options->images, error);
+	if (!analysis->images)
+		return exit_status_of(error);
+	struct kallsyms *kallsyms = attach_kallsyms(options->images.kallsyms, targets, count);
+	struct kernel_enums *enums =
+		kernel_enums_attach(analysis->images, options->images.vmlinux, targets, count);
+	int status = run_analysis(analysis, options, view, settings, error);
+
+	kernel_enums_free(enums);
+	kallsyms_free(kallsyms);
+	images_free(analysis->images);
+	return status;
+}
+
 int view_run(struct view_options *options, const struct operands *files,
 	     bool (*view)(struct analysis *, void *settings, struct error *), void *settings,
 	     struct error *error)
 {
-	struct analysis analysis = {.selection = &options->selection};
+	struct analysis analysis = {.selection = &options->selection,
+				    .timeline = open_timeline(options, files, error)};
+	int status = analysis.timeline ? run_with_images(&analysis, options, view, settings, error)
+				       : exit_status_of(error);
 
-	analysis.timeline = open_timeline(options, files, error);
-	if (analysis.timeline)
-		analysis.images = images_new(&options->images, error);
-	int status = exit_status_of(error);
-
-	if (analysis.images) {
-		size_t count;
-		struct target *const *targets = timeline_targets(analysis.timeline, &count);
-		struct kernel_enums *enums = kernel_enums_attach(
-			analysis.images, options->images.vmlinux, targets, count);
-
-		status = run_analysis(&analysis, options, view, settings, error);
-		kernel_enums_free(enums);
-		images_free(analysis.images);
-	}
 	timeline_close(analysis.timeline);
 	if (!options->keep)
 		view_options_free(options);

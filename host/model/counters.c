@@ -61,10 +61,13 @@ static const struct event *member_of(const struct target *target, const struct p
 
 	if (by_id && by_id->event)
 		return &by_id->event->event;
+	const struct event_state *group = leader->event;
+
 	if (position == 0)
-		return &leader->event->event;
-	return position < leader->event->members.count ? leader->event->members.items[position]
-						       : NULL;
+		return &group->event;
+	return group->members.items && position < group->members.count
+		       ? group->members.items[position]
+		       : NULL;
 }
 
 static uint64_t add_to_thread(struct task *task, const struct event *event, uint64_t delta)

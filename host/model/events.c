@@ -120,6 +120,9 @@ void events_add_perf(struct target *target, const tw_PerfEvent *about)
 	if (about->tracking)
 		return;
 	struct event_state *event = perf->event = event_for(target, perf);
+
+	if (!event)
+		return;
 	struct event_state *leader = about->leader < about->index
 					     ? state->perf_events.items[about->leader]->event
 					     : NULL;

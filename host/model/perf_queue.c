@@ -356,7 +356,7 @@ static bool fill_counters(const struct queue_entry *entry, struct record *record
 	record->type = RECORD_COUNTERS;
 	record_set_task(record, -1);
 	record->counters = (const struct counter_value *)entry->data;
-	record->counter_count = entry->block->size / sizeof(*record->counters);
+	record->counter_count = entry->block ? entry->block->size / sizeof(*record->counters) : 0;
 	record->event = record->counters[0].event;
 	return !is_excluded(record->target, (struct event_state *)record->event);
 }

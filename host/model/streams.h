@@ -18,9 +18,9 @@ struct stream {
 /* Returns the stream that got the pages; NULL if they name no known buffer or possible CPU. */
 struct stream *page_stream_add(struct target *target, const struct piece *piece);
 /* Finds the next record of a stream that had none. */
-void page_stream_wake(struct stream *stream);
+void page_stream_wake(struct stream *base);
 /* Moves past the next record. False if that one is not selected, and `record` is then not set. */
-bool page_stream_take(struct stream *stream, struct record *record);
+bool page_stream_take(struct stream *base, struct record *record);
 void page_streams_free(struct target *target);
 
 struct stream *perf_queue_new(struct target *target);

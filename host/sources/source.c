@@ -113,7 +113,8 @@ static bool map_file(int fd, const char *name, struct bytes *file, struct error 
 	if (isatty(fd))
 		return fail_usage(error, "%s is a terminal; pipe a recording into it", name);
 	if (!S_ISREG(status.st_mode) && !S_ISCHR(status.st_mode)) {
-		fd = copy = spool(fd, name, error);
+		copy = spool(fd, name, error);
+		fd = copy;
 		if (fd < 0)
 			return false;
 		status.st_size = lseek(fd, 0, SEEK_END);

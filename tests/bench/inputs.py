@@ -39,9 +39,14 @@ def record_in_guest(name: str, board: str, command: str) -> Path:
     return cached(f"bench/{name}", fill) / name
 
 
+def on_each_cpu(rounds: int) -> str:
+    """Pinned, since waking another emulated CPU takes far longer than anything else."""
+    return f'sh -c "taskset 1 $LOAD {rounds} & taskset 2 $LOAD {rounds}; wait"'
+
+
 def events(board: str) -> Path:
     return record_in_guest(f"{board}-events.dat", board,
-                           f"$TRACE_CMD record -b 65536 {EVENTS} -o out $LOAD 65000")
+                           f"$TRACE_CMD record -b 65536 {EVENTS} -o out {on_each_cpu(35000)}")
 
 
 def few_events() -> Path:
@@ -51,13 +56,13 @@ def few_events() -> Path:
 
 def graph() -> Path:
     return record_in_guest("graph.dat", "qemu-x86_64",
-                           "$TRACE_CMD record -b 131072 -p function_graph -g do_syscall_64 "
-                           "-g x64_sys_call -o out -F $LOAD 9000")
+                           "$TRACE_CMD record -b 131072 -p function_graph -g x64_sys_call "
+                           "-o out taskset 1 $LOAD 5000")
 
 
 def scheduling() -> Path:
     return record_in_guest("sched.data", "qemu-x86_64",
-                           "$PERF sched record -m 32M -o out $LOAD 100000")
+                           f"$PERF sched record -m 32M -o out {on_each_cpu(50000)}")
 
 
 def samples(name: str, seconds: float) -> Path:

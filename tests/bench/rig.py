@@ -69,7 +69,7 @@ class Rig:
             "-device", "virtio-net-pci,netdev=peer,romfile="))))
         guest.run("ifconfig eth1 10.0.3.15 netmask 255.255.255.0 up; mkdir -p /sys/kernel/tracing;"
                   "grep -q tracefs /proc/mounts || mount -t tracefs tracefs /sys/kernel/tracing")
-        self.load = guest.build("mixed_load.c")
+        self.load = f"taskset 1 {guest.build('mixed_load.c')}"
         guest.copy_in({"/tmp/zstd-agent": zstd_agent()})
         guest.wait_for_port(ZSTD_PORT, guest.start(
             f"exec /tmp/zstd-agent --listen tcp://:{ZSTD_PORT} --key-file {KEY_FILE}"))
@@ -90,7 +90,7 @@ class Rig:
         file, sent = self.guest.work / "ours.twr", self.link.sent
         output = run([TRACEWIRE, "record", "-o", file, "--sysroot", self.guest.sysroot,
                       "-t", f"tcp://127.0.0.1:{self.ports[port]}", *shlex.split(options),
-                      "--key-file", self.guest.key_file, "--", self.load, *load.split()])
+                      "--key-file", self.guest.key_file, "--", *f"{self.load} {load}".split()])
         return self._outcome(output, file, sent)
 
     def our_events(self, load: str, port: int = AGENT_PORT) -> Outcome:

@@ -26,7 +26,8 @@ def test_exports_keep_every_record(guest, tracewire, tmp_path):
 
     tracewire("export", "--to", "perf.data", "-o", "perf.data", *images)
     text = subprocess.run([peer("perf"), "script", "-i", tmp_path / "perf.data", "--no-inline",
-                           "--symfs", guest.sysroot], check=True, capture_output=True, text=True).stdout
+                           "--symfs", guest.sysroot], check=True, capture_output=True,
+                          text=True).stdout
     for name in ("cpu-clock", "sched:sched_switch", "sched:sched_waking"):
         assert text.count(f" {name}: ") == sum(each.get("event") == name for each in records) > 0
     assert text.count(" main+") >= len(with_stack)

@@ -22,14 +22,15 @@ def perf_script(file, *options):
 
 
 def unpack_sysroot(corpus, arch, folder):
-    subprocess.run(["tar", "-C", folder, "-xf", corpus / f"perf/{arch}-sysroot.tar.zst"], check=True)
+    subprocess.run(["tar", "-C", folder, "-xf", corpus / f"perf/{arch}-sysroot.tar.zst"],
+                   check=True)
     return folder / arch
 
 
 def test_public_files_have_their_stated_counts(tracewire, corpus):
     with open(corpus / "public/MANIFEST.tsv") as manifest:
-        stated = {row["file"]: int(row["records"]) for row in csv.DictReader(manifest, delimiter="\t")
-                  if row["file"].endswith(".data")}
+        stated = {row["file"]: int(row["records"])
+                  for row in csv.DictReader(manifest, delimiter="\t") if row["file"].endswith(".data")}
     assert len(stated) > 20
     assert {name: tracewire.info(corpus / "public" / name)["records"] for name in stated} == stated
 
@@ -73,10 +74,11 @@ def test_perf_reads_the_exported_stacks(tracewire, corpus, tmp_path, arch):
     file, sysroot = corpus / f"perf/{arch}-chain.data", unpack_sysroot(corpus, arch, tmp_path)
     tracewire("export", file, "--sysroot", sysroot, "--to", "perf.data", "-o", "out")
     ours = tracewire.jsonl("report", file, "--sysroot", sysroot)
-    theirs = perf_script(tmp_path / "out", "--symfs", sysroot, "--no-inline").split("cpu-clock:")[1:]
+    script = perf_script(tmp_path / "out", "--symfs", sysroot, "--no-inline")
+    theirs = script.split("cpu-clock:")[1:]
     assert len(theirs) == len(ours) == SAMPLES[arch][0]
     for sample, text in zip(ours, theirs):
-        assert (" main+" in text) == any(frame.get("function") == "main" for frame in sample["stack"])
+        assert (" main+" in text) == any(each.get("function") == "main" for each in sample["stack"])
 
 
 def test_perf_reads_exported_groups_tracepoints_and_losses(tracewire, corpus, tmp_path):
@@ -96,8 +98,13 @@ def test_perf_data_holds_one_target(tracewire, tmp_path):
     machines[1].switch(MS, 0, 10)
     save(tmp_path / "trace.twr", *machines)
     assert "--target a" in tracewire("export", "--to", "perf.data", "-o", "out", status=2).stderr
+    assert not (tmp_path / "out").exists()
+    (tmp_path / "out").write_text("precious" * 10000)
+    tracewire("export", "--to", "perf.data", "-o", "out", status=2)
+    assert (tmp_path / "out").read_text() == "precious" * 10000
     tracewire("export", "--to", "perf.data", "-o", "out", "--target", "b")
     assert tracewire.info("out")["records"] == 1
+    assert b"precious" not in (tmp_path / "out").read_bytes()
 
 
 @pytest.mark.parametrize("name, selectors", [

@@ -167,3 +167,11 @@ def test_a_missing_file_leaves_the_output_alone(tracewire, tmp_path):
 def test_stdin_is_read_from_a_pipe(tracewire, recording):
     with subprocess.Popen(["cat", recording], stdout=subprocess.PIPE) as cat:
         assert tracewire("report", "-", stdin=cat.stdout).stdout == tracewire("report").stdout
+
+
+def test_kallsyms_names_addresses_in_event_text(tracewire, tmp_path):
+    board = Machine(events={"test:call": ("site:q", '"%ps", (void *)REC->site')})
+    board.event(0, 0, "test:call", 0x1010)
+    save(tmp_path / "trace.twr", board)
+    (tmp_path / "symbols").write_text("1000 T first\r\n2000 T second\r\n")
+    assert tracewire.jsonl("report", "--kallsyms", "symbols")[0]["text"] == "first"
