@@ -4,7 +4,7 @@ enum {
 	MAX_INSTRUCTIONS = 4000,
 	MAX_FORKS = 64,
 	MAX_STORES = 32,
-	LONGEST_INSTRUCTION = 4,
+	LONGEST_INSTRUCTION = 6,
 };
 
 /* In terms of the registers at the start. */
@@ -84,12 +84,14 @@ static bool rule_at_return(const struct path *path, struct rule *rule)
 
 	if (sp.kind != SUM || !(link_unchanged || (link.kind == STORED_AT && link.base == sp.base)))
 		return false;
-	rule_start(rule, sp.base, sp.offset, (unsigned)arch->link_column);
+	int64_t cfa = (int64_t)sp.offset + arch->cfa_above_sp;
+
+	rule_start(rule, sp.base, cfa, (unsigned)arch->link_column);
 	for (unsigned column = 0; column < PC_COLUMN; column++) {
 		struct value value = path->registers[column];
 
 		if (value.kind == STORED_AT && value.base == sp.base)
-			rule_saved_at(rule, column, (int64_t)value.offset - sp.offset);
+			rule_saved_at(rule, column, value.offset - cfa);
 	}
 	return true;
 }
@@ -103,14 +105,16 @@ static bool rule_at_goal(const struct path *path, struct rule *rule)
 
 	if (sp.kind != SUM || sp.base != arch->sp_column)
 		return false;
-	rule_start(rule, arch->sp_column, -(int64_t)sp.offset, (unsigned)arch->link_column);
+	rule_start(rule, arch->sp_column, (int64_t)arch->cfa_above_sp - sp.offset,
+		   (unsigned)arch->link_column);
 	for (size_t i = 0; i < path->store_count; i++) {
 		struct value place = path->stores[i].place, contents = path->stores[i].contents;
 
 		if (place.kind == SUM && place.base == arch->sp_column && contents.kind == SUM &&
 		    !contents.offset && contents.base != arch->sp_column &&
 		    !(saved >> contents.base & 1)) {
-			rule_saved_at(rule, contents.base, place.offset);
+			rule_saved_at(rule, contents.base,
+				      (int64_t)place.offset - arch->cfa_above_sp);
 			saved |= UINT32_C(1) << contents.base;
 		}
 	}

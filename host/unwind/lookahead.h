@@ -24,7 +24,7 @@ struct instruction {
 	int64_t distance; /* of a jump or branch, from this instruction */
 };
 
-/* `code` has at least 4 bytes. */
+/* `code` has at least 6 bytes. */
 typedef struct instruction instruction_decoder(struct path *path, const uint8_t *code);
 
 bool lookahead_rule(const struct arch *arch, instruction_decoder *decode, const struct code *code,

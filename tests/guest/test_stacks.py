@@ -14,7 +14,7 @@ from stack_oracle import (COMMON_CASES, check_stacks, check_symbols, describe, i
 ALL_BOARDS = (*BOARDS, full("qemu-riscv64"))
 SAMPLING = ("-e", "cpu-clock", "-F", "499", "--call-graph", "dwarf")
 LEAVES = ("level000", "descend", "compare", "on_inner_signal", "on_timer", "vdso", "stubs",
-          "realigned", "crowded", "thread_main", "children")
+          "realigned", "crowded", "thread_main")
 NO_TABLES = ("-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
 
 

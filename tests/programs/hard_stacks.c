@@ -51,11 +51,25 @@ KEEP long cpu_milliseconds(void)
 	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
+/* The kernel copies nothing from a page never touched, where s390x's stack pointer can rest. */
+KEEP void touch_stack(int kilobytes)
+{
+	volatile char room[1024];
+
+	room[0] = 0;
+	if (kilobytes)
+		touch_stack(kilobytes - 1);
+	sink += room[0];
+}
+
+void abyss(void);
+
 /* A guest on a busy machine is charged time in which it did not run, so turns count too. */
 KEEP void repeat(void (*work)(void))
 {
 	long end = cpu_milliseconds() + CASE_MILLISECONDS;
 
+	touch_stack(work == abyss ? 48 : 8);
 	for (int turn = 0; cpu_milliseconds() < end || turn < CASE_TURNS; turn++)
 		work();
 	sink++;
