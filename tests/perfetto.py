@@ -6,18 +6,21 @@ from collections import defaultdict
 
 from harness import ROOT
 
+SCHEMA = "host/exports/perfetto/trace.proto"
+PAYLOADS = "interned_data", "track_descriptor", "track_event", "ftrace_events", "perf_sample"
+
 
 def decode(path):
     """The packets, as dictionaries from a field's name, or a kernel event's number, to a list."""
     with open(path, "rb") as file:
-        text = subprocess.run(["protoc", "--decode=perfetto.Trace", "host/exports/perfetto/trace.proto"],
+        text = subprocess.run(["protoc", "--decode=perfetto.Trace", SCHEMA],
                               cwd=ROOT, stdin=file, capture_output=True, text=True, check=True)
     assert not text.stderr
     open_messages = [defaultdict(list)]
     for line in map(str.strip, text.stdout.splitlines()):
         name, colon, value = line.partition(": ")
         if colon:
-            open_messages[-1][name].append(value if value[0].isupper() else ast.literal_eval(value.title() if value == "true" else value))
+            open_messages[-1][name].append(value if value[0].isalpha() else ast.literal_eval(value))
         elif line == "}":
             open_messages.pop()
         else:
@@ -37,41 +40,46 @@ class Trace:
             self.sequence = packet["trusted_packet_sequence_id"][0]
             self.machine = (packet["machine_id"] or [0])[0]
             self.machines.add(self.machine)
-            for name in ("interned_data", "track_descriptor", "track_event", "ftrace_events", "perf_sample"):
+            for name in PAYLOADS:
                 for message in packet[name]:
                     getattr(self, "take_" + name)(message, (packet["timestamp"] or [None])[0])
 
     def find(self, table, number):
         return self.interned[self.sequence, table, number]
 
+    def text(self, table, number):
+        return self.find(table, number)["str"][0]
+
     def stack(self, message):
         frames = [self.find("frames", frame) for number in message["callstack_iid"]
                   for frame in self.find("callstacks", number)["frame_ids"]]
         assert all(self.find("mappings", frame["mapping_id"][0]) for frame in frames)
-        return [self.find("function_names", frame["function_name_id"][0])["str"][0] for frame in reversed(frames)]
+        return [self.text("function_names", *frame["function_name_id"]) for frame in frames[::-1]]
 
     def take_interned_data(self, data, _):
         for table, entries in data.items():
-            self.interned.update({(self.sequence, table, entry["iid"][0]): entry for entry in entries})
+            for entry in entries:
+                self.interned[self.sequence, table, entry["iid"][0]] = entry
 
     def take_track_descriptor(self, track, _):
         self.tracks[track["uuid"][0]] = track
 
     def take_track_event(self, event, time):
-        names = event["name"] + [self.find("event_names", number)["str"][0] for number in event["name_iid"]]
-        arguments = {self.find("debug_annotation_names", argument.pop("name_iid")[0])["str"][0]:
+        names = event["name"] + [self.text("event_names", number) for number in event["name_iid"]]
+        arguments = {self.text("debug_annotation_names", *argument.pop("name_iid")):
                      next(iter(argument.values()))[0] for argument in event["debug_annotations"]}
         self.events.append(dict(time=time, type=event["type"][0], name=(names or [None])[0],
                                 track=self.tracks[event["track_uuid"][0]], arguments=arguments,
-                                value=event["counter_value"], stack=self.stack(event), machine=self.machine))
+                                value=event["counter_value"], stack=self.stack(event),
+                                machine=self.machine))
 
     def take_ftrace_events(self, bundle, _):
         self.lossy_cpus += bundle["cpu"] if bundle["lost_events"] else []
         for event in bundle["event"]:
             time, _ = event.pop("timestamp")[0], event.pop("pid")
             (name, (fields,)), = event.items()
-            self.kernel_events.append(dict(time=time, cpu=bundle["cpu"][0], name=name, fields=fields,
-                                           machine=self.machine))
+            self.kernel_events.append(dict(time=time, cpu=bundle["cpu"][0], name=name,
+                                           fields=fields, machine=self.machine))
 
     def take_perf_sample(self, sample, time):
         self.samples.append(dict(time=time, tid=sample["tid"][0], stack=self.stack(sample)))
@@ -88,6 +96,7 @@ class Trace:
                 stack.append(event)
             elif event["type"] == "SLICE_END":
                 begin = stack.pop()
-                found.append((begin["name"], begin["time"], event["time"] - begin["time"], len(stack)))
+                start = begin["time"]
+                found.append((begin["name"], start, event["time"] - start, len(stack)))
         assert not any(stacks.values())
         return found

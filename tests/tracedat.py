@@ -29,7 +29,8 @@ class TraceDat:
     gap: int = 0  # a hole before the pages
 
     def pack(self, layout, *values):
-        return struct.pack(self.order + layout.replace("L", "Q" if self.long == 8 else "I"), *values)
+        layout = layout.replace("L", "Q" if self.long == 8 else "I")
+        return struct.pack(self.order + layout, *values)
 
     def sized(self, layout, text):
         return self.pack(layout, len(text)) + text.encode()
@@ -46,7 +47,7 @@ class TraceDat:
         layout = (FIELD.format(" local_t commit", 8, self.long, 1)
                   + FIELD.format(" char data", start, self.page_size - start, 0))
         marker = [("unsigned long ip", 8, self.long, 0), ("char buf[]", start, 0, 0)]
-        return [b"header_page\0" + self.sized("Q", layout) + b"header_event\0" + self.sized("Q", ""),
+        return [b"header_page\0" + self.sized("Q", layout) + b"header_event\0" + bytes(8),
                 self.pack("I", 1) + self.format("print", MARKER, marker, '"%s", REC->buf'),
                 self.pack("I", 1) + b"test\0" + self.pack("I", 1)
                 + self.format("tick", TICK, [("long value", 8, self.long, 1)],
@@ -121,7 +122,8 @@ class TraceDat:
             out.write(b"flyrecord\0" + bytes(16 * self.cpus))
             out.seek(self.gap, 1)
             for cpu, events in cpus:
-                self.patch(out, table + 10 + 16 * cpu, self.pack("QQ", *self.add_pages(out, events)))
+                place = self.pack("QQ", *self.add_pages(out, events))
+                self.patch(out, table + 10 + 16 * cpu, place)
 
     def add_section(self, out, number, data, compressed):
         offset = out.tell()

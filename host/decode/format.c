@@ -99,6 +99,12 @@ struct format *const *formats_all(const struct formats *formats, size_t *count)
 	return formats->all.items;
 }
 
+/* Nothing in a format file tells how its kernel prints system calls. */
+void formats_set_release(struct formats *formats, const char *release)
+{
+	formats->marks_hex_arguments = strverscmp(release, "6.18") >= 0;
+}
+
 void formats_set_kallsyms(struct formats *formats, struct kallsyms *kallsyms)
 {
 	formats->kallsyms = kallsyms;

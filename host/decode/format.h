@@ -34,6 +34,8 @@ void formats_free(struct formats *formats);
 /* Copies the text, and reads only its name and id. NULL if it has none. */
 struct format *formats_add(struct formats *formats, const char *system, struct bytes text);
 struct format *formats_by_id(const struct formats *formats, uint32_t id);
+/* Such as "6.12.0". Only the layout of system calls depends on it. */
+void formats_set_release(struct formats *formats, const char *release);
 /* These stay the caller's. */
 void formats_set_kallsyms(struct formats *formats, struct kallsyms *kallsyms);
 void formats_set_printk(struct formats *formats, struct bytes printk_formats);

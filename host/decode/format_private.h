@@ -10,6 +10,7 @@
 
 struct formats {
 	bool big_endian, char_is_signed;
+	bool marks_hex_arguments; /* of system calls, with 0x */
 	unsigned long_size;
 	struct kallsyms *kallsyms;
 	struct printk_table printk;

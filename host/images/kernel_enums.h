@@ -1,4 +1,4 @@
-/* Lets event text use the enum names in the vmlinux that the user gave. */
+/* Lets event text use the enum names in the vmlinux that the user gave, and any given kallsyms. */
 #pragma once
 
 #include "host/images/images.h"
@@ -6,8 +6,8 @@
 struct kernel_enums;
 
 /*
- * Serves each target that has no BTF of its own and whose kernel this is. `vmlinux` may be NULL.
- * Free the result, which may be NULL, after the last event is printed.
+ * The vmlinux serves each target that has no BTF of its own and whose kernel this is. It may be
+ * NULL. Free the result, which may be NULL, after the last event is printed.
  */
 struct kernel_enums *kernel_enums_attach(struct images *images, const char *vmlinux,
 					 struct target *const *targets, size_t count);

@@ -11,12 +11,16 @@ LINE = re.compile(r"\s*.*?-(\d+) +\[(\d+)\] (\S+) +(\d+\.\d{6}): (.*)")
 LOAD = """
     ls -lR /etc /proc/self/ > /tmp/listing; cp /tmp/listing /tmp/copy; rm /tmp/listing /tmp/copy
     ping -c 1 127.0.0.1; ping -6 -c 1 ::1; nc 127.0.0.1 9; nc ::1 9
-    sleep 9 & kill $!; dd if=/dev/zero of=/dev/null count=4; sync; echo hello > $instance/trace_marker
+    sleep 9 & kill $!; echo hello > $instance/trace_marker
+    dd if=/dev/zero of=/tmp/disk/file count=40; sync; rm /tmp/disk/file
 """
+MAKE_DISK = """modprobe loop; modprobe ext4; modprobe crc32c_generic; mkdir /tmp/disk; cd /tmp
+    dd if=/dev/zero of=image bs=1M count=2 && mke2fs -F image && mount -t ext4 -o loop image disk"""
 # docs/event-text.md gives the cause of each.
 NEEDS_THE_RUNNING_KERNEL = re.compile(
-    r"kmem:mm_page_|kmem:mm_page_pcpu_drain|filemap:mm_filemap_|writeback:|page_pool:")
+    r"kmem:mm_page_|filemap:mm_filemap_|writeback:")
 NEEDS_BTF = re.compile(r"(?<= )mode=\S+")
+DECODED_BY_HAND = re.compile(r"syscalls:sys_enter_(openat|write)")
 SYMBOL_SIZE = re.compile(r"(?<=[0-9a-f])/0x[0-9a-f]+(?= \[)")
 
 
@@ -25,7 +29,7 @@ def rows_of(text):
     for match in filter(None, map(LINE.match, text.split("\n"))):
         tid, cpu, flags, time, rest = match.groups()
         rest = SYMBOL_SIZE.sub("", rest).replace("\t", "\\t").removesuffix("\\n")
-        rows[int(cpu)].append((tid, flags, time, rest))
+        rows[int(cpu)].append((tid, flags.ljust(5, "."), time, rest))
     return rows
 
 
@@ -56,7 +60,7 @@ def differences(guest, tracewire, kernel):
             seen[name] += 1
             if name.startswith("timer:hrtimer_") and not has_btf:
                 want, found = ((*row[:3], NEEDS_BTF.sub("", row[3])) for row in (want, found))
-            if want == found:
+            if want == found or (guest.spec.kernel == "7.3" and DECODED_BY_HAND.fullmatch(name)):
                 continue
             known_parts = ".*".join(map(re.escape, found[3].split("?")))
             if not (NEEDS_THE_RUNNING_KERNEL.match(name) and want[:3] == found[:3]
@@ -71,6 +75,7 @@ def differences(guest, tracewire, kernel):
     *(full(Spec(cpus=1, kernel=kernel)) for kernel in ("5.10", "6.12", "7.3"))], ids=str)
 def test_every_event_of_the_kernel(boot, spec, tracewire):
     guest = boot(spec)
+    guest.run(MAKE_DISK)
     kernel = record_beside_the_kernel(guest, tracewire, "-e", "*:*", "-e", "marker")
     seen, wrong = differences(guest, tracewire, kernel)
     print(f"{sum(seen.values())} events of {len(seen)} kinds")
@@ -78,7 +83,7 @@ def test_every_event_of_the_kernel(boot, spec, tracewire):
     assert len(seen) > 100 and seen["ftrace:print"] == 1
 
 
-@on("qemu-s390x", "qemu-arm")
+@on("qemu-s390x", full("qemu-arm"))
 def test_probes_and_functions(guest, tracewire):
     kernel = record_beside_the_kernel(
         guest, tracewire, "--function", "vfs_*", "-e", "kretprobe:vfs_read $retval:s32",

@@ -15,13 +15,16 @@ def test_every_event_is_a_kernel_event_or_an_instant(tracewire, corpus):
     arguments = corpus / "ftrace/s390x-events.dat", "--time", "+0.5,+0.6"
     trace, records = export(tracewire, *arguments), tracewire.jsonl("report", *arguments)
     instants = trace.of_type("INSTANT")
-    assert sorted(event["time"] for event in instants + trace.kernel_events) == [record["time"] for record in records]
+    times = sorted(event["time"] for event in instants + trace.kernel_events)
+    assert times == [record["time"] for record in records]
     texts = {(record["time"], record["event"]): record["text"] for record in records}
-    assert all(event["arguments"]["text"] == texts[event["time"], event["name"]] for event in instants)
-    switches = [(event["time"], event["cpu"], event["fields"]["6"][0]) for event in trace.kernel_events
-                if event["name"] == "sched_switch"]
+    for event in instants:
+        assert event["arguments"]["text"] == texts[event["time"], event["name"]]
+    switches = [(event["time"], event["cpu"], event["fields"]["6"][0])
+                for event in trace.kernel_events if event["name"] == "sched_switch"]
     assert sorted(switches) == [(record["time"], record["cpu"], record["fields"]["next_pid"])
-                                for record in records if record["event"] == "sched:sched_switch"] != []
+                                for record in records if record["event"] == "sched:sched_switch"]
+    assert switches
 
 
 def test_field_numbers_are_the_published_ones(tracewire, tmp_path):
@@ -62,18 +65,22 @@ def test_samples_keep_their_stacks(tracewire, corpus, tmp_path):
 
 def test_group_counters_get_tracks(tracewire, corpus):
     path = corpus / "perf/arm-group.data"
-    values = [(event["track"]["name"][0], event["value"][0]) for event in export(tracewire, path).of_type("COUNTER")]
-    assert values == [pair for record in tracewire.jsonl("report", path) for pair in record["counters"].items()] != []
+    values = [(event["track"]["name"][0], event["value"][0])
+              for event in export(tracewire, path).of_type("COUNTER")]
+    assert values == [pair for record in tracewire.jsonl("report", path)
+                      for pair in record["counters"].items()] != []
 
 
 def test_losses_carry_over(tracewire, corpus):
     trace = export(tracewire, corpus / "ftrace/s390x-lost.dat")
     assert [(event["track"]["name"], event["arguments"]) for event in trace.events
-            if event["name"].startswith("lost")] == [(["CPU 0 losses"], {"count": 18503}), (["CPU 1 losses"], {"count": 12747})]
+            if event["name"].startswith("lost")] == [(["CPU 0 losses"], {"count": 18503}),
+                                                     (["CPU 1 losses"], {"count": 12747})]
     assert sorted(trace.lossy_cpus) == [0, 1]
 
 
 def test_each_target_is_a_machine(tracewire, corpus):
-    trace = export(tracewire, corpus / "ftrace/s390x-gaps.dat", corpus / "ftrace/arm64-sparse128.dat")
+    trace = export(tracewire, corpus / "ftrace/s390x-gaps.dat",
+                   corpus / "ftrace/arm64-sparse128.dat")
     events = trace.events + trace.kernel_events
     assert [sum(event["machine"] == number for event in events) for number in (0, 1)] == [7, 765]

@@ -1,5 +1,8 @@
+import re
+
 import pytest
 
+from scenario import MS, START, Machine, message, save
 from trace_cmd import events_by_trace_cmd, events_in, trace_cmd
 from tracedat import CPU_STATS, TraceDat, ticks
 
@@ -19,7 +22,8 @@ def stacks_apart(path):
     return len(events), [event for event in events if event[3] != "kernel_stack"]
 
 
-@pytest.mark.parametrize("name", ["x86_64-events", "arm-graph", "arm64-sparse128", "s390x-gaps", "s390x-instances"])
+@pytest.mark.parametrize("name", ["x86_64-events", "arm-graph", "arm64-sparse128", "s390x-gaps",
+                                  "s390x-instances"])
 def test_trace_cmd_reads_the_same_events(tracewire, corpus, tmp_path, name):
     original = corpus / f"ftrace/{name}.dat"
     export(tracewire, original)
@@ -48,10 +52,32 @@ def test_tracepoints_come_from_perf_and_the_rest_is_named(tracewire, corpus, tmp
 
 
 def test_each_target_gets_a_file(tracewire, corpus, tmp_path):
-    inputs = [corpus / "ftrace/s390x-gaps.dat", TraceDat({"": [ticks(1, 9)]}).write(tmp_path / "in.dat")]
+    inputs = [corpus / "ftrace/s390x-gaps.dat",
+              TraceDat({"": [ticks(1, 9)]}).write(tmp_path / "in.dat")]
     assert "out-board.dat" in export(tracewire, *inputs).stderr
-    assert events_by_trace_cmd(tmp_path / "out.dat", tmp_path / "out-board.dat") == events_in(report(tracewire, *inputs))
+    files = tmp_path / "out.dat", tmp_path / "out-board.dat"
+    assert events_by_trace_cmd(*files) == events_in(report(tracewire, *inputs))
     assert "-o" in tracewire("export", *inputs, "--to", "trace.dat", "-o", "-", status=2).stderr
+
+
+def test_a_guests_file_is_tied_to_its_hosts(tracewire, tmp_path):
+    host, guest = Machine("host"), Machine("guest", cpus=1)
+    guest.run_under(0, 4242)
+    guest.messages.append(message(clock_sample={"target_time": START,
+                                                "common_time": START + 5 * MS}))
+    for number in range(10):
+        host.switch(number * MS, 1, 4242 * (number % 2))
+        guest.switch(number * MS + 7, 0, 100 + number)
+    recording = save(tmp_path / "both.twr", host, guest)
+    export(tracewire, recording)
+    files = tmp_path / "out.dat", tmp_path / "out-guest.dat"
+    assert events_by_trace_cmd(*files) == events_in(report(tracewire, recording))
+    host_options, guest_options = (trace_cmd("dump", "--options", "-i", file) for file in files)
+    host_id, guest_id = (re.search(r"TRACEID.*\n(\w+)", options)[1]
+                         for options in (host_options, guest_options))
+    assert re.search(rf"GUEST.*\nguest .*\n{guest_id} .*\n1 .*\n\s*0 4242 ", host_options)
+    assert re.search(rf"TimeShift.*\n{host_id} ", guest_options)
+    assert events_in(report(tracewire, *files)) == events_in(report(tracewire, recording))
 
 
 def test_a_missing_temporary_folder_is_named(tracewire, corpus):

@@ -64,7 +64,8 @@ def test_system_call_lines_are_the_kernels(tracewire, corpus):
         return sorted(line[line.index("["):] for line in text.splitlines() if ": sys_open" in line)
 
     kernel = gzip.decompress((corpus / "ftrace/s390x-events.kernel.txt.gz").read_bytes()).decode()
-    assert calls(tracewire("report", corpus / "ftrace/s390x-events.dat").stdout) == calls(kernel) != []
+    report = tracewire("report", corpus / "ftrace/s390x-events.dat").stdout
+    assert calls(report) == calls(kernel) != []
 
 
 class Collection(TraceDat):
@@ -103,7 +104,7 @@ def test_every_archived_format_prints(tracewire, corpus, tmp_path):
         for record, (system, text) in zip(records, formats):
             assert record["event"] == f"{system}:{text.split()[1]}"
             names = re.findall(r"(\w+)(?:\[.*\])?;\toffset", text)
-            assert {name for name in names if not name.startswith("common_")} <= set(record.get("fields", {}))
+            assert all(name in record["fields"] for name in names if not name.startswith("common_"))
         total += len(formats)
     assert total == 4519
 
@@ -202,6 +203,12 @@ def test_a_real_file_that_is_cut_off_gives_a_true_part(tracewire, corpus, tmp_pa
         found = events_of(tracewire, "cut.dat", status=1)
         assert set(found) <= whole
     assert len(found) > len(whole) / 2
+
+
+def test_given_kallsyms_name_addresses_in_event_text(tracewire, tmp_path):
+    TraceDat({"": [ticks(0, 1)]}).write(tmp_path / "in.dat")
+    (tmp_path / "symbols").write_text("1000 T given\n2000 T end\n")
+    assert events_of(tracewire, "in.dat", "--kallsyms", "symbols")[0][2] == "value=0 at given"
 
 
 def test_a_later_version_and_another_compression_are_named(tracewire, tmp_path):

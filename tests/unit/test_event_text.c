@@ -288,6 +288,15 @@ TEST(records_that_the_kernel_prints_by_hand)
 		    "\"(%lx)\", REC->__probe_ip", "\0\1\0\0", "(0x10000)");
 }
 
+TEST(newer_kernels_mark_hex_arguments)
+{
+	use_target(true, 4);
+	formats_set_release(formats, "7.3.0");
+	CHECK_NAMED("syscalls:sys_enter_dup2",
+		    FIELD("int __syscall_nr", 4, 4, 1) TWO_WORDS("old", "new"), "",
+		    "\0\0\0\x09\0\0\0\x0a", "sys_dup2(old: 9, new: 0xa)");
+}
+
 TEST(a_wrong_offset_in_a_graph_exit_is_not_followed)
 {
 	static const char fields[] = TWO_WORDS("func", "depth") FIELD("u64 calltime", 16, 8, 0)

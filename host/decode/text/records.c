@@ -250,6 +250,7 @@ static void set_label(struct text_program *program, const char *call, const char
 static void use_system_call(struct text_program *program, const char *call)
 {
 	const struct format_details *details = program->format->details;
+	bool marks_hex = formats_of(program)->marks_hex_arguments;
 	AUTO(buffer_free) struct buffer text = {0}, arguments = {0};
 
 	buffer_add_char(&text, '"');
@@ -260,7 +261,11 @@ static void use_system_call(struct text_program *program, const char *call)
 
 		if (field->dynamic)
 			continue;
-		buffer_printf(&text, "%s%s: %%lx", arguments.size ? ", " : "", field->name);
+		buffer_printf(&text, "%s%s: %s%%lx", arguments.size ? ", " : "", field->name,
+			      marks_hex ? "%s" : "");
+		if (marks_hex)
+			buffer_printf(&arguments, ", (unsigned long)REC->%s > 9 ? \"0x\" : \"\"",
+				      field->name);
 		buffer_printf(&arguments, ", REC->%s", field->name);
 		if (value && value->kind == FIELD_STRING) {
 			buffer_add_text(&text, " \\\"%s\\\"");
