@@ -22,6 +22,8 @@ struct view_options {
 	bool binary;
 };
 
+/* Refuses an -o that is this input. */
+bool view_check_output(const struct view_options *options, const char *input, struct error *error);
 /* May be called again. */
 void view_options_free(struct view_options *options);
 

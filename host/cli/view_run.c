@@ -22,13 +22,20 @@ static bool same_file(const char *a, const char *b)
 	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
+bool view_check_output(const struct view_options *options, const char *input, struct error *error)
+{
+	if (options->output &&
+	    same_file(strcmp(input, "-") == 0 ? "/dev/stdin" : input, options->output))
+		return fail_usage(error, "-o %s would overwrite the input; name another file",
+				  options->output);
+	return true;
+}
+
 static bool add_source(source_list *sources, const struct view_options *options, const char *path,
 		       struct error *error)
 {
-	if (options->output &&
-	    same_file(strcmp(path, "-") == 0 ? "/dev/stdin" : path, options->output))
-		return fail_usage(error, "-o %s would overwrite the input; name another file",
-				  options->output);
+	if (!view_check_output(options, path, error))
+		return false;
 	struct source *source = source_open(path, error);
 
 	if (source)

@@ -63,11 +63,11 @@ static const struct event *member_of(const struct target *target, const struct p
 		return &by_id->event->event;
 	const struct event_state *group = leader->event;
 
+	if (!group)
+		return NULL;
 	if (position == 0)
 		return &group->event;
-	return group->members.items && position < group->members.count
-		       ? group->members.items[position]
-		       : NULL;
+	return position < group->members.count ? group->members.items[position] : NULL;
 }
 
 static uint64_t add_to_thread(struct task *task, const struct event *event, uint64_t delta)

@@ -68,20 +68,26 @@ static bool names_event(const char *pattern, const struct event *event)
 	       (colon && glob_matches(pattern, colon + 1));
 }
 
-/* A group's values come in its leader's records. */
-static bool selects_event(const word_list *patterns, const struct event *event)
+static bool any_names(const word_list *patterns, const struct event *event)
 {
-	bool reads_group =
-		event->attr && event->attr->read_format & PERF_FORMAT_GROUP &&
-		(event->attr->sample_type & PERF_SAMPLE_READ || !event->attr->sample_period);
-
 	vector_for_each(pattern, patterns) {
 		if (names_event(*pattern, event))
 			return true;
-		vector_for_each(member, &((const struct event_state *)event)->members) {
-			if (reads_group && names_event(*pattern, *member))
-				return true;
-		}
+	}
+	return false;
+}
+
+/* A group's values come in its leader's records. */
+static bool any_names_member(const word_list *patterns, const struct event *event)
+{
+	const tw_PerfAttr *attr = event->attr;
+
+	if (!attr || !(attr->read_format & PERF_FORMAT_GROUP) ||
+	    (attr->sample_period && !(attr->sample_type & PERF_SAMPLE_READ)))
+		return false;
+	vector_for_each(member, &((const struct event_state *)event)->members) {
+		if (any_names(patterns, *member))
+			return true;
 	}
 	return false;
 }
@@ -181,9 +187,12 @@ static struct event_verdict *judge(struct selector *selector, const struct event
 	for (size_t i = 0; i < selection->event_count; i++) {
 		const char *expression = selection->events[i].filter;
 		bool has_patterns = selection->events[i].patterns;
+		bool named = any_names(&selector->patterns.items[i], event);
 
 		any_patterns |= has_patterns;
-		if (has_patterns && !selects_event(&selector->patterns.items[i], event))
+		verdict->named |= named;
+		if (has_patterns && !named &&
+		    !any_names_member(&selector->patterns.items[i], event))
 			continue;
 		if (!expression) {
 			named_whole |= has_patterns;
@@ -201,6 +210,7 @@ static struct event_verdict *judge(struct selector *selector, const struct event
 	}
 	while (named_whole && verdict->alternatives.count)
 		filter_free(verdict->alternatives.items[--verdict->alternatives.count]);
+	verdict->named |= !any_patterns;
 	verdict->possible =
 		!lacks_fields && (!any_patterns || named_whole || verdict->alternatives.count);
 	verdict->filtered = verdict->required.count || verdict->alternatives.count;

@@ -6,6 +6,7 @@
 /* What a selection says about one kind of event. */
 struct event_verdict {
 	bool possible;
+	bool named; /* itself, not only as the leader of a group that is */
 	bool filtered;
 	bool needs_comm; /* a filter looks at the task's name, which is known only in time order */
 	VECTOR(struct filter *) required;     /* all must match */

@@ -301,6 +301,15 @@ bool timeline_selects(struct timeline *timeline, const struct selection *selecti
 	return selector && selector_wants(selector, record);
 }
 
+bool timeline_names_event(struct timeline *timeline, const struct selection *selection,
+			  const struct event *event)
+{
+	struct error error;
+	struct selector *selector = find_selector(timeline, selection, &error);
+
+	return selector && selector_verdict(selector, event)->named;
+}
+
 bool timeline_selects_target(struct timeline *timeline, const struct selection *selection,
 			     const struct target *target)
 {

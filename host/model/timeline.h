@@ -44,6 +44,9 @@ void timeline_time_range(struct timeline *timeline, const struct selection *sele
  */
 bool timeline_selects(struct timeline *timeline, const struct selection *selection,
 		      const struct record *record);
+/* Whether -e, if given, names this very event, and not just another member of its group. */
+bool timeline_names_event(struct timeline *timeline, const struct selection *selection,
+			  const struct event *event);
 bool timeline_selects_target(struct timeline *timeline, const struct selection *selection,
 			     const struct target *target);
 /* Of the first record, whatever the selectors say; 0 while there is none. */

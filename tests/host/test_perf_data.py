@@ -29,8 +29,8 @@ def unpack_sysroot(corpus, arch, folder):
 
 def test_public_files_have_their_stated_counts(tracewire, corpus):
     with open(corpus / "public/MANIFEST.tsv") as manifest:
-        stated = {row["file"]: int(row["records"])
-                  for row in csv.DictReader(manifest, delimiter="\t") if row["file"].endswith(".data")}
+        rows = list(csv.DictReader(manifest, delimiter="\t"))
+    stated = {row["file"]: int(row["records"]) for row in rows if row["file"].endswith(".data")}
     assert len(stated) > 20
     assert {name: tracewire.info(corpus / "public" / name)["records"] for name in stated} == stated
 
@@ -49,7 +49,7 @@ def test_group_totals_are_the_sums_of_perfs_deltas(tracewire, corpus, arch):
 @pytest.mark.parametrize("name", ["perf/s390x-group.data", "public/pipe-perf6.16-compressed2.data",
                                   "public/pipe-4.14-switch-namespaces.data"])
 def test_a_cut_file_gives_what_it_has_and_the_offset(tracewire, corpus, tmp_path, name):
-    whole, counts = (corpus / name).read_bytes(), []
+    whole, counts = (corpus / name).read_bytes().split(b"[ perf record: ")[0], []
     cuts = sorted({1, 8, 17, 103, len(whole) - 1, *random.Random(1).sample(range(len(whole)), 25)})
     for size in cuts:
         (tmp_path / "cut").write_bytes(whole[:size])
