@@ -17,7 +17,7 @@ SUITES = {
     "7.3": "trixie-backports",
 }
 # The other drivers are for hardware that no guest has, and indexing them takes long.
-KEPT_DRIVERS = {"block", "char", "net", "s390", "vhost", "virtio"}
+KEPT_DRIVERS = {"block", "char", "crypto", "net", "s390", "vhost", "virtio"}
 
 
 @dataclass(frozen=True)
