@@ -107,6 +107,22 @@ def test_diff(profile, tmp_path):
     assert f"main;render {5 * MS} {40 * MS}\n" in profile("--diff", old, "--format", "folded")
 
 
+def test_diff_never_overwrites_an_input(tracewire, tmp_path):
+    files = [save(tmp_path / name, sampled()) for name in ("old.twr", "new.twr")]
+    for file in files:
+        tracewire("profile", "--diff", *files, "-o", file, status=2)
+        assert file.read_bytes().startswith(b"\x89TWR")
+
+
+def test_one_member_of_a_group_can_be_chosen(tracewire, corpus):
+    def events(*options):
+        text = tracewire("profile", corpus / "perf/s390x-group.data", *options).stdout
+        return re.findall(r"^(\S+): \d+ samples", text, re.M)
+
+    assert events() == ["cpu-clock", "page-faults", "context-switches"]
+    assert events("-e", "page-faults") == ["page-faults"]
+
+
 def test_names_cannot_break_a_line_or_reach_the_terminal(tracewire, tmp_path):
     save(tmp_path / "trace.twr", sampled({("a;b\x1b[2J",): 1}))
     assert folded(tracewire("profile", "--format", "folded").stdout) == {"app;a:b\\x1b[2J": MS}

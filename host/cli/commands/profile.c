@@ -67,6 +67,8 @@ static int read_old(const struct view_options *options, struct profile *profile,
 {
 	struct view_options old = *options;
 
+	if (!view_check_output(options, profile->options.old_file, error))
+		return exit_status_of(error);
 	old.inputs.items = &profile->options.old_file;
 	old.inputs.count = 1;
 	old.output = NULL;

@@ -126,6 +126,16 @@ struct weighted_stack weighted_from_record(struct analysis *analysis, const stru
 	};
 }
 
+/* -e lets a whole group's samples through, if it names any member. */
+static void give_for_event(struct weigher *weigher, const struct target *target,
+			   const struct event *event, struct weighted_stack *weighted)
+{
+	if (!timeline_names_event(weigher->analysis->timeline, weigher->analysis->selection, event))
+		return;
+	weighted->measure = measure_of(weigher, target, event);
+	give(weigher, weighted);
+}
+
 static void weigh_record(struct weigher *weigher, const struct record *record)
 {
 	struct weighted_stack weighted = weighted_from_record(weigher->analysis, record);
@@ -134,15 +144,13 @@ static void weigh_record(struct weigher *weigher, const struct record *record)
 	if (record->type == RECORD_EVENT && !weighted.has_callers &&
 	    !weigher->analysis->selection->event_count)
 		return;
-	weighted.measure = measure_of(weigher, record->target, record->event);
-	give(weigher, &weighted);
+	give_for_event(weigher, record->target, record->event, &weighted);
 	for (size_t i = 0; i < record->counter_count; i++) {
 		const struct counter_value *member = &record->counters[i];
 
 		if (member->event != record->event && member->delta) {
-			weighted.measure = measure_of(weigher, record->target, member->event);
 			weighted.weight = member->delta;
-			give(weigher, &weighted);
+			give_for_event(weigher, record->target, member->event, &weighted);
 		}
 	}
 }
