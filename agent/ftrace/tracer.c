@@ -108,7 +108,8 @@ static bool set_options(struct ftrace *ftrace, const tw_SetTracer *wanted, tw_Fa
 	if (!wanted->graph)
 		return set_option(ftrace, buffer, "func-args", wanted->arguments, failure);
 	return set_option(ftrace, buffer, "funcgraph-retaddr", !wanted->ignore_retaddr, failure) &&
-	       set_option(ftrace, buffer, "funcgraph-retval", wanted->return_values, failure) &&
+	       set_option(ftrace, buffer, "funcgraph-irqs", true, failure) &&
+	       set_option(ftrace, buffer, "sleep-time", true, failure) &&
 	       set_option(ftrace, buffer, "funcgraph-args", wanted->arguments, failure);
 }
 

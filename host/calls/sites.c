@@ -172,7 +172,8 @@ static struct callee *add_callee(struct sites *sites, struct function *caller,
 		last_tail = call->is_tail ? call : last_tail;
 	}
 	callee->is_called = count;
-	if (count == 1 && code->complete && !by_pointer)
+	/* A tail call ends its caller, so one that was seen earlier in it would be a wrong guess. */
+	if (count == 1 && !tail_count && code->complete && !by_pointer)
 		callee->only_site = place_at(sites, last->return_address);
 	if (tail_count == 1 && code->tails_complete && !tails_by_pointer)
 		callee->only_tail_site = place_at(sites, last_tail->return_address);

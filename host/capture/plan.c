@@ -78,9 +78,8 @@ static bool add_tracer(struct buffer *out, const struct tracer_options *tracer, 
 {
 	if (!tracer_is_wanted(tracer))
 		return true;
-	if (tracer->return_values || tracer->arguments)
-		return fail_usage(error,
-				  "--print-cmdline cannot ask for arguments or return values");
+	if (tracer->arguments)
+		return fail_usage(error, "--print-cmdline cannot ask for arguments");
 	buffer_printf(out, "ftrace=%s ", tracer->graphs ? "function_graph" : "function");
 	add_globs(out, "ftrace_graph_filter", tracer->graphs);
 	add_globs(out, "ftrace_graph_notrace", tracer->pruned);

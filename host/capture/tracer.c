@@ -69,9 +69,8 @@ bool tracer_add_globs(const char **list, const char *text, struct arena *arena, 
 
 bool tracer_check(const struct tracer_options *options, struct error *error)
 {
-	if (!options->graphs && (options->pruned || options->depth || options->threshold ||
-				 options->return_values || options->call_sites))
-		return fail_usage(error, "--prune, --depth, --threshold, --retval and --call-sites "
+	if (!options->graphs && (options->pruned || options->depth || options->threshold || options->call_sites))
+		return fail_usage(error, "--prune, --depth, --threshold and --call-sites "
 					 "need --graph");
 	if (!tracer_is_wanted(options) && (options->excluded || options->arguments))
 		return fail_usage(error, "--exclude and --args need --graph or --function");
@@ -143,7 +142,6 @@ void tracer_add_request(struct buffer *frames, const struct tracer_options *opti
 				 MESSAGE(set_tracer, .graph = options->graphs != NULL,
 					 .call_sites = wants_call_sites(options, system_wide),
 					 .ignore_retaddr = options->call_sites != CALL_SITES_AUTO,
-					 .return_values = options->return_values,
 					 .arguments = options->arguments),
 				 buffer_bytes(&lines));
 }

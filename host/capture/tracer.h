@@ -15,7 +15,7 @@ struct tracer_options {
 	const char *graphs, *functions, *excluded, *pruned;
 	unsigned depth;
 	uint64_t threshold;
-	bool return_values, arguments;
+	bool arguments;
 	unsigned call_sites; /* enum call_site_source */
 };
 

@@ -50,8 +50,6 @@ const struct option_row tracer_option_rows[] = {
 	{"depth", 0, "N", "with --graph: only N levels", option_count, TRACER(depth)},
 	{"threshold", 0, "TIME", "with --graph: only calls that take this long, such as 100us",
 	 apply_threshold, TRACER(threshold)},
-	{"retval", 0, NULL, "with --graph: return values, where the kernel has them", option_flag,
-	 TRACER(return_values)},
 	{"args", 0, NULL, "arguments, where the kernel has them", option_flag, TRACER(arguments)},
 	{"call-sites", 0, "SOURCE",
 	 "with --graph, what tells inlined callers: auto, function (the function tracer) or none",

@@ -4,16 +4,20 @@ import pytest
 
 from harness import Spec, full, on
 
+# It has function_graph only in the top-level buffer.
 OLD = Spec(kernel="6.1")
-KERNELS = ("qemu-x86_64", OLD, full(Spec(kernel="5.10")), full(Spec(kernel="7.3")),
-           full("qemu-x86_64-retaddr"))
+STOCK = ("qemu-s390x", OLD, full("qemu-x86_64"), full(Spec(kernel="5.10")),
+         full(Spec(kernel="7.3")))
+KERNELS = (*STOCK, full("qemu-x86_64-retaddr"))
+# An emulated x86 takes seconds to patch all of its functions.
+FEW = ("--function", "rw_verify_area,security_file_*,seq_*,single_*,version_*")
 READ = ("--", "cat", "/proc/version")
 TRACING = "/sys/kernel/tracing"
 
 
 def record_calls(guest, tracewire, *options):
     before = guest.state()
-    tracewire("record", *guest.target, "--buffer-size", "16M", *options)
+    tracewire("record", *guest.target, "--buffer-size", "16M", "--reconnect", "0", *options)
     assert guest.state() == before
     return [item for item in tracewire.jsonl("graph") if item["type"] == "call"]
 
@@ -22,8 +26,7 @@ def functions(calls):
     return {call["function"] for call in calls}
 
 
-@on(*KERNELS, "qemu-s390x", "qemu-arm", full("qemu-arm64"),
-    full(Spec("qemu-arm64", agent="qemu-arm")), full("qemu-riscv64"))
+@on("qemu-s390x", "qemu-arm", full(OLD), *KERNELS[2:], full("qemu-arm64"), full("qemu-riscv64"))
 def test_a_graph_has_the_commands_calls_and_their_sites(guest, tracewire):
     calls = record_calls(guest, tracewire, "--graph", "vfs_read", *READ)
     assert {call["comm"] for call in calls} == {"cat"}
@@ -36,24 +39,19 @@ def test_a_graph_has_the_commands_calls_and_their_sites(guest, tracewire):
 
 @on(*KERNELS)
 def test_filters_narrow_a_graph(guest, tracewire):
-    calls = record_calls(guest, tracewire, "--graph", "vfs_read", "--depth", "2", *READ)
+    calls = record_calls(guest, tracewire, "--graph", "vfs_read", "--depth", "2", *FEW, *READ)
     assert {call["depth"] for call in calls} == {0, 1}
 
     calls = record_calls(guest, tracewire, "--graph", "vfs_read", "--exclude", "seq_read_iter",
-                         "--prune", "rw_verify_area,version_proc_show", *READ)
-    assert "single_start" in functions(calls)
-    assert not functions(calls) & {"seq_read_iter", "rw_verify_area", "version_proc_show"}
-    assert not any(call["function"] == "seq_printf" for call in calls)
-
-    calls = record_calls(guest, tracewire, "--graph", "vfs_read", "--function", "version_*", *READ)
-    assert {(call["function"], call["depth"]) for call in calls} == {
-        ("vfs_read", 0), ("version_proc_show", 1)}
+                         "--prune", "rw_verify_area,version_proc_show", *FEW, *READ)
+    assert functions(calls) - {"seq_read"} == {"vfs_read", "single_start", "single_next",
+                                               "single_stop"}
 
 
 @on(*KERNELS)
 def test_a_threshold_keeps_long_calls_nested(guest, tracewire):
     calls = record_calls(guest, tracewire, "--graph", "*nanosleep", "--threshold", "200ms",
-                         "--", "sleep", "0.3")
+                         "--function", "schedule*", "--", "sleep", "0.3")
     assert all(call["duration"] >= 200_000_000 for call in calls)
     assert calls[0]["depth"] == 0 and calls[0]["function"].endswith("nanosleep")
     assert any(call["function"] == "schedule" and call["depth"] > 0 for call in calls)
@@ -71,7 +69,7 @@ def test_the_function_tracer_records_matching_calls(guest, tracewire):
     assert "has no function graph" in tracewire("graph", status=1).stderr
 
 
-@on(*KERNELS[:-1])
+@on(*STOCK)
 def test_a_module_that_the_command_loads_is_traced(guest, tracewire):
     try:
         calls = record_calls(guest, tracewire, "--graph", "*:mod:dummy", "--",
@@ -108,10 +106,10 @@ def test_an_unknown_function_changes_nothing(guest, tracewire):
         assert guest.state() == before
 
 
-@on("qemu-x86_64", OLD)
+@on("qemu-s390x", OLD)
 def test_a_live_graph_has_events_in_their_place(guest, tracewire):
     items = tracewire.jsonl("graph", *guest.target, "--graph", "hrtimer_nanosleep", "-e",
-                            "hrtimer_start", "--buffer-size", "16M", "--", "sleep", "0.01")
+                            "hrtimer_start", "--function", "hrtimer_*", "--", "sleep", "0.01")
     stack, holders = [], []
     for item in (item for item in items if item.get("comm") == "sleep"):
         del stack[item["depth"]:]
@@ -125,7 +123,7 @@ def test_a_live_graph_has_events_in_their_place(guest, tracewire):
 
 @on(full(Spec(kernel="7.3")), full("qemu-x86_64-retaddr"))
 def test_arguments_and_return_values(guest, tracewire):
-    calls = record_calls(guest, tracewire, "--graph", "vfs_read", "--args", "--retval", "--",
+    calls = record_calls(guest, tracewire, "--graph", "vfs_read", "--args", *FEW, "--",
                          "dd", "if=/dev/zero", "of=/dev/null", "bs=4660", "count=1")
     last = [call for call in calls if call["function"] == "vfs_read"][-1]
     assert last["arguments"].get("count", last["arguments"].get("arg3")) == "0x1234"

@@ -43,6 +43,7 @@ static const struct option_row rows[] = {
 	{"no-inline", 0, NULL, "leave inlined callers out, and read no debug information",
 	 option_flag, GRAPH(no_inline)},
 	{"sites", 0, NULL, "show where each call was made", option_flag, GRAPH(show_sites)},
+	{"retval", 0, NULL, "show return values, where the kernel recorded them", option_flag, GRAPH(show_return_values)},
 	{"summary", 0, NULL, "calls and times per function, in place of the graph", option_flag,
 	 GRAPH(summary)},
 	{"sort", 0, "KEY", "of the summary: total (the default), self, calls, mean or max",

@@ -3,7 +3,7 @@
 #include "host/views/analysis.h"
 
 struct graph_settings {
-	bool jsonl, summary, no_inline, show_sites;
+	bool jsonl, summary, no_inline, show_sites, show_return_values;
 	unsigned order; /* enum graph_order */
 };
 

@@ -85,7 +85,7 @@ static void add_site(struct tree_printer *state, const struct call_site *site)
 
 static inline void add_outcome(struct tree_printer *state, const struct call *call)
 {
-	if (call->has_return_value) {
+	if (call->has_return_value && state->printer->settings->show_return_values) {
 		ADD_LITERAL(state->out, " /* ret=0x");
 		text_add_hex(state->out, call->return_value);
 		ADD_LITERAL(state->out, " */");

@@ -1,0 +1,133 @@
+"""Inlined callers and synthesized chains, against addr2line and the kernel's own stack traces."""
+
+import subprocess
+
+import pytest
+
+import wire
+from harness import Spec, on
+
+pytestmark = pytest.mark.full
+
+RETADDR = Spec("qemu-x86_64-retaddr")
+WORK = "cat /proc/self/maps /proc/self/smaps /proc/version /bin/busybox | wc"
+
+
+def record(guest, tracewire, *options, first="true"):
+    tracewire("record", *guest.target, "--graph", "exit_mmap,vfs_read", "--buffer-size", "64M",
+              "--strict", "--reconnect", "0", *options, "--", "sh", "-c", f"{first}; {WORK}")
+
+
+def calls_with_parents(guest, tracewire, *options):
+    """Adds `parent`, the call one level up."""
+    stacks = {}
+    calls = [item for item in tracewire.jsonl("graph", "--vmlinux", guest.kernel.vmlinux(), *options)
+             if item["type"] == "call"]
+    for call in calls:
+        stack = stacks.setdefault(call["tid"], {})
+        stack[call["depth"]] = call
+        call["parent"] = stack.get(call["depth"] - 1)
+    return calls
+
+
+def addr2line_chains(guest, sites):
+    """For each "symbol+0xoffset", the chains that it has in all symbols of that name."""
+    def tool(name, *arguments, **options):
+        return subprocess.run([f"{guest.board.toolchain}-{name}", *arguments], check=True,
+                              capture_output=True, text=True, **options).stdout
+
+    starts, queries = {}, []
+    for line in tool("nm", "--defined-only", guest.kernel.vmlinux()).splitlines():
+        address, _, name = line.split()
+        starts.setdefault(name, []).append(int(address, 16))
+    for site in sites:
+        name, offset = site.split("+")
+        queries += [(site, start + int(offset, 16) - 1) for start in starts[name]]
+    answers = tool("addr2line", "-a", "-f", "-i", "-e", guest.kernel.vmlinux(),
+                   input="".join(f"{address:#x}\n" for _, address in queries))
+    chains = {}
+    for (site, _), answer in zip(queries, ("\n" + answers).split("\n0x")[1:], strict=True):
+        chains.setdefault(site, []).append(answer.split("\n")[1::2][::-1])
+    return {site: [[name for name in chain if name][1:] for chain in found]
+            for site, found in chains.items()}
+
+
+def is_made_by_its_parent(call):
+    """Not a tail call, an interrupt, or the callee of a function that cannot be traced."""
+    returns_to = call.get("returns_to", call.get("call_site", "")).split("+")[0]
+    return bool(call["parent"]) and returns_to.removesuffix(".cold") == call["parent"]["function"]
+
+
+@on(RETADDR, "qemu-s390x", "qemu-x86_64")
+def test_every_chain_is_addr2lines(guest, tracewire):
+    record(guest, tracewire)
+    calls = calls_with_parents(guest, tracewire)
+    placed = [call for call in calls if "call_site" in call and "module" not in call
+              and "module" not in (call["parent"] or {})]
+    chains = addr2line_chains(guest, {call["call_site"] for call in placed})
+    print(f"{len(calls)} calls, {len(placed)} with a site, {len(chains)} sites, the deepest",
+          max(len(call["inlined_into"]) for call in placed))
+    assert len(placed) > 0.9 * len(calls) and len(chains) > 200
+    assert [call for call in placed if call["inlined_into"] not in chains[call["call_site"]]] == []
+
+    text = tracewire("graph", "--vmlinux", guest.kernel.vmlinux()).stdout
+    assert 0 < text.count("zap_pte_range() (inlined) {") < sum(
+        "zap_pte_range" in call["inlined_into"] for call in calls)
+    assert "(inlined)" not in tracewire("graph", "--vmlinux", guest.kernel.vmlinux(),
+                                        "--no-inline").stdout
+
+
+def without_fields(tracewire, *fields):
+    """A copy of the recording in which the formats no longer name these fields."""
+    data, copy = (tracewire.folder / "trace.twr").read_bytes(), bytearray(wire.FILE_HEADER)
+    at = len(copy)
+    while at < len(data):
+        kind, flags, target, size, sequence = wire.HEADER.unpack_from(data, at)
+        at += wire.HEADER.size + 4 + size
+        payload = data[at - size:at]
+        if kind == wire.METADATA:
+            payload, flags = wire.expand(flags, payload), flags & ~3
+            for field in fields:
+                payload = payload.replace(f" {field};".encode(), f" {field.upper()};".encode())
+        if kind <= wire.TRACKING:
+            header = wire.HEADER.pack(kind, flags, target, len(payload), sequence)
+            copy += header + wire.checksum(header, payload) + payload
+    path = tracewire.folder / "copy.twr"
+    path.write_bytes(copy)
+    return path
+
+
+@on(RETADDR)
+def test_stock_kernels_means_give_the_chains_that_return_addresses_give(guest, tracewire):
+    # One run then has both the function tracer's records and the true addresses.
+    record(guest, tracewire, "--call-sites", "function", first=(
+        "for option in /sys/kernel/tracing/instances/*/options/funcgraph-retaddr; "
+        "do echo 1 > $option; done"))
+    truth = calls_with_parents(guest, tracewire)
+    for hidden, share in ((("retaddr",), 0.95), (("retaddr", "parent_ip"), 0.1)):
+        found = calls_with_parents(guest, tracewire, without_fields(tracewire, *hidden))
+        pairs = list(zip(truth, found, strict=True))
+        direct = [(true, ours) for true, ours in pairs if is_made_by_its_parent(true)]
+        same = sum(ours.get("call_site") == true.get("call_site") for true, ours in direct)
+        print(f"without {' and '.join(hidden)}: {same} of {len(direct)} calls get their site")
+        assert same >= share * len(direct)
+        assert [(true, ours) for true, ours in pairs
+                if ours["inlined_into"] not in ([], true["inlined_into"])] == []
+
+
+@on(RETADDR, "qemu-s390x")
+def test_synthesized_chains_agree_with_the_kernels_own(guest, tracewire):
+    record(guest, tracewire, "-e", "mm_page_free,mm_page_alloc,kmem_cache_free",
+           "--call-graph", "kernel")
+    options = ("-e", "kmem", "--vmlinux", guest.kernel.vmlinux())
+    traced = {call["function"].split(".")[0] for call in tracewire.jsonl("graph", "--summary")}
+    compared = 0
+    for own, made in zip(tracewire.jsonl("report", *options),
+                         tracewire.jsonl("report", "--synth-callchain=200", *options), strict=True):
+        if made["stack"] == own["stack"]:
+            continue
+        compared += 1
+        assert made["stack_end"] == "complete"
+        assert_same_chain(own["stack"], made["stack"], traced)
+    print(f"{compared} chains compared")
+    assert compared > 100
