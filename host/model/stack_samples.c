@@ -151,7 +151,8 @@ void stack_samples_join(struct event_state *event, struct record *record, struct
 	const struct stack_sample *found = cpu ? find_sample(cpu, event, record) : NULL;
 	struct perf_sample sample;
 
-	if (!found || !perf_sample_parse(&found->raw, &found->perf->about.attr, &sample))
+	if (!found || !perf_sample_parse(&found->raw, &found->perf->about.attr, &sample) ||
+	    (!sample.callchain.size && !sample.register_abi))
 		return;
 	if (sample.origin.pid >= 0)
 		record->pid = sample.origin.pid;

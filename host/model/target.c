@@ -72,6 +72,7 @@ struct target *target_new(struct model *model, const tw_Target *about, unsigned 
 		target->about.long_size = 8;
 	target->arch = arch_of(target->about.machine);
 	target->formats = formats_new(about->big_endian, target->about.long_size, about->machine);
+	formats_set_release(target->formats, about->kernel);
 	target->kernel_space = (struct address_space){.pid = -1, .generation = ++model->generation};
 	target->state = NEW(struct target_state);
 	target->state->model = model;
