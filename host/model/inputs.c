@@ -25,9 +25,10 @@ static bool name_is_taken(const struct inputs *inputs, const char *name)
 static char *choose_name(const struct inputs *inputs, const struct input *input,
 			 const tw_Target *about)
 {
-	const char *wish = about->name[0]	? about->name
-			   : about->hostname[0] ? about->hostname
-						: basename(input->about.source->name);
+	bool has_hostname = about->hostname[0] && strcmp(about->hostname, "(none)") != 0;
+	const char *wish = about->name[0] ? about->name
+			   : has_hostname ? about->hostname
+					  : basename(input->about.source->name);
 	char *name = duplicate_text(wish);
 
 	for (size_t number = inputs->targets.count + 1; name_is_taken(inputs, name); number++) {
