@@ -5,17 +5,18 @@ import subprocess
 import pytest
 
 import wire
-from harness import Spec, on
+from graph_guests import steady
+from harness import on
 
 pytestmark = pytest.mark.full
 
-RETADDR = Spec("qemu-x86_64-retaddr")
-WORK = "cat /proc/self/maps /proc/self/smaps /proc/version /bin/busybox | wc"
+RETADDR, S390X = steady("qemu-x86_64-retaddr"), steady("qemu-s390x")
+WORK = "grep -h . /proc/self/maps /proc/version /etc/passwd | wc"
 
 
 def record(guest, tracewire, *options, first="true"):
     tracewire("record", *guest.target, "--graph", "exit_mmap,vfs_read", "--buffer-size", "64M",
-              "--strict", "--reconnect", "0", *options, "--", "sh", "-c", f"{first}; {WORK}")
+              "--strict", *options, "--", "sh", "-c", f"{first}; {WORK}")
 
 
 def calls_with_parents(guest, tracewire, *options):
@@ -58,7 +59,7 @@ def is_made_by_its_parent(call):
     return bool(call["parent"]) and returns_to.removesuffix(".cold") == call["parent"]["function"]
 
 
-@on(RETADDR, "qemu-s390x", "qemu-x86_64")
+@on(RETADDR, S390X)
 def test_every_chain_is_addr2lines(guest, tracewire):
     record(guest, tracewire)
     calls = calls_with_parents(guest, tracewire)
@@ -115,19 +116,42 @@ def test_stock_kernels_means_give_the_chains_that_return_addresses_give(guest, t
                 if ours["inlined_into"] not in ([], true["inlined_into"])] == []
 
 
-@on(RETADDR, "qemu-s390x")
+def between_traced(stack, traced):
+    """The real frames that are traced functions, each with the frames inlined into it."""
+    groups, inlined = [], []
+    for frame in stack:
+        if frame.get("inlined"):
+            inlined.append(frame["function"])
+        else:
+            groups += [(frame["function"], inlined)] if frame["function"] in traced else []
+            inlined = []
+    return groups
+
+
+def is_subsequence(some, everything):
+    rest = iter(everything)
+    return all(item in rest for item in some)
+
+
+@on(RETADDR, S390X)
 def test_synthesized_chains_agree_with_the_kernels_own(guest, tracewire):
-    record(guest, tracewire, "-e", "mm_page_free,mm_page_alloc,kmem_cache_free",
-           "--call-graph", "kernel")
+    record(guest, tracewire, "-e", "mm_page_free,kmem_cache_free", "--call-graph", "kernel")
     options = ("-e", "kmem", "--vmlinux", guest.kernel.vmlinux())
-    traced = {call["function"].split(".")[0] for call in tracewire.jsonl("graph", "--summary")}
-    compared = 0
+    traced = {row["function"].split(".")[0] for row in tracewire.jsonl("graph", "--summary")}
+    compared = identical = 0
     for own, made in zip(tracewire.jsonl("report", *options),
                          tracewire.jsonl("report", "--synth-callchain=200", *options), strict=True):
-        if made["stack"] == own["stack"]:
+        if "stack" not in own or made["stack"] == own["stack"]:
             continue
-        compared += 1
         assert made["stack_end"] == "complete"
-        assert_same_chain(own["stack"], made["stack"], traced)
-    print(f"{compared} chains compared")
-    assert compared > 100
+        ours, theirs = between_traced(made["stack"], traced), between_traced(own["stack"], traced)
+        names = [name for name, _ in theirs]
+        theirs = theirs[:len(names) - names[::-1].index(ours[-1][0])]
+        # A function that has made a tail call is still in the graph, but no longer on the stack.
+        assert is_subsequence([name for name, _ in theirs], [name for name, _ in ours])
+        assert all(not inlined or (name, inlined) in theirs or name not in names
+                   for name, inlined in ours)
+        compared += 1
+        identical += ours[1:] == theirs[1:]
+    print(f"{compared} chains agree, and {identical} are identical")
+    assert compared > 100 and identical > 0

@@ -2,22 +2,24 @@
 
 import pytest
 
-from harness import Spec, full, on
+from graph_guests import steady
+from harness import full, on
 
+S390X, ARM = steady("qemu-s390x"), steady("qemu-arm")
 # It has function_graph only in the top-level buffer.
-OLD = Spec(kernel="6.1")
-STOCK = ("qemu-s390x", OLD, full("qemu-x86_64"), full(Spec(kernel="5.10")),
-         full(Spec(kernel="7.3")))
-KERNELS = (*STOCK, full("qemu-x86_64-retaddr"))
+OLD = steady(kernel="6.1")
+STOCK = (S390X, OLD, full(steady()), full(steady(kernel="5.10")), full(steady(kernel="7.3")))
+RETADDR = full(steady("qemu-x86_64-retaddr"))
+KERNELS = (*STOCK, RETADDR)
 # An emulated x86 takes seconds to patch all of its functions.
 FEW = ("--function", "rw_verify_area,security_file_*,seq_*,single_*,version_*")
-READ = ("--", "cat", "/proc/version")
+READ = ("--", "head", "/proc/version")
 TRACING = "/sys/kernel/tracing"
 
 
 def record_calls(guest, tracewire, *options):
     before = guest.state()
-    tracewire("record", *guest.target, "--buffer-size", "16M", "--reconnect", "0", *options)
+    tracewire("record", *guest.target, "--buffer-size", "16M", *options)
     assert guest.state() == before
     return [item for item in tracewire.jsonl("graph") if item["type"] == "call"]
 
@@ -26,10 +28,10 @@ def functions(calls):
     return {call["function"] for call in calls}
 
 
-@on("qemu-s390x", "qemu-arm", full(OLD), *KERNELS[2:], full("qemu-arm64"), full("qemu-riscv64"))
+@on(S390X, ARM, full(OLD), *KERNELS[2:], full(steady("qemu-arm64")), full(steady("qemu-riscv64")))
 def test_a_graph_has_the_commands_calls_and_their_sites(guest, tracewire):
     calls = record_calls(guest, tracewire, "--graph", "vfs_read", *READ)
-    assert {call["comm"] for call in calls} == {"cat"}
+    assert {call["comm"] for call in calls} == {"head"}
     assert functions(call for call in calls if call["depth"] == 0) == {"vfs_read"}
     assert all(call["duration"] >= call["self"] for call in calls)
     shown = [call for call in calls if call["function"] == "version_proc_show"]
@@ -106,7 +108,7 @@ def test_an_unknown_function_changes_nothing(guest, tracewire):
         assert guest.state() == before
 
 
-@on("qemu-s390x", OLD)
+@on(S390X, OLD)
 def test_a_live_graph_has_events_in_their_place(guest, tracewire):
     items = tracewire.jsonl("graph", *guest.target, "--graph", "hrtimer_nanosleep", "-e",
                             "hrtimer_start", "--function", "hrtimer_*", "--", "sleep", "0.01")
@@ -121,7 +123,7 @@ def test_a_live_graph_has_events_in_their_place(guest, tracewire):
     assert holders[0][0] == "hrtimer_nanosleep" and "hrtimer_start_range_ns" in holders[0]
 
 
-@on(full(Spec(kernel="7.3")), full("qemu-x86_64-retaddr"))
+@on(*KERNELS[-2:])
 def test_arguments_and_return_values(guest, tracewire):
     calls = record_calls(guest, tracewire, "--graph", "vfs_read", "--args", *FEW, "--",
                          "dd", "if=/dev/zero", "of=/dev/null", "bs=4660", "count=1")
