@@ -11,18 +11,34 @@ enum {
 	OCTAVES = 64 - STEP_BITS + 1
 };
 
-void histogram_add(struct histogram *histogram, uint64_t value)
+static uint64_t *steps_of(struct histogram *histogram, unsigned octave)
 {
-	unsigned octave = value < STEPS ? 0 : 64 - STEP_BITS - (unsigned)__builtin_clzll(value);
-
 	if (!histogram->octaves)
 		histogram->octaves = allocate(OCTAVES, sizeof(*histogram->octaves));
 	if (!histogram->octaves[octave])
 		histogram->octaves[octave] = allocate(STEPS, sizeof(uint64_t));
-	histogram->octaves[octave][(octave ? value >> (octave - 1) : value) % STEPS]++;
+	return histogram->octaves[octave];
+}
+
+void histogram_add(struct histogram *histogram, uint64_t value)
+{
+	unsigned octave = value < STEPS ? 0 : 64 - STEP_BITS - (unsigned)__builtin_clzll(value);
+
+	steps_of(histogram, octave)[(octave ? value >> (octave - 1) : value) % STEPS]++;
 	histogram->count++;
 	histogram->sum += value;
 	histogram->max = MAX(histogram->max, value);
+}
+
+void histogram_merge(struct histogram *histogram, const struct histogram *more)
+{
+	for (unsigned octave = 0; more->octaves && octave < OCTAVES; octave++) {
+		for (unsigned step = 0; more->octaves[octave] && step < STEPS; step++)
+			steps_of(histogram, octave)[step] += more->octaves[octave][step];
+	}
+	histogram->count += more->count;
+	histogram->sum += more->sum;
+	histogram->max = MAX(histogram->max, more->max);
 }
 
 static uint64_t middle_of(unsigned octave, unsigned step)

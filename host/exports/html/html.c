@@ -249,7 +249,7 @@ static bool write_html(struct analysis *analysis, const struct export_options *o
 		add_record(&report, record);
 	weigher_finish(report.weigher);
 	schedule_finish(report.schedule);
-	sched_summary_sort(report.sched, SCHED_BY_RUN);
+	sched_summary_finish(report.sched, SCHED_BY_RUN);
 
 	struct payload payload = {.origin = report.first};
 

@@ -14,12 +14,11 @@ static uint64_t key_of(const struct target *target, int number)
 	return (uint64_t)target->index << 32 | (uint32_t)number;
 }
 
-static void find_vcpus(struct guests *guests)
+static void find_vcpus(struct guests *guests, const struct timeline *timeline)
 {
 	size_t count;
-	struct target *const *targets = timeline_targets(guests->timeline, &count);
+	struct target *const *targets = timeline_targets(timeline, &count);
 
-	guests->looked = true;
 	for (size_t i = 0; i < count; i++) {
 		const struct target *guest = targets[i];
 
@@ -35,14 +34,6 @@ static void find_vcpus(struct guests *guests)
 				key_of(guest->hypervisor, guest->vcpu_threads.items[cpu]), vcpu);
 		}
 	}
-}
-
-static struct vcpu *find(struct guests *guests, const struct map *map, const struct target *target,
-			 int number)
-{
-	if (!guests->looked)
-		find_vcpus(guests);
-	return map_get(map, key_of(target, number));
 }
 
 static void count_exit(const struct guests *guests, struct vcpu *vcpu, uint64_t until)
@@ -102,11 +93,11 @@ static void add_task_span(void *context, const struct task_span *span)
 {
 	struct guests *guests = context;
 	const struct sched_task *task = span->task;
-	struct vcpu *vcpu = find(guests, &guests->by_thread, task->target, task->tid);
+	struct vcpu *vcpu = map_get(&guests->by_thread, key_of(task->target, task->tid));
 
 	if (vcpu)
 		add_host_span(guests, vcpu, span);
-	vcpu = find(guests, &guests->by_cpu, task->target, span->cpu);
+	vcpu = map_get(&guests->by_cpu, key_of(task->target, span->cpu));
 	if (vcpu && span->state == TASK_RUNNING && span->selected)
 		add_guest_run(guests, vcpu, span);
 }
@@ -119,12 +110,12 @@ static void add_event(void *context, const struct record *record, const struct s
 
 	(void)task;
 	if (event->kind == SCHED_EVENT_SWITCH) {
-		vcpu = find(guests, &guests->by_cpu, record->target, record->cpu);
+		vcpu = map_get(&guests->by_cpu, key_of(record->target, record->cpu));
 		if (vcpu)
 			drop_pending(vcpu);
 	} else if (event->kind == SCHED_EVENT_GUEST_ENTRY ||
 		   event->kind == SCHED_EVENT_GUEST_EXIT) {
-		vcpu = find(guests, &guests->by_thread, record->target, record->tid);
+		vcpu = map_get(&guests->by_thread, key_of(record->target, record->tid));
 		if (vcpu) {
 			count_exit(guests, vcpu, record->time);
 			vcpu->exit_reason = event->name;
@@ -134,9 +125,11 @@ static void add_event(void *context, const struct record *record, const struct s
 
 void guests_listen(struct guests *guests, struct schedule *schedule, struct timeline *timeline)
 {
-	*guests = (struct guests){.schedule = schedule, .timeline = timeline};
-	schedule_listen(schedule,
-			(struct schedule_listener){add_task_span, NULL, add_event, guests});
+	*guests = (struct guests){.schedule = schedule};
+	find_vcpus(guests, timeline);
+	if (guests->vcpus.count)
+		schedule_listen(schedule,
+				(struct schedule_listener){add_task_span, NULL, add_event, guests});
 }
 
 static int compare_splits(const void *left, const void *right)

@@ -14,8 +14,6 @@ struct guest_split {
 
 struct guests {
 	struct schedule *schedule;
-	struct timeline *timeline;
-	bool looked;
 	struct map by_thread, by_cpu, by_task;
 	VECTOR(struct vcpu *) vcpus;
 	VECTOR(struct guest_split *) splits; /* after guests_sort: vCPUs, then the longest tasks */

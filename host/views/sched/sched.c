@@ -56,7 +56,7 @@ bool sched_view(struct analysis *analysis, void *settings, struct error *error)
 	while ((record = analysis_next(analysis)) && schedule_add(schedule, record))
 		;
 	schedule_finish(schedule);
-	sched_summary_sort(summary, options->order);
+	sched_summary_finish(summary, options->order);
 	bool printed = print_summary(analysis, summary, options, error);
 
 	sched_summary_free(summary);

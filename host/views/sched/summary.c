@@ -1,15 +1,19 @@
 #include "host/views/sched/summary.h"
 
-static struct target_summary *target_of(struct sched_summary *summary, const struct target *target)
+static struct target_summary *add_target(struct sched_summary *summary, const struct target *target)
 {
-	struct target_summary **slot = vector_slot(&summary->targets, target->index);
+	struct target_summary fresh = {.target = target, .from = UINT64_MAX};
 
-	if (!*slot) {
-		*slot = NEW(struct target_summary);
-		(*slot)->target = target;
-		(*slot)->from = UINT64_MAX;
-	}
-	return *slot;
+	return *vector_slot(&summary->targets, target->index) = duplicate(&fresh, sizeof(fresh));
+}
+
+static inline struct target_summary *target_of(struct sched_summary *summary,
+					       const struct target *target)
+{
+	bool known =
+		target->index < summary->targets.count && summary->targets.items[target->index];
+
+	return known ? summary->targets.items[target->index] : add_target(summary, target);
 }
 
 static struct task_summary *task_of(struct sched_summary *summary, const struct sched_task *task)
@@ -26,16 +30,22 @@ static struct task_summary *task_of(struct sched_summary *summary, const struct 
 	return *slot;
 }
 
-static void add_wakeup(struct sched_summary *summary, const struct task_span *span)
+static bool is_among_worst(struct sched_summary *summary, const struct task_span *span)
+{
+	const struct target_summary *target = target_of(summary, span->task->target);
+
+	return target->worst.count < summary->worst_count ||
+	       (summary->worst_count &&
+		span->to - span->began > vector_last(&target->worst).latency);
+}
+
+static void add_slow_wakeup(struct sched_summary *summary, const struct task_span *span)
 {
 	struct target_summary *target = target_of(summary, span->task->target);
 	struct slow_wakeup wakeup = {span->task, span->cpu, span->began, span->to - span->began,
 				     .waker = span->waker};
 
-	histogram_add(&target->latency, wakeup.latency);
 	if (target->worst.count == summary->worst_count) {
-		if (!summary->worst_count || wakeup.latency <= vector_last(&target->worst).latency)
-			return;
 		vector_free(&vector_last(&target->worst).instead.list);
 		target->worst.count--;
 	}
@@ -72,7 +82,8 @@ static void add_task_span(void *context, const struct task_span *span)
 	}
 	if (span->waker.kind != ACTIVITY_UNKNOWN) {
 		histogram_add(&task->latency, length);
-		add_wakeup(summary, span);
+		if (is_among_worst(summary, span))
+			add_slow_wakeup(summary, span);
 	}
 }
 
@@ -154,18 +165,20 @@ static void free_target(struct target_summary *target)
 	free(target);
 }
 
-void sched_summary_sort(struct sched_summary *summary, enum sched_order order)
+void sched_summary_finish(struct sched_summary *summary, enum sched_order order)
 {
 	vector_for_each(each, &summary->targets) {
 		struct target_summary *target = *each;
 
-		if (target && !schedule_has_switches(summary->schedule, target->target)) {
-			free_target(target);
-			*each = NULL;
-		} else if (target && target->tasks.count) {
+		if (!target || !schedule_has_switches(summary->schedule, target->target)) {
+			free_target(TAKE(*each));
+			continue;
+		}
+		vector_for_each(task, &target->tasks)
+			histogram_merge(&target->latency, &(*task)->latency);
+		if (target->tasks.count)
 			qsort_r(target->tasks.items, target->tasks.count,
 				sizeof(struct task_summary *), compare_tasks, &order);
-		}
 	}
 	guests_sort(&summary->guests);
 }

@@ -55,5 +55,5 @@ struct sched_summary {
 struct sched_summary *sched_summary_new(struct schedule *schedule, struct timeline *timeline,
 					size_t worst_count);
 /* After schedule_finish. */
-void sched_summary_sort(struct sched_summary *summary, enum sched_order order);
+void sched_summary_finish(struct sched_summary *summary, enum sched_order order);
 void sched_summary_free(struct sched_summary *summary);

@@ -7,6 +7,8 @@ struct schedule *schedule_new(struct timeline *timeline, const struct selection 
 
 	schedule->timeline = timeline;
 	schedule->selection = selection;
+	schedule->selects_all_tasks =
+		!selection->targets && !selection->cpus && !selection->pids && !selection->comms;
 	return schedule;
 }
 
@@ -18,10 +20,6 @@ void schedule_listen(struct schedule *schedule, struct schedule_listener listene
 static bool selects_task(const struct schedule *schedule, const struct machine *machine,
 			 const struct task_span *span)
 {
-	const struct selection *selection = schedule->selection;
-
-	if (!selection->targets && !selection->cpus && !selection->pids && !selection->comms)
-		return true;
 	struct record probe = {.type = RECORD_EVENT,
 			       .target = machine->target,
 			       .time = span->from,
@@ -30,7 +28,7 @@ static bool selects_task(const struct schedule *schedule, const struct machine *
 			       .tid = span->task->tid,
 			       .comm = span->task->comm};
 
-	return timeline_selects(schedule->timeline, selection, &probe);
+	return timeline_selects(schedule->timeline, schedule->selection, &probe);
 }
 
 /* A file that does not state its CPUs makes the target's table grow. */
@@ -97,7 +95,7 @@ static struct tracked_task *task_of(struct schedule *schedule, struct machine *m
 	return task;
 }
 
-static bool lost_since(const struct machine *machine, int number, uint64_t time)
+static inline bool lost_since(const struct machine *machine, int number, uint64_t time)
 {
 	const struct tracked_cpu *cpu = machine_cpu(machine, number);
 
@@ -120,7 +118,7 @@ static void tell_task(struct schedule *schedule, const struct machine *machine,
 	if (task->state == TASK_UNKNOWN || task->state == TASK_DEAD || span.to < span.from ||
 	    lost_since(machine, task->cpu, task->since) || lost_since(machine, cpu, task->since))
 		return;
-	span.selected = selects_task(schedule, machine, &span);
+	span.selected = schedule->selects_all_tasks || selects_task(schedule, machine, &span);
 	vector_for_each(listener, &schedule->listeners) {
 		if (listener->task_span)
 			listener->task_span(listener->context, &span);

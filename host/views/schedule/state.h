@@ -50,7 +50,7 @@ struct schedule {
 	struct timeline *timeline;
 	const struct selection *selection;
 	uint64_t from, to;
-	bool started;
+	bool started, selects_all_tasks;
 	struct sched_decoder decoder;
 	VECTOR(struct schedule_listener) listeners;
 	VECTOR(struct machine *) machines; /* by target index */
