@@ -64,6 +64,7 @@ static void add_table(struct symbols *symbols, Elf *elf, Elf_Scn *table, const G
 			.section_end = home.sh_addr + home.sh_size,
 			.global = GELF_ST_BIND(entry.st_info) != STB_LOCAL,
 			.weak = GELF_ST_BIND(entry.st_info) == STB_WEAK,
+			.label = GELF_ST_TYPE(entry.st_info) == STT_NOTYPE,
 			.thumb = thumb,
 			.indirect = GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC,
 			.old_version = is_old_version(name, versions, i),

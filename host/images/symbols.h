@@ -9,6 +9,7 @@ struct symbol {
 	uint64_t address, size;
 	uint64_t section_end;
 	bool global, weak;
+	bool label; /* it has no type, and may lie in the middle of a function */
 	bool thumb;
 	bool indirect;	  /* an IFUNC: this code only picks the implementation */
 	bool old_version; /* kept for programs that were linked against an older library */

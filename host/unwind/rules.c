@@ -139,6 +139,8 @@ static bool find_in_image(struct rule_store *store, const struct arch *arch, str
 	}
 	if (first)
 		return clone_rule(store, arch, code, rule);
+	if (code->function && code->function->label)
+		code->function = NULL;
 	code->in_plt = code->interrupted && is_in_plt(arch, code);
 	/* With only its debug file, the image's own tables are missing: do not guess. */
 	return image->files.binary && guess_rule(arch, code, rule);

@@ -69,7 +69,9 @@ KEEP void repeat(void (*work)(void))
 {
 	long end = cpu_milliseconds() + CASE_MILLISECONDS;
 
+#ifdef __s390x__
 	touch_stack(work == abyss ? 48 : 8);
+#endif
 	for (int turn = 0; cpu_milliseconds() < end || turn < CASE_TURNS; turn++)
 		work();
 	sink++;
