@@ -20,6 +20,7 @@
 #define IDLE_MARK_INTERVAL (400 * MILLISECOND)
 /* An event is stamped before it can be read, and a virtual CPU may be paused in between. */
 #define MARK_DELAY (100 * MILLISECOND)
+#define DELIVERY_TIME (2 * SECOND)
 
 struct session {
 	struct scope scope;
@@ -453,6 +454,10 @@ static void send_the_rest(struct session *session)
 	outbox_mark(clock_now());
 	if (HAS_FLIGHT(session))
 		outbox_send_window(session->fired_at ? session->fired_at : end, end);
+	/* Turning a tracer off can take seconds, or hang the board: the data goes first. */
+	outbox_notice(tw_Notice_Kind_RESTORING, 0, 0, "");
+	outbox_flush();
+	hosts_deliver(clock_now() + DELIVERY_TIME);
 }
 
 static void restore_target(struct session *session)

@@ -133,16 +133,17 @@ bool ftrace_filter_tasks(struct ftrace *ftrace, const struct buffer *buffer, con
 
 static bool reach_tracefs(struct ftrace *ftrace, tw_Failure *failure)
 {
+	bool mounted_it;
+
 	/* It stays mounted for the session, since programs write their markers by its path. */
-	if (!tracefs_path()) {
-		if (!undo_note(UNDO_UNMOUNT, "", "", failure))
-			return false;
-		if (tracefs_mount() != 0)
-			return refuse(failure, tw_Failure_Kind_NO_TRACEFS, "/sys/kernel/tracing");
-	}
-	ftrace->tracefs = tracefs_open();
-	return ftrace->tracefs >= 0 ||
-	       refuse(failure, tw_Failure_Kind_NO_TRACEFS, "/sys/kernel/tracing");
+	ftrace->tracefs = tracefs_hold(&mounted_it);
+	if (ftrace->tracefs < 0)
+		return refuse(failure, tw_Failure_Kind_NO_TRACEFS, "/sys/kernel/tracing");
+	if (!mounted_it || undo_note(UNDO_UNMOUNT, "", "", failure))
+		return true;
+	close_at(&ftrace->tracefs);
+	tracefs_unmount();
+	return false;
 }
 
 /* In a container our process ids would select, and name, other tasks than ftrace means by them. */

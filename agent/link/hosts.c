@@ -327,10 +327,16 @@ bool hosts_abandoned(void)
 	return !hosts.owner && now - hosts.owner_lost_at >= hosts.reconnect_time;
 }
 
+void hosts_deliver(uint64_t deadline)
+{
+	while (!backlog_is_empty() && !hosts_abandoned() && clock_now() < deadline)
+		hosts_idle(100 * MILLISECOND);
+}
+
 bool hosts_end_session(const tw_Failure *failure)
 {
-	for (hosts.ending = true; !backlog_is_empty() && !hosts_abandoned();)
-		hosts_idle(100 * MILLISECOND);
+	hosts.ending = true;
+	hosts_deliver(UINT64_MAX);
 	bool delivered = backlog_is_empty();
 
 	if (failure && hosts.ending && hosts.owner && hosts.owner->link.read_fd >= 0) {

@@ -39,5 +39,7 @@ void hosts_begin_session(uint64_t id, uint64_t reconnect_time);
 struct orders *hosts_orders(void);
 /* Nothing more will reach the owner. */
 bool hosts_abandoned(void);
+/* Waits until the owner has the whole backlog, or until `deadline`. */
+void hosts_deliver(uint64_t deadline);
 /* Waits until the owner has the whole backlog, then sends the failure, if any. */
 bool hosts_end_session(const tw_Failure *failure);

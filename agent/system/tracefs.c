@@ -1,6 +1,7 @@
 #include "agent/system/tracefs.h"
 
 #include <linux/magic.h>
+#include <sys/file.h>
 #include <sys/mount.h>
 #include <sys/vfs.h>
 
@@ -19,25 +20,56 @@ const char *tracefs_path(void)
 	return NULL;
 }
 
-int tracefs_mount(void)
+/* Agents take turns to mount and unmount. Anyone could hold the lock, so the wait has an end. */
+static int take_turn(void)
 {
-	return mount("nodev", places[0], "tracefs", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL);
+	int fd = open("/sys/kernel", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	for (int tries = 0; fd >= 0 && tries < 200 && flock(fd, LOCK_EX | LOCK_NB) != 0; tries++)
+		usleep(10000);
+	return fd;
 }
 
-int tracefs_unmount(void)
+static int open_root(bool *mounted_it)
 {
-	return umount2(places[0], MNT_DETACH);
+	const char *path = tracefs_path();
+
+	*mounted_it = !path && mount("nodev", places[0], "tracefs",
+				     MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) == 0;
+	if (*mounted_it)
+		path = places[0];
+	return path ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
 }
 
 int tracefs_open(void)
 {
-	const char *mounted = tracefs_path();
+	AUTO_CLOSE int turn = take_turn();
+	bool mounted_it;
+	int root = open_root(&mounted_it);
 
-	if (!mounted && tracefs_mount() != 0)
-		return -1;
-	int root = open(mounted ? mounted : places[0], O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-	if (!mounted)
-		tracefs_unmount();
+	if (mounted_it)
+		umount2(places[0], MNT_DETACH);
 	return root;
+}
+
+int tracefs_hold(bool *mounted_it)
+{
+	AUTO_CLOSE int turn = take_turn();
+	int root = open_root(mounted_it);
+
+	if (root >= 0)
+		flock(root, LOCK_SH | LOCK_NB);
+	return root;
+}
+
+bool tracefs_unmount(void)
+{
+	AUTO_CLOSE int turn = take_turn();
+	AUTO_CLOSE int root = open(places[0], O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (root >= 0 && flock(root, LOCK_EX | LOCK_NB) != 0) {
+		errno = EBUSY;
+		return false;
+	}
+	return umount2(places[0], MNT_DETACH) == 0;
 }

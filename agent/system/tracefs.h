@@ -1,9 +1,12 @@
 #pragma once
 
+#include <stdbool.h>
+
 /* Where tracefs is mounted, or NULL. */
 const char *tracefs_path(void);
 /* Opens its root. If it is not mounted, this reaches it without leaving a mount behind. */
 int tracefs_open(void);
-/* Each is 0, or -1 with errno. The unmount is lazy, so descriptors stay usable. */
-int tracefs_mount(void);
-int tracefs_unmount(void);
+/* Opens its root, mounting it if need be. No agent unmounts it while the descriptor is open. */
+int tracefs_hold(bool *mounted_it);
+/* Fails with EBUSY while a session holds it. Other descriptors stay usable. */
+bool tracefs_unmount(void);

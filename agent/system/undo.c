@@ -98,7 +98,7 @@ static bool take_step(int tracefs, enum undo_step step, const char *path, const 
 		errno = EBUSY;
 		return false;
 	case UNDO_UNMOUNT:
-		return tracefs_unmount() == 0;
+		return tracefs_unmount();
 	}
 	return true;
 }
@@ -115,6 +115,9 @@ static bool replay_line(int tracefs, const char *line)
 	for (int tries = 0; tries < BUSY_TRIES; tries++) {
 		if (take_step(tracefs, (enum undo_step)line[0], path, text + 1) || errno != EBUSY)
 			return true;
+		/* Another agent's session holds the mount, and takes this step when it ends. */
+		if (line[0] == UNDO_UNMOUNT)
+			break;
 		usleep(10000);
 	}
 	return false;
@@ -155,6 +158,7 @@ void undo_session(void)
 	if (own_log.fd >= 0)
 		replay(own_log.fd, own_log.path);
 	close_at(&own_log.fd);
+	undo_abandoned();
 }
 
 static void replay_if_abandoned(const char *path)

@@ -92,6 +92,26 @@ def test_two_agents_leave_each_other_alone(guest, tracewire):
     assert guest.state() == before
 
 
+def test_the_last_agent_to_finish_unmounts_what_the_first_mounted(guest, tracewire):
+    def record(target, name):
+        wait = f"touch /tmp/{name}; while [ -e /tmp/{name} ]; do sleep 0.1; done"
+        process = tracewire.start("record", *target, "-e", "sched_process_exit", "-o", name, "--",
+                                  "sh", "-c", wait)
+        guest.run(f"while [ ! -e /tmp/{name} ]; do sleep 0.1; done")
+        return process
+
+    def is_mounted_after(process, name):
+        guest.run(f"rm /tmp/{name}")
+        assert process.communicate() and process.returncode == 0
+        return "tracefs" in guest.run("cat /proc/mounts").stdout
+
+    guest.run("umount /sys/kernel/tracing", check=False)
+    with other_agent(guest, "tracewire-agent") as target:
+        first, second = record(guest.target, "first"), record(target, "second")
+        assert is_mounted_after(first, "first")
+        assert not is_mounted_after(second, "second")
+
+
 def test_tracepoints_are_refused_where_process_ids_are_not_the_kernels(guest, tracewire):
     command = "unshare -p -f --mount-proc tracewire-agent --stdio"
     target = ["-t", f"exec:ssh -F {guest.ssh_config} board {command}"]
