@@ -7,7 +7,8 @@ import shutil
 from harness import KEY_FILE, Spec, wait_until
 from lab.base import CACHE
 
-HYPERVISOR = Spec(memory=1024, shares=(CACHE / "trees",))
+# With a TSC that it distrusts, KVM keeps changing the offset.
+HYPERVISOR = Spec(memory=1024, cmdline="tsc=reliable", shares=(CACHE / "trees",))
 INNER_CID = 3
 
 INIT = f"""#!/bin/busybox sh

@@ -59,15 +59,25 @@ def test_ssh_needs_no_place_that_runs_programs(guest, tracewire):
 def test_ssh_uses_sudo_where_it_is_allowed(guest, tracewire):
     options = over_ssh(guest)
     guest.run("""
-        home=$(grep ^user: /etc/passwd | cut -d: -f6)
-        mkdir -p $home/.ssh /etc/pam.d && cp /root/.ssh/authorized_keys $home/.ssh
-        chown -R user $home/.ssh; chmod u+s /usr/bin/sudo
-        printf '%s required pam_permit.so\\n' auth account session >/etc/pam.d/sudo
-        printf 'Defaults !fqdn\\nuser ALL=(ALL) NOPASSWD: ALL\\n' >/etc/sudoers""")
-    command = "stat", "-t", "ssh://user@board", "-e", "task-clock:u", "-o", "counts"
-    guest.run("sysctl kernel.perf_event_paranoid=2")
-    assert tracewire(*command, "--", "id", "-un", **options).stdout == "root\n"
-    assert tracewire(*command, "--no-sudo", "--", "id", "-un", **options).stdout == "user\n"
+        sed -i 's|^\\(user:\\)[^:]*\\(:.*:\\)[^:]*\\(:[^:]*\\)$|\\1x\\2/home\\3|' /etc/passwd
+        echo "user:$(mkpasswd -m sha256 secret):1::::::" >/etc/shadow
+        mkdir -p /home/.ssh /etc/pam.d; cp /root/.ssh/authorized_keys /home/.ssh
+        chown -R user /home; chmod 755 /home; chmod u+s /usr/bin/sudo
+        printf '%s required pam_permit.so\\n' account session >/etc/pam.d/sudo
+        echo 'auth required pam_unix.so' >>/etc/pam.d/sudo
+        sysctl kernel.perf_event_paranoid=2""")
+
+    def user(rule, *more, **stdin):
+        guest.run(f"printf 'Defaults !fqdn\\nuser ALL=(ALL) {rule}\\n' >/etc/sudoers")
+        return tracewire("stat", "-t", "ssh://user@board", "-e", "task-clock:u", "-o", "counts",
+                         *more, "--", "id", "-un", **options, **stdin).stdout
+
+    assert user("NOPASSWD: ALL") == "root\n"
+    assert user("NOPASSWD: ALL", "--no-sudo") == "user\n"
+    assert user("ALL") == "user\n"
+    (tracewire.folder / "password").write_text("secret\n")
+    with open(tracewire.folder / "password") as password:
+        assert user("ALL", "--sudo", stdin=password, start_new_session=True) == "root\n"
 
 
 def test_exec_reaches_an_installed_agent(guest, tracewire):
