@@ -155,7 +155,7 @@ static bool check_arm(const struct probe_request *request, struct image *image, 
 			error,
 			"%s is 32-bit ARM code, which an arm64 kernel cannot probe; use a 64-bit build, or sample it with -e cpu-clock",
 			image->path);
-	if (!function)
+	if (!function || function->label)
 		return fail(
 			error,
 			"%s in %s may be Thumb code, which a probe would corrupt; name its debug file's directory with --debug-dir, to tell",

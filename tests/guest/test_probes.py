@@ -70,7 +70,7 @@ def test_libc_is_the_one_that_the_command_loads(guest, tracewire):
     assert "musl" in events[0]["stack"][0]["module"] and names(events[0]) == ["qsort", "callback"]
 
 
-@on("qemu-x86_64", "qemu-s390x", full("qemu-arm64"), full("qemu-arm"))
+@on(full("qemu-x86_64"), "qemu-s390x", full("qemu-arm64"), full("qemu-arm"))
 def test_kprobe_in_a_module_joins_both_stacks(guest, tracewire):
     program = guest.build("hard_stacks.c")
     plugin = guest.build("plugin.c", "-shared", "-fPIC", name="first.so")

@@ -93,7 +93,7 @@ def test_frame_pointers_where_there_are_no_tables(guest, tracewire):
 
 
 @on("qemu-arm")
-@pytest.mark.parametrize("mode", ["-mthumb", "-marm"])
+@pytest.mark.parametrize("mode", ["-mthumb", pytest.param("-marm", marks=pytest.mark.full)])
 def test_exception_index_mixed_with_debug_frame(guest, tracewire, mode):
     program = guest.build("hard_stacks.c", "-g0", "-funwind-tables", mode, name=f"exidx{mode}")
     samples, _ = record(guest, tracewire, program, *COMMON_CASES[1:])
@@ -123,6 +123,7 @@ def test_32_bit_arm_process(guest, tracewire):
     assert "an arm64 kernel cannot probe" in refusal.stderr
 
 
+@pytest.mark.full
 def test_32_bit_x86_process(guest, tracewire):
     program = guest.build("hard_stacks.c", "-m32", "-static", "-DSTATIC",
                           "-idirafter/usr/include/x86_64-linux-gnu", name="narrow")
@@ -136,7 +137,7 @@ def test_signed_return_addresses(guest, tracewire):
                     guest.build("hard_stacks.c", "-mbranch-protection=pac-ret+leaf", name="signed"))
 
 
-@on(*ALL_BOARDS)
+@on("qemu-x86_64", *map(full, (*BOARDS[1:], "qemu-riscv64")))
 def test_signal_frames_of_static_musl(guest, tracewire):
     program = guest.build("hard_stacks.c", "-static", "-DSTATIC", name="musl", musl=True)
     samples, _ = record(guest, tracewire, program, "timer")
@@ -169,7 +170,7 @@ def test_recursion_deeper_than_the_dump(guest, tracewire):
 
     def ends(dump):
         samples, _ = record(guest, tracewire, program, "abyss",
-                            options=("-e", "cpu-clock", "-F", "499", "--call-graph", dump))
+                            options=("-e", "cpu-clock:u", "-F", "499", "--call-graph", dump))
         return {sample["stack_end"] for sample in samples if names(sample)[:2] == ["spin", "busy"]}
 
     assert ends("dwarf,8192") == {"dump-too-small"}
