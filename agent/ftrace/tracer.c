@@ -2,6 +2,12 @@
 #include "agent/system/files.h"
 #include "agent/system/undo.h"
 
+#define CLOCK_SOURCE "/sys/devices/system/clocksource/clocksource0/current_clocksource"
+
+enum {
+	NOT_TRACED = 1 /* among the settings */
+};
+
 static const struct setting {
 	const char *file;
 	bool is_list, graph_only;
@@ -90,6 +96,36 @@ static bool apply_line(const struct ftrace *ftrace, bool graph, char *value, tw_
 	return !file[0] || refuse(failure, tw_Failure_Kind_TRACEFS_FILE, file);
 }
 
+/*
+ * Each record is stamped by reading the clock source. Where that function can be traced, the tracer
+ * would record its own reads, several for every call. It is no failure if it cannot be.
+ */
+static void hide_clock_reads(const struct ftrace *ftrace, const struct buffer *buffer)
+{
+	static const char *const readers[][2] = {
+		{"tsc", NULL},
+		{"tod", "read_tod_clock"},
+		{"hpet", "read_hpet"},
+		{"acpi_pm", "acpi_pm_read*"},
+		{"kvm-clock", "kvm_clock_get_cycles pvclock_clocksource_read*"},
+		{"xen", "xen_clocksource_* pvclock_clocksource_read*"},
+		{"arch_sys_counter", "arch_counter_get_cnt* arch_counter_read"},
+		{"riscv_clocksource", "riscv_clocksource_rdtime"},
+		{"jiffies", "jiffies_read"},
+		{NULL, "*clocksource*read*"},
+	};
+	size_t i = 0;
+	char globs[64];
+
+	while (readers[i][0] && !text_is(AT_FDCWD, CLOCK_SOURCE, readers[i][0]))
+		i++;
+	if (!readers[i][1])
+		return;
+	COPY_TEXT(globs, readers[i][1]);
+	for (char *rest = globs; rest;)
+		apply(ftrace, buffer, &settings[NOT_TRACED], strsep(&rest, " "), &(tw_Failure){0});
+}
+
 /* Many kernels share a tracer's options among instances, so even our own are logged. */
 static bool set_option(struct ftrace *ftrace, const struct buffer *buffer, const char *option,
 		       bool on, tw_Failure *failure)
@@ -131,6 +167,9 @@ bool tracer_configure(struct ftrace *ftrace, const struct request_item *item, tw
 		if (!apply_line(ftrace, wanted->graph, strsep(&rest, "\n"), failure))
 			return false;
 	}
+	hide_clock_reads(ftrace, ftrace->traced);
+	if (ftrace->call_sites)
+		hide_clock_reads(ftrace, ftrace->call_sites);
 	events_send_formats(ftrace, "ftrace");
 	return lines || refuse(failure, tw_Failure_Kind_OTHER, "memory");
 }

@@ -36,6 +36,8 @@ def test_a_graph_has_the_commands_calls_and_their_sites(guest, tracewire):
     assert all(call["duration"] >= call["self"] for call in calls)
     shown = [call for call in calls if call["function"] == "version_proc_show"]
     assert [call["call_site"].split("+")[0] for call in shown] == ["seq_read_iter"]
+    # The tracer's own reads of the clock would be in every call.
+    assert len(functions(call for call in calls if call["self"] == call["duration"])) > 5
     assert "gap" not in tracewire("graph").stdout
 
 
