@@ -32,6 +32,7 @@ struct capture *capture_open(const struct capture_options *options, struct error
 bool capture_start(struct capture *capture, struct error *error);
 /* Waits at most that long for something to happen, and deals with it. */
 void capture_poll(struct capture *capture, int timeout_ms);
+bool capture_has_session_in(const struct capture *capture, enum session_state state);
 bool capture_is_running(const struct capture *capture);
 /* Asks the targets to finish. Keep polling until they have. */
 void capture_stop(struct capture *capture);

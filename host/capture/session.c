@@ -73,7 +73,7 @@ void session_start(struct session *session)
 	struct bytes frames = buffer_bytes(&session->request.frames);
 
 	session->state = SESSION_STARTING;
-	session->refused = session->stopping = false;
+	session->refused = session->stopping = session->restoring = false;
 	session->sequence = session->acknowledged = 0;
 	session->described.taken = session->described.bytes.size;
 	buffer_add(&session->connection.outgoing, frames.data, frames.size);
@@ -139,10 +139,11 @@ void session_fail(struct session *session, const struct error *cause)
 		uint64_t time = session->started.time + (session->last_heard - session->start_time);
 
 		time = MAX(time, session->last_mark);
-		session_record(
-			session,
-			MESSAGE(loss, .cause = tw_Loss_Cause_LINK_LOST, .cpu = -1, .time = time),
-			NO_BYTES);
+		if (!session->restoring)
+			session_record(session,
+				       MESSAGE(loss, .cause = tw_Loss_Cause_LINK_LOST, .cpu = -1,
+					       .time = time),
+				       NO_BYTES);
 		/* So that a reader does not hold the other targets' records back for this one. */
 		session_record(session, MESSAGE(finished, .time = time), NO_BYTES);
 	}
@@ -196,6 +197,7 @@ static void show_output(const struct session *session, unsigned fd, struct bytes
 
 static void take_notice(struct session *session, const tw_Notice *notice)
 {
+	session->restoring |= notice->kind == tw_Notice_Kind_RESTORING;
 	session->backlog_filled |= notice->kind == tw_Notice_Kind_BACKLOG_FULL;
 	if (notice->kind == tw_Notice_Kind_COUNTER_MISSING) {
 		if (request_has_fallback(&session->request, notice->request))

@@ -65,6 +65,7 @@ struct session {
 	struct request request;
 	unsigned runs; /* before this one */
 	bool refused, stopping, backlog_filled;
+	bool restoring; /* all data has come, and the agent is putting the target back */
 	tw_Failure failure;
 	tw_Started started;
 	tw_Finished finished;

@@ -18,6 +18,7 @@ enum {
 #define NOTICEABLE_SILENCE (3 * SECOND)
 /* A socket is then dialled again, which costs nothing if it was only slow. */
 #define SOCKET_PATIENCE (10 * SECOND)
+#define STOPPING_PATIENCE (30 * SECOND)
 /* An agent does not answer while it turns thousands of events or functions on or off. */
 #define BUSY_PATIENCE (120 * SECOND)
 #define FIRST_RETRY_PAUSE (20 * MILLISECOND)
@@ -91,6 +92,9 @@ static void give_up(struct session *session, struct error *cause)
 	else if (session->state == SESSION_NEW)
 		fail(cause, "no agent answered, and its command ended with status %d",
 		     child_reap(&session->transport.child));
+	else if (session->restoring)
+		fail(cause, "%s while the agent was tidying up; the recording is whole",
+		     cause->text);
 	else if (session->state == SESSION_RECORDING)
 		fail(cause, "%s; the recording holds what arrived before that", cause->text);
 	session_fail(session, cause);
@@ -233,24 +237,24 @@ static void finish_dial(struct session *session)
 	session->connection.more_to_read = true;
 }
 
-static bool is_out_of_patience(const struct session *session, uint64_t now)
+static uint64_t patience(const struct session *session)
 {
-	uint64_t silence = session->expecting_since ? now - session->expecting_since : 0;
-	bool recording = session->state == SESSION_RECORDING;
-
-	if (recording && over_socket(session) && !session->stopping &&
-	    request_reconnect_seconds(session->options) &&
-	    !tracer_is_wanted(&session->options->tracer))
-		return silence > SOCKET_PATIENCE;
-	/* A pipe cannot be made again, so it is waited for as long as the recording is wanted. */
-	return silence > BUSY_PATIENCE && (!recording || session->stopping || over_socket(session));
+	if (session->state != SESSION_RECORDING || session->restoring)
+		return BUSY_PATIENCE;
+	/* A link that cannot be made again is waited for as long as the recording is wanted. */
+	if (!session->stopping &&
+	    (!over_socket(session) || !request_reconnect_seconds(session->options)))
+		return UINT64_MAX;
+	if (tracer_is_wanted(&session->options->tracer))
+		return BUSY_PATIENCE;
+	return session->stopping ? STOPPING_PATIENCE : SOCKET_PATIENCE;
 }
 
 static void watch_silence(struct session *session, uint64_t now)
 {
 	struct error cause;
 
-	if (is_out_of_patience(session, now)) {
+	if (session->expecting_since && now - session->expecting_since > patience(session)) {
 		fail(&cause, "the target stopped answering");
 		lose_link(session, &cause);
 	} else if (session->link_state == LINK_UP && !session->expecting_since &&
