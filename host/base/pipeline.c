@@ -1,9 +1,8 @@
 #include "host/base/pipeline.h"
 
 #include <pthread.h>
-#include <sched.h>
 
-#include "host/base/quantity.h"
+#include "host/base/threads.h"
 
 enum {
 	MAX_WORKERS = 5,
@@ -95,18 +94,6 @@ static void *work(void *argument)
 	return NULL;
 }
 
-static size_t wanted_workers(void)
-{
-	const char *setting = getenv("TRACEWIRE_THREADS");
-	uint64_t threads = 1;
-	cpu_set_t cpus;
-
-	if (!(setting && parse_count(setting, &threads)) &&
-	    sched_getaffinity(0, sizeof(cpus), &cpus) == 0)
-		threads = (uint64_t)CPU_COUNT(&cpus);
-	return MIN(MAX(threads, 1) - 1, MAX_WORKERS);
-}
-
 static void start_workers(struct pipeline *pipeline)
 {
 	size_t wanted = pipeline->job_count / JOBS_PER_THREAD - 1;
@@ -125,7 +112,7 @@ struct pipeline *pipeline_new(struct output *output, pipeline_convert *convert, 
 		.output = output,
 		.convert = convert,
 		.context = context,
-		.job_count = (wanted_workers() + 1) * JOBS_PER_THREAD,
+		.job_count = MIN(threads_allowed(), MAX_WORKERS + 1) * JOBS_PER_THREAD,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.work_added = PTHREAD_COND_INITIALIZER,
 		.job_written = PTHREAD_COND_INITIALIZER,

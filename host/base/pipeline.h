@@ -4,7 +4,7 @@
 
 /*
  * Turns batches of input into output on several threads, and writes the results in order.
- * TRACEWIRE_THREADS limits the threads; the output does not depend on their number.
+ * The output does not depend on the number of threads.
  */
 struct pipeline;
 

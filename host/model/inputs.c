@@ -141,7 +141,7 @@ static bool take_piece(struct inputs *inputs, struct input *input, const struct 
 	} else if (piece->kind == PIECE_MESSAGE) {
 		return take_message(inputs, input, target, piece);
 	} else if (piece->kind == PIECE_PERF) {
-		perf_queue_add_records(target, piece, &input->about.source->skipped_records);
+		perf_queue_add_records(target, piece);
 	} else if (piece->kind == PIECE_PERF_ROUND) {
 		reach_mark(inputs, target, perf_queue_end_round(target));
 		return true;

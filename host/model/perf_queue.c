@@ -23,6 +23,7 @@ struct perf_queue {
 	struct sorted_queue queue;
 	uint64_t last_time, latest_time, latest_of_last_round; /* on the target's clock */
 	uint64_t overruns; /* not yet matched by the totals that perf appends to a file */
+	size_t reread;	   /* bytes of a mapped file, not yet told to its source */
 	struct raw_stack stack;
 };
 
@@ -160,6 +161,10 @@ static void add_record(struct target *target, const struct piece *piece,
 	const struct perf_event *perf = event_of(target->state, raw);
 	struct perf_origin origin;
 
+	/* A round that ends a little early for lack of this sample's time is still complete. */
+	if (perf && perf->event && raw->type == PERF_RECORD_SAMPLE && perf->event->excluded &&
+	    !perf->event->naming.count && perf->about.attr.flags & ATTR_SAMPLE_ID_ALL)
+		return;
 	if (!perf || !perf_origin_parse(raw, &perf->about.attr, &origin))
 		return add_damage(target, piece->cpu);
 	note_time(target->state->perf_queue, &origin);
@@ -204,8 +209,7 @@ static bool is_useful(uint32_t type)
 	       type == PERF_RECORD_THROTTLE;
 }
 
-void perf_queue_add_records(struct target *target, const struct piece *piece,
-			    uint64_t *skipped_records)
+void perf_queue_add_records(struct target *target, const struct piece *piece)
 {
 	struct cursor records = cursor_over(piece->bytes, target->state->big_endian);
 	struct perf_record raw;
@@ -214,7 +218,7 @@ void perf_queue_add_records(struct target *target, const struct piece *piece,
 		if (is_useful(raw.type))
 			add_record(target, piece, &raw);
 		else if (!raw.type || raw.type > LAST_KNOWN_RECORD)
-			++*skipped_records;
+			target->state->source->skipped_records++;
 	}
 	if (cursor_left(&records))
 		add_damage(target, piece->cpu);
@@ -327,8 +331,10 @@ static bool fill_sample(struct perf_queue *queue, const struct queue_entry *entr
 	bool excluded = is_excluded(target, event);
 	struct perf_sample sample;
 
-	if (!entry->block)
-		source_touch(target->state->source, raw.body.size);
+	if (!entry->block && (queue->reread += raw.body.size) >= MIB) {
+		source_touch(target->state->source, queue->reread);
+		queue->reread = 0;
+	}
 	if (excluded && !event->naming.count)
 		return false;
 	if (!perf_sample_parse(&raw, &perf->about.attr, &sample)) {

@@ -24,8 +24,7 @@ bool page_stream_take(struct stream *base, struct record *record);
 void page_streams_free(struct target *target);
 
 struct stream *perf_queue_new(struct target *target);
-void perf_queue_add_records(struct target *target, const struct piece *piece,
-			    uint64_t *skipped_records);
+void perf_queue_add_records(struct target *target, const struct piece *piece);
 void perf_queue_add_loss(struct target *target, const tw_Loss *loss);
 void perf_queue_add_counters(struct target *target, uint64_t time, int cpu,
 			     const struct counter_value *values, size_t count);

@@ -128,15 +128,23 @@ static bool has_running_totals(const struct input *input)
 	return false;
 }
 
-static void narrow_inputs(struct timeline *timeline, const struct selector *selector)
+/* Left until the first record is asked for, since a view may first widen the selection. */
+static void start_reading(struct timeline *timeline)
 {
+	const struct selector *selector = timeline->model.selector;
+
+	timeline->started = true;
 	vector_for_each(input, &timeline->inputs.all) {
 		struct source *source = input->about.source;
 
-		if (source->methods->narrow && !input->ended && !has_running_totals(input))
+		if (input->ended)
+			continue;
+		if (selector->selection->time && source->methods->narrow &&
+		    !has_running_totals(input))
 			source->methods->narrow(
 				source, selector->from - MIN(selector->from, STACK_JOIN_WINDOW),
 				selector->to + MIN(UINT64_MAX - selector->to, STACK_JOIN_WINDOW));
+		source_read_ahead(source);
 	}
 }
 
@@ -147,9 +155,8 @@ static enum source_status refill(struct timeline *timeline, struct error *error)
 	bool at_end = !inputs->woken.count &&
 		      (inputs->ended || inputs->horizon > timeline->model.selector->to);
 
-	if (!timeline->started && timeline->model.selector->selection->time)
-		narrow_inputs(timeline, timeline->model.selector);
-	timeline->started = true;
+	if (!timeline->started)
+		start_reading(timeline);
 	vector_for_each(selector, &timeline->selectors) {
 		if (!selector_is_sound(*selector, at_end, error))
 			return SOURCE_FAILED;

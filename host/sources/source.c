@@ -5,9 +5,22 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "host/base/threads.h"
+#include "host/sources/read_ahead.h"
+
 enum {
 	/* How much of a mapped file is read before its pages are given back. */
-	RESIDENT_LIMIT = 8 << 20
+	RESIDENT_LIMIT = 8 << 20,
+	/* perf.data's records are read a second time, when they have been sorted. */
+	REREAD_DISTANCE = 12 << 20,
+	SMALLEST_READ_AHEAD = 4 << 20
+};
+
+struct mapped_input {
+	struct bytes file;
+	_Atomic size_t resident;
+	_Atomic size_t kept_from; /* the pages from here on are still needed */
+	struct read_ahead *ahead;
 };
 
 #define MAGIC(text) text, sizeof(text) - 1
@@ -150,35 +163,63 @@ struct source *source_open(const char *path, struct error *error)
 		unmap(file);
 		return NULL;
 	}
-	source->mapping = file;
+	source->mapped = NEW(struct mapped_input);
+	source->mapped->file = file;
+	source->mapped->kept_from = file.size;
 	source->size = source->size ? source->size : file.size;
 	return source;
 }
 
 void source_touch(struct source *source, size_t size)
 {
-	source->resident += size;
-	if (source->mapping.size && source->resident > RESIDENT_LIMIT) {
-		madvise((void *)source->mapping.data, source->mapping.size, MADV_DONTNEED);
-		source->resident = 0;
-	}
+	struct mapped_input *mapped = source->mapped;
+
+	if (!mapped || (mapped->resident += size) < RESIDENT_LIMIT)
+		return;
+	mapped->resident = 0;
+	madvise((void *)mapped->file.data, mapped->kept_from, MADV_DONTNEED);
 }
 
-enum source_status source_next(struct source *source, struct piece *piece, struct error *error)
+static enum source_status read_piece(struct source *source, struct piece *piece,
+				     struct error *error)
 {
 	*piece = (struct piece){0};
 	enum source_status status = source->methods->next(source, piece, error);
 
+	if (source->mapped && piece->kind == PIECE_PERF && !piece->block)
+		source->mapped->kept_from =
+			MIN(source->position - MIN(source->position, REREAD_DISTANCE),
+			    source->mapped->file.size);
+	else if (source->mapped && piece->block)
+		source->mapped->kept_from = source->mapped->file.size;
 	source_touch(source, piece->bytes.size);
 	return status;
+}
+
+enum source_status source_next(struct source *source, struct piece *piece, struct error *error)
+{
+	if (source->mapped && source->mapped->ahead)
+		return read_ahead_next(source->mapped->ahead, piece, error);
+	return read_piece(source, piece, error);
+}
+
+void source_read_ahead(struct source *source)
+{
+	struct mapped_input *mapped = source->mapped;
+
+	if (mapped && mapped->file.size >= SMALLEST_READ_AHEAD && threads_allowed() > 1)
+		mapped->ahead = read_ahead_start(source, read_piece);
 }
 
 void source_close(struct source *source)
 {
 	if (!source)
 		return;
-	struct bytes mapping = source->mapping;
+	AUTO_FREE struct mapped_input *mapped = source->mapped;
 
+	if (mapped && mapped->ahead)
+		read_ahead_stop(mapped->ahead);
 	source->methods->close(source);
-	unmap(mapping);
+	if (mapped)
+		unmap(mapped->file);
 }

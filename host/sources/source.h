@@ -52,16 +52,18 @@ struct source {
 	const char *format; /* "twr", "trace.dat", "perf.data" or "live" */
 	bool live;
 	uint64_t start_time; /* on the common clock, if known on opening; else 0 */
-	uint64_t skipped_records;
-	uint64_t size, position; /* for a progress bar; size is 0 if not known */
-	struct bytes mapping;	 /* source_open's own */
-	uint64_t resident;	 /* likewise */
+	_Atomic uint64_t skipped_records;
+	uint64_t size;		     /* 0 if not known */
+	_Atomic uint64_t position;   /* for a progress bar */
+	struct mapped_input *mapped; /* source_open's own */
 };
 
 /* Tells the kind by content. "-" is stdin. */
 struct source *source_open(const char *path, struct error *error);
 /* The methods, for a source of any origin. They also keep little of a mapped file in memory. */
 enum source_status source_next(struct source *source, struct piece *piece, struct error *error);
+/* After any narrowing: lets a large file be read on another thread. */
+void source_read_ahead(struct source *source);
 /* Says that this much of earlier pieces was read again. */
 void source_touch(struct source *source, size_t size);
 void source_close(struct source *source);

@@ -77,8 +77,9 @@ class Rig:
                       for port in (AGENT_PORT, ZSTD_PORT)}
         self.received = guest.work / "received"
         self.received.mkdir()
-        self.listener = stack.enter_context(background(
-            *tool("trace-cmd"), "listen", "-p", LISTEN_PORT, "-d", self.received))
+        # Without --debug it gives up on a guest that takes 5 s to compress its formats.
+        stack.enter_context(background(
+            *tool("trace-cmd"), "listen", "--debug", "-p", LISTEN_PORT, "-d", self.received))
 
     def _outcome(self, output: str, file: Path, sent_before: int) -> Outcome:
         about = inputs.info(file)
@@ -97,19 +98,16 @@ class Rig:
         """The backlog is kept small, since it would hide a link that is too slow."""
         return self.ours(f"-a {inputs.EVENTS} --buffer-size {BUFFER_KIB}K --backlog 1M", load, port)
 
-    def _listener_is_idle(self) -> bool:
-        pid = self.listener.pid
-        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-        with contextlib.suppress(OSError):
-            return all(") Z " in Path(f"/proc/{child}/stat").read_text() for child in children)
-        return False
+    def _has_received(self) -> bool:
+        """The listener removes each CPU's file once it has joined them."""
+        return [file.suffix for file in self.received.iterdir()] == [".dat"]
 
     def their_events(self, load: str) -> Outcome:
         sent = self.link.sent
         output = self.guest.run(
             f"cd /tmp; {peer('trace-cmd')} record -N {HOST_ADDRESS}:{LISTEN_PORT} -t "
             f"-b {BUFFER_KIB} {inputs.EVENTS} {self.load} {load}").stdout
-        wait_until(self._listener_is_idle, "trace-cmd to write its file")
+        wait_until(self._has_received, "trace-cmd to write its file")
         outcome = self._outcome(output, next(self.received.glob("*.dat")), sent)
         overran = re.search(r"^(overrun|dropped events): [1-9]", output, re.MULTILINE)
         return Outcome(outcome.seconds, outcome.events, outcome.lost or bool(overran), outcome.sent)

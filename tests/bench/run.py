@@ -24,13 +24,13 @@ HOST_JOBS: dict[str, Job] = {
     "report": host_rows.report, "filter": host_rows.filtered, "time": host_rows.time_range,
     "stacks": host_rows.stacks, "profile": host_rows.profile, "graph": host_rows.graph,
     "sched": host_rows.sched, "small": host_rows.small, "others": host_rows.other_commands,
+    "sample-bytes": target_rows.sample_bytes,
 }
 
 
 def target_jobs(stack: contextlib.ExitStack) -> dict[str, Job]:
     rig = functools.cache(lambda: Rig(stack))
     return {
-        "sample-bytes": target_rows.sample_bytes,
         "event-bytes": lambda: target_rows.event_bytes(rig()),
         "rate": lambda: target_rows.loss_free_rate(rig(), 100),
         "slow-link": lambda: target_rows.loss_free_rate(rig(), 10),
@@ -71,7 +71,7 @@ def run_isolated(names: list[str]) -> bool:
 def main() -> int:
     with contextlib.ExitStack() as stack:
         on_target = target_jobs(stack)
-        groups = {"host": list(HOST_JOBS), "target": list(on_target)}
+        groups = {"host": list(HOST_JOBS), "guest": list(on_target)}
         known = [*HOST_JOBS, *on_target]
         parser = argparse.ArgumentParser(description=__doc__)
         parser.add_argument("jobs", nargs="*", help=f"of: {' '.join([*groups, *known])}")

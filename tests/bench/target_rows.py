@@ -10,7 +10,7 @@ from typing import Callable, Iterator
 import inputs
 from lab.base import run
 from lab.board import build_agent
-from lab.guest import AGENT_PORT, wait_until
+from lab.guest import AGENT_PORT, free_ports, wait_until
 from lab.peers import peer
 from link import Link
 from measure import TRACEWIRE, Row, cost_of, duration, tool
@@ -33,12 +33,13 @@ def cpu_seconds(pid: int) -> float:
 def sample_ourselves(folder: Path, pid: int) -> tuple[float, float]:
     """Bytes and CPU seconds per sample."""
     link, key, file = Link(), folder / "key", folder / "samples.twr"
+    port, = free_ports(1)
     run([TRACEWIRE, "keygen", key])
-    with background(build_agent("qemu-x86_64"), "--listen", f"tcp://127.0.0.1:{AGENT_PORT}",
+    with background(build_agent("qemu-x86_64"), "--listen", f"tcp://127.0.0.1:{port}",
                     "--key-file", key) as agent:
-        wait_until(lambda: f":{AGENT_PORT:04X} " in Path("/proc/net/tcp").read_text(), "the agent")
+        wait_until(lambda: f":{port:04X} " in Path("/proc/net/tcp").read_text(), "the agent")
         run([TRACEWIRE, "record", "-o", file, "-d", SAMPLING_SECONDS, "--sysroot", "/",
-             "-t", f"tcp://127.0.0.1:{link.to_server(AGENT_PORT, server_is_target=True)}",
+             "-t", f"tcp://127.0.0.1:{link.to_server(port, server_is_target=True)}",
              "--key-file", key, *inputs.SAMPLING, "-p", pid])
         count = inputs.info(file)["records"]
         return link.sent / count, cpu_seconds(agent.pid) / count

@@ -5,6 +5,7 @@
 enum {
 	/* Of one piece; also far above the largest record. */
 	RUN_SIZE = 512 << 10,
+	PREFETCH_DISTANCE = 2048,
 	MESSAGES_PER_EVENT = 3
 };
 
@@ -96,8 +97,13 @@ static struct bytes take_run(struct cursor *records)
 	struct perf_record record;
 
 	while (records->at - start < RUN_SIZE && perf_record_next(&ahead, &record) &&
-	       record.type < PERF_FIRST_TOOL_RECORD)
+	       record.type < PERF_FIRST_TOOL_RECORD) {
+		/* Each step depends on the last, so without this every one would wait for memory.
+		 */
+		__builtin_prefetch(ahead.at + PREFETCH_DISTANCE);
+		__builtin_prefetch(ahead.at + PREFETCH_DISTANCE + 64);
 		records->at = ahead.at;
+	}
 	return (struct bytes){start, (size_t)(records->at - start)};
 }
 
@@ -168,8 +174,8 @@ static enum step step(struct reader *reader, struct cursor *records, struct piec
 	if ((record.type == TOOL_COMPRESSED || record.type == TOOL_COMPRESSED2) &&
 	    records == &reader->records)
 		start_expanding(reader, &record);
-	reader->source.skipped_records +=
-		record.type > TOOL_LAST_KNOWN || record.type == TOOL_AUXTRACE;
+	if (record.type > TOOL_LAST_KNOWN || record.type == TOOL_AUXTRACE)
+		reader->source.skipped_records++;
 	return STEP_SKIPPED;
 }
 
