@@ -56,33 +56,40 @@ static struct field adopt_field(struct formats *formats, const struct tep_format
 	return field;
 }
 
-/* Type and name, then any array's bounds, of which only a first plain number is kept. */
+static bool add_name(struct lexer *lexer, struct buffer *out)
+{
+	if (lexer->kind != TOKEN_NAME || lexer_is(lexer, "__attribute__"))
+		return false;
+	buffer_printf(out, " %.*s", (int)lexer->length, lexer->text);
+	lexer_advance(lexer);
+	return true;
+}
+
+/* "TYPE NAME", "TYPE NAME[BOUNDS]" or "TYPE[] NAME". Of the bounds, only a first number is kept. */
 static bool add_declaration(const char *text, struct buffer *out)
 {
 	struct lexer lexer = lexer_over(text);
-	size_t names = 0;
-	bool after_name = false, after_bounds = false;
+	bool named = false, typed = false;
 
-	for (; lexer.kind != TOKEN_END; lexer_advance(&lexer)) {
-		bool bounds = lexer_accept(&lexer, "[");
-
-		if (bounds && names && !after_bounds)
+	if (!add_name(&lexer, out))
+		return false;
+	for (;;) {
+		if (lexer_accept(&lexer, "*"))
+			buffer_add_text(out, " *");
+		else if (!add_name(&lexer, out))
+			break;
+		named = out->data[out->size - 1] != '*';
+		typed = true;
+	}
+	for (bool first = true; typed && lexer_accept(&lexer, "["); first = false) {
+		if (first)
 			buffer_printf(out, "[%.*s]", (int)strspn(lexer.text, "0123456789"),
 				      lexer.text);
-		else if (lexer.kind == TOKEN_NAME && !bounds)
-			buffer_printf(out, "%s%.*s", names++ ? " " : "", (int)lexer.length,
-				      lexer.text);
-		else if (lexer_is(&lexer, "*") && names && !after_bounds)
-			buffer_add_text(out, " *");
-		else if (!bounds || !names)
-			return false;
-		if (bounds)
-			lexer_skip_to(&lexer, "");
-		else
-			after_name = lexer.kind == TOKEN_NAME;
-		after_bounds = bounds;
+		lexer_skip_to(&lexer, "");
+		lexer_advance(&lexer);
 	}
-	return names > 1 && after_name;
+	named |= add_name(&lexer, out);
+	return named && lexer.kind == TOKEN_END;
 }
 
 /*

@@ -42,7 +42,7 @@ def record_beside_the_kernel(guest, tracewire, *options):
         echo 0 > $instance/tracing_on; cat $instance/trace > /tmp/kernel.txt
         mv /tmp/kernel.txt /shared/; kill -CONT {guest.agent.pid}"""
     tracewire("record", *guest.target, "-a", "--buffer-size", "16M", "--reconnect", "600", *options,
-              "--", "sh", "-c", script, timeout=900)
+              "-e", "marker", "--", "sh", "-c", script, timeout=900)
     return rows_of((guest.shared / "kernel.txt").read_text(errors="replace"))
 
 
@@ -76,7 +76,7 @@ def differences(guest, tracewire, kernel):
 def test_every_event_of_the_kernel(boot, spec, tracewire):
     guest = boot(spec)
     guest.run(MAKE_DISK)
-    kernel = record_beside_the_kernel(guest, tracewire, "-e", "*:*", "-e", "marker")
+    kernel = record_beside_the_kernel(guest, tracewire, "-e", "*:*")
     seen, wrong = differences(guest, tracewire, kernel)
     print(f"{sum(seen.values())} events of {len(seen)} kinds")
     assert not wrong, wrong
@@ -86,8 +86,15 @@ def test_every_event_of_the_kernel(boot, spec, tracewire):
 @on("qemu-s390x", full("qemu-arm"))
 def test_probes_and_functions(guest, tracewire):
     kernel = record_beside_the_kernel(
-        guest, tracewire, "--function", "vfs_*", "-e", "kretprobe:vfs_read $retval:s32",
-        "-e", "kprobe:do_sys_openat2 path=+0($arg2):ustring fault=+0($arg1):string dfd=$arg1:x8")
+        guest, tracewire, "--function", "vfs_*", "-e", "kretprobe:ksys_read $retval:s32",
+        "-e", "kprobe:do_sys_openat2 who=$comm fault=@0:string low=$stack0:x8")
     seen, wrong = differences(guest, tracewire, kernel)
     assert not wrong, wrong
-    assert len(seen) >= 3 and seen["ftrace:function"] > 10
+    assert len(seen) >= 4 and seen["ftrace:function"] > 10
+
+
+@on(full("qemu-x86_64-retaddr"))
+def test_enum_names_come_from_a_vmlinux_without_btf(guest, tracewire):
+    tracewire("record", *guest.target, "-e", "hrtimer_start", "--", "sleep", "0.01")
+    assert " mode=0x" in tracewire("report").stdout
+    assert " mode=REL" in tracewire("report", "--vmlinux", guest.kernel.vmlinux()).stdout
