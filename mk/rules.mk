@@ -10,8 +10,11 @@ PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 
 GENERATED := $(O)/generated
 WARNINGS := -Wall -Wextra $(if $(WERROR),-Werror)
+# Newer nanopb installs its headers in a folder of their own.
+NANOPB_CFLAGS := $(addprefix -idirafter , \
+	$(wildcard $(shell $(CC) -print-sysroot 2>/dev/null)/usr/include/nanopb))
 BASE_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(WARNINGS) -I. -I$(GENERATED) \
-	-ffunction-sections -fdata-sections -ffile-prefix-map=$(CURDIR)=.
+	$(NANOPB_CFLAGS) -ffunction-sections -fdata-sections -ffile-prefix-map=$(CURDIR)=.
 BASE_LDFLAGS := -Wl,--gc-sections -Wl,--as-needed
 
 show = $(if $(V),,@$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,printf '  %-6s %s\n' $1 $@;)) mkdir -p $(@D);

@@ -12,7 +12,7 @@ DEPENDS = "lz4 mbedtls xxhash nanopb-runtime nanopb-generator-native python3-kco
 inherit pkgconfig python3native systemd update-rc.d
 
 EXTRA_OEMAKE = "O=${B}/build PYTHON=${PYTHON} CCACHE= PREFIX=${prefix} \
-    NANOPB_GENERATOR=nanopb_generator CPPFLAGS=-I${STAGING_INCDIR}/nanopb"
+    NANOPB_GENERATOR=nanopb_generator"
 
 do_compile() {
     oe_runmake agent
