@@ -51,13 +51,13 @@ struct call {
 	uint8_t excess; /* see call_kernel_depth */
 	uint8_t state;	/* enum call_state */
 	uint8_t flags;	/* the kernel's, of its entry */
-	bool continued : 1;
-	bool entry_missing : 1; /* its time is worked out from its exit */
-	bool has_return_value : 1;
-	bool in_doubt : 1;     /* records have been lost since it began */
-	bool placed : 1;       /* `site` is settled */
-	bool has_stranger : 1; /* one of its callees is not in its code */
-	bool adds_excess : 1;
+	bool continued;
+	bool entry_missing; /* its time is worked out from its exit */
+	bool has_return_value;
+	bool in_doubt;	   /* records have been lost since it began */
+	bool placed;	   /* `site` is settled */
+	bool has_stranger; /* one of its callees is not in its code */
+	bool adds_excess;
 };
 
 /*

@@ -16,11 +16,21 @@ static inline struct call *innermost(struct nest *nest)
 	return nest->open.count ? &nest->tree.calls.items[vector_last(&nest->open)] : NULL;
 }
 
-static inline struct call *append(struct nest *nest, struct call call)
+/* Field by field: a struct that is built first and then copied stalls the processor. */
+static inline struct call *append(struct nest *nest, enum call_state state, unsigned depth,
+				  uint64_t time, int cpu)
 {
 	vector_reserve(&nest->tree.calls, nest->tree.calls.count + 1);
-	nest->tree.calls.items[nest->tree.calls.count] = call;
-	return &nest->tree.calls.items[nest->tree.calls.count++];
+	struct call *call = &nest->tree.calls.items[nest->tree.calls.count++];
+
+	memset(call, 0, offsetof(struct call, return_address));
+	memset(&call->return_address, 0, sizeof(*call) - offsetof(struct call, return_address));
+	call->state = (uint8_t)state;
+	call->depth = (uint16_t)depth;
+	call->excess = (uint8_t)nest->excess;
+	call->time = time;
+	call->cpu = (int16_t)cpu;
+	return call;
 }
 
 /* Good for this depth and the next. */
@@ -53,10 +63,7 @@ struct call *nest_add_gap(struct nest *nest)
 	nest->excess = 0;
 	nest->gap_from = nest->last_time;
 	nest->gap_to = 0;
-	return append(nest, (struct call){.state = CALL_GAP,
-					  .time = nest->last_time,
-					  .depth = (uint16_t)nest->level,
-					  .cpu = (int16_t)nest->cpu});
+	return append(nest, CALL_GAP, nest->level, nest->last_time, nest->cpu);
 }
 
 static void abandon_from(struct nest *nest, unsigned depth)
@@ -100,12 +107,10 @@ struct call *nest_enter(struct nest *nest, unsigned depth, unsigned kernel_depth
 	nest->level = depth + 1;
 	callee_time_at(nest, depth)[1] = 0;
 	vector_push(&nest->open, (uint32_t)nest->tree.calls.count);
-	return append(nest, (struct call){.state = CALL_OPEN,
-					  .time = time,
-					  .depth = (uint16_t)depth,
-					  .cpu = (int16_t)cpu,
-					  .excess = (uint8_t)nest->excess,
-					  .adds_excess = adds_excess});
+	struct call *call = append(nest, CALL_OPEN, depth, time, cpu);
+
+	call->adds_excess = adds_excess;
+	return call;
 }
 
 static uint64_t start_of(const struct call_exit *exit)
@@ -143,7 +148,7 @@ static struct call *insert_call(struct nest *nest, const struct call_exit *exit,
 {
 	size_t at = nest->tree.calls.count;
 
-	append(nest, (struct call){0});
+	vector_push(&nest->tree.calls, (struct call){0});
 	struct call *items = nest->tree.calls.items;
 
 	for (; at && happened_within(&items[at - 1], exit, depth, began_in_gap); at--) {
@@ -215,11 +220,7 @@ void nest_exit(struct nest *nest, const struct call_exit *exit)
 
 struct call *nest_add_note(struct nest *nest, uint64_t time, int cpu)
 {
-	return append(nest, (struct call){.state = CALL_NOTE,
-					  .excess = (uint8_t)nest->excess,
-					  .time = time,
-					  .depth = (uint16_t)nest->level,
-					  .cpu = (int16_t)cpu});
+	return append(nest, CALL_NOTE, nest->level, time, cpu);
 }
 
 void nest_set_data(struct nest *nest, struct call *call, struct bytes data)

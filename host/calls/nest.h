@@ -52,4 +52,4 @@ void nest_link(struct nest *nest);
 void nest_keep_open(struct nest *nest);
 /* As new, but with its memory. */
 void nest_reset(struct nest *nest);
-void nest_free(void *nest);
+void nest_free(void *pointer);

@@ -44,7 +44,7 @@ const struct call_function *sites_add_function(struct sites *sites, uint64_t add
 	struct site_pool *pool = sites->pool;
 	struct function *function = NEW(struct function);
 	struct kernel_symbol symbol;
-	AUTO_FREE char *number = NULL;
+	AUTO_FREE char *number = format_text("0x%" PRIx64, address);
 
 	if (!images_kernel_symbol(pool->images, sites->target, address, &symbol))
 		symbol =
@@ -172,7 +172,8 @@ static struct callee *add_callee(struct sites *sites, struct function *caller,
 		last_tail = call->is_tail ? call : last_tail;
 	}
 	callee->is_called = count;
-	/* A tail call ends its caller, so one that was seen earlier in it would be a wrong guess. */
+	/* A tail call ends its caller, so one that was seen earlier in it would be a wrong guess.
+	 */
 	if (count == 1 && !tail_count && code->complete && !by_pointer)
 		callee->only_site = place_at(sites, last->return_address);
 	if (tail_count == 1 && code->tails_complete && !tails_by_pointer)
@@ -267,17 +268,17 @@ void sites_place(struct sites *sites, struct call *call, struct call *caller)
 }
 
 const struct stack_frame *sites_function_frame(struct site_pool *pool,
-					       const struct call_function *public)
+					       const struct call_function *function)
 {
-	struct function *function = (struct function *)public;
+	struct function *whole = (struct function *)function;
 
-	if (!function->frame) {
-		struct inline_chain chain =
-			images_kernel_chain(pool->images, public->target, public->address, false);
+	if (!whole->frame) {
+		struct inline_chain chain = images_kernel_chain(pool->images, function->target,
+								function->address, false);
 
-		function->frame = chain.frames[chain.count - 1];
+		whole->frame = chain.frames[chain.count - 1];
 	}
-	return function->frame;
+	return whole->frame;
 }
 
 struct inline_chain sites_chain(const struct call_site *site)

@@ -69,7 +69,8 @@ bool tracer_add_globs(const char **list, const char *text, struct arena *arena, 
 
 bool tracer_check(const struct tracer_options *options, struct error *error)
 {
-	if (!options->graphs && (options->pruned || options->depth || options->threshold || options->call_sites))
+	if (!options->graphs &&
+	    (options->pruned || options->depth || options->threshold || options->call_sites))
 		return fail_usage(error, "--prune, --depth, --threshold and --call-sites "
 					 "need --graph");
 	if (!tracer_is_wanted(options) && (options->excluded || options->arguments))

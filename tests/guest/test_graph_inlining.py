@@ -22,8 +22,8 @@ def record(guest, tracewire, *options, first="true"):
 def calls_with_parents(guest, tracewire, *options):
     """Adds `parent`, the call one level up."""
     stacks = {}
-    calls = [item for item in tracewire.jsonl("graph", "--vmlinux", guest.kernel.vmlinux(), *options)
-             if item["type"] == "call"]
+    items = tracewire.jsonl("graph", "--vmlinux", guest.kernel.vmlinux(), *options)
+    calls = [item for item in items if item["type"] == "call"]
     for call in calls:
         stack = stacks.setdefault(call["tid"], {})
         stack[call["depth"]] = call

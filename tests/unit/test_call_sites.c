@@ -7,7 +7,7 @@
 #include "tests/unit/unit.h"
 
 #define OWN_FILE "/proc/self/exe"
-#define TRACED __attribute__((noipa, no_sanitize("address", "undefined"), optimize("O2")))
+#define TRACED __attribute__((noinline, no_sanitize("address", "undefined")))
 #define INLINED static inline __attribute__((always_inline))
 
 static volatile uintptr_t returned_to;
