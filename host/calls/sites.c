@@ -12,7 +12,8 @@ struct function {
 	struct call_function public;
 	uint64_t start; /* of its symbol; 0 without one */
 	const struct stack_frame *frame;
-	bool code_read;
+	bool code_read, code_followed;
+	onward_calls onward;
 	struct coded_calls code;
 	struct map callees; /* by function id */
 };
@@ -32,11 +33,18 @@ struct place {
 struct callee {
 	bool is_called;
 	struct place *only_site, *only_tail_site;
+	/* Interned names of callees that call it too, and have not been seen to be traced. */
+	VECTOR(const char *) rivals;
 };
 
 static inline struct function *function_of(const struct call *call)
 {
 	return (struct function *)call->function;
+}
+
+static const char *source_name(struct site_pool *pool, const char *symbol)
+{
+	return intern(&pool->names, symbol, strcspn(symbol, "."));
 }
 
 const struct call_function *sites_add_function(struct sites *sites, uint64_t address)
@@ -57,6 +65,7 @@ const struct call_function *sites_add_function(struct sites *sites, uint64_t add
 		.target = sites->target,
 	};
 	function->start = symbol.address;
+	map_put(&pool->traced, (uintptr_t)source_name(pool, symbol.name), function);
 	vector_push(&pool->functions, function);
 	map_put(&sites->functions, address, function);
 	return &function->public;
@@ -153,6 +162,27 @@ static const struct coded_calls *code_of(struct sites *sites, struct function *f
 	return &function->code;
 }
 
+static void find_rivals(struct site_pool *pool, struct function *caller, const char *name,
+			struct callee *callee)
+{
+	if (!caller->code_followed)
+		coded_calls_follow(&caller->code, &pool->units, &caller->onward);
+	caller->code_followed = true;
+	vector_for_each(onward, &caller->onward) {
+		if (!onward->call.callee || coded_call_reaches(&onward->call, name))
+			vector_push(&callee->rivals, source_name(pool, onward->through));
+	}
+}
+
+/* An untraced function's calls look like its caller's. */
+static inline bool has_rivals(const struct site_pool *pool, struct callee *callee)
+{
+	while (callee->rivals.count &&
+	       map_get(&pool->traced, (uintptr_t)vector_last(&callee->rivals)))
+		callee->rivals.count--;
+	return callee->rivals.count;
+}
+
 static struct callee *add_callee(struct sites *sites, struct function *caller,
 				 const struct function *function)
 {
@@ -183,6 +213,8 @@ static struct callee *add_callee(struct sites *sites, struct function *caller,
 		callee->only_site = NULL;
 	if (callee->only_tail_site && !lies_in(callee->only_tail_site, caller))
 		callee->only_tail_site = NULL;
+	if (callee->only_site)
+		find_rivals(sites->pool, caller, function->public.name, callee);
 	map_put(&caller->callees, function->public.id, callee);
 	return callee;
 }
@@ -245,12 +277,14 @@ static struct place *place_by_address(struct sites *sites, const struct call *ca
 static struct place *place_by_code(struct sites *sites, const struct call *call,
 				   struct call *caller)
 {
-	const struct callee *callee = callee_of(sites, caller, call);
+	struct callee *callee = callee_of(sites, caller, call);
 	bool interrupts = !call->entry_missing && !caller->entry_missing &&
 			  (call->flags ^ caller->flags) & (FLAG_HARDIRQ | FLAG_NMI);
 
 	caller->has_stranger |= !callee->is_called || interrupts;
-	return caller->has_stranger || caller->in_doubt ? NULL : callee->only_site;
+	return caller->has_stranger || caller->in_doubt || has_rivals(sites->pool, callee)
+		       ? NULL
+		       : callee->only_site;
 }
 
 void sites_place(struct sites *sites, struct call *call, struct call *caller)
@@ -286,16 +320,25 @@ struct inline_chain sites_chain(const struct call_site *site)
 	return ((const struct place *)site)->chain;
 }
 
+static void free_callee(void *callee)
+{
+	vector_free(&((struct callee *)callee)->rivals);
+	free(callee);
+}
+
 void site_pool_free(struct site_pool *pool)
 {
 	vector_for_each(function, &pool->functions) {
 		vector_free(&(*function)->code.calls);
-		map_free(&(*function)->callees, free);
+		vector_free(&(*function)->onward);
+		map_free(&(*function)->callees, free_callee);
 		free(*function);
 	}
 	vector_for_each(place, &pool->places)
 		free(*place);
 	vector_free(&pool->functions);
 	vector_free(&pool->places);
+	map_free(&pool->traced, NULL);
+	map_free(&pool->units, unit_functions_free);
 	interner_free(&pool->names);
 }

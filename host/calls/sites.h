@@ -15,6 +15,8 @@ struct site_pool {
 	struct images *images;
 	bool ignores_inlining;
 	struct interner names;
+	struct map traced; /* the interned names, without suffix, of the functions so far */
+	struct map units;
 	VECTOR(struct function *) functions;
 	VECTOR(struct place *) places;
 };

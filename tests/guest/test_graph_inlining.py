@@ -98,22 +98,34 @@ def without_fields(tracewire, *fields):
     return path
 
 
+def share_placed(guest, tracewire, *hidden):
+    """Of the calls that keep their site without these fields. None may get a wrong chain."""
+    pairs = list(zip(calls_with_parents(guest, tracewire),
+                     calls_with_parents(guest, tracewire, without_fields(tracewire, *hidden)),
+                     strict=True))
+    assert [(true, ours) for true, ours in pairs
+            if ours["inlined_into"] not in ([], true["inlined_into"])
+            and ("call_site" in true or "returns_to" in true)] == []
+    same = [ours.get("call_site") == true.get("call_site") for true, ours in pairs
+            if is_made_by_its_parent(true)]
+    print(f"without {' and '.join(hidden)}, {sum(same)} of {len(same)} calls keep their site")
+    return sum(same) / len(same)
+
+
 @on(RETADDR)
 def test_stock_kernels_means_give_the_chains_that_return_addresses_give(guest, tracewire):
     # One run then has both the function tracer's records and the true addresses.
     record(guest, tracewire, "--call-sites", "function", first=(
         "for option in /sys/kernel/tracing/instances/*/options/funcgraph-retaddr; "
         "do echo 1 > $option; done"))
-    truth = calls_with_parents(guest, tracewire)
-    for hidden, share in ((("retaddr",), 0.95), (("retaddr", "parent_ip"), 0.1)):
-        found = calls_with_parents(guest, tracewire, without_fields(tracewire, *hidden))
-        pairs = list(zip(truth, found, strict=True))
-        direct = [(true, ours) for true, ours in pairs if is_made_by_its_parent(true)]
-        same = sum(ours.get("call_site") == true.get("call_site") for true, ours in direct)
-        print(f"without {' and '.join(hidden)}: {same} of {len(direct)} calls get their site")
-        assert same >= share * len(direct)
-        assert [(true, ours) for true, ours in pairs
-                if ours["inlined_into"] not in ([], true["inlined_into"])] == []
+    assert share_placed(guest, tracewire, "retaddr") >= 0.95
+    assert share_placed(guest, tracewire, "retaddr", "parent_ip") > 0.1
+
+
+@on(S390X)
+def test_dwarf_alone_gives_no_chain_that_the_function_tracer_denies(guest, tracewire):
+    record(guest, tracewire)
+    assert share_placed(guest, tracewire, "parent_ip") > 0.1
 
 
 def between_traced(stack, traced):
@@ -126,6 +138,14 @@ def between_traced(stack, traced):
             groups += [(frame["function"], inlined)] if frame["function"] in traced else []
             inlined = []
     return groups
+
+
+def without_interrupted(theirs, ours):
+    """An interrupt inside the tracer finds a function on the stack whose entry is yet to come."""
+    names = [name for name, _ in ours]
+    absent = [group for group in theirs if group[0] not in names]
+    assert len(absent) <= sum("irq" in name for name in names)
+    return [group for group in theirs if group not in absent]
 
 
 def is_subsequence(some, everything):
@@ -146,7 +166,10 @@ def test_synthesized_chains_agree_with_the_kernels_own(guest, tracewire):
         assert made["stack_end"] == "complete"
         ours, theirs = between_traced(made["stack"], traced), between_traced(own["stack"], traced)
         names = [name for name, _ in theirs]
-        theirs = theirs[:len(names) - names[::-1].index(ours[-1][0])]
+        if ours[-1][0] not in names:
+            assert any("irq" in name for name, _ in ours)
+            continue
+        theirs = without_interrupted(theirs[:len(names) - names[::-1].index(ours[-1][0])], ours)
         # A function that has made a tail call is still in the graph, but no longer on the stack.
         assert is_subsequence([name for name, _ in theirs], [name for name, _ in ours])
         assert all(not inlined or (name, inlined) in theirs or name not in names
