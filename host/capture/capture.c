@@ -67,25 +67,25 @@ static void act_on_signals(struct capture *capture)
 	capture_stop(capture);
 }
 
-/* A target ends its own session in time, but only if it is alive. */
-static bool is_overdue(const struct capture *capture, const struct session *session)
+/* A single target keeps the time itself, but only if it is alive. */
+static bool is_overdue(const struct capture *capture)
 {
 	uint64_t duration = capture->options->duration;
+	uint64_t grace = request_duration(capture->options) ? SECOND : 0;
 
-	return duration && session->state == SESSION_RECORDING &&
-	       clock_now() - session->start_time > duration + SECOND;
+	return duration && clock_now() - capture->start_time >= duration + grace;
 }
 
 static void watch_sessions(struct capture *capture)
 {
+	if (is_overdue(capture))
+		capture_stop(capture);
 	vector_for_each(each, &capture->sessions) {
 		struct session *session = *each;
 
 		if (session->state == SESSION_ENDED && capture_command_of(capture, session) &&
 		    session->finished.time)
 			capture_stop(capture);
-		if (is_overdue(capture, session))
-			session_stop(session);
 		if (capture->interrupted && session->state == SESSION_RECORDING &&
 		    session_link_is_silent(session) && !capture->told_of_waiting) {
 			capture->told_of_waiting = true;

@@ -17,6 +17,7 @@ struct capture {
 	struct recorder *recorder;
 	bool has_reader; /* frames are kept for session_next_frame */
 	bool started, stopping, interrupted;
+	uint64_t start_time; /* when the last target started */
 	unsigned interrupts_seen, triggers_seen;
 	bool told_of_waiting;
 	struct error error; /* its text is set once the recording cannot be written */

@@ -235,6 +235,7 @@ bool capture_start(struct capture *capture, struct error *error)
 	if (!can_go_on(capture, error) || !begin_recording(capture, error))
 		return false;
 	capture->started = true;
+	capture->start_time = clock_now();
 	if (request_holds_command(capture->options))
 		session_send(vector_last(&capture->sessions), MESSAGE(fire, .command = true),
 			     NO_BYTES);

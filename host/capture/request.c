@@ -122,7 +122,7 @@ static tw_Start start_for(const struct session *session, const struct capture_op
 		.system_wide = request_is_system_wide(target, has_command),
 		.buffer_size = target->buffer_size,
 		.backlog_size = target->backlog_size,
-		.duration = options->duration,
+		.duration = request_duration(options),
 		.read_interval = options->read_interval,
 		.per_cpu_reads = options->per_cpu_reads,
 		/* Otherwise it is fetched if something that was recorded turns out to need it. */

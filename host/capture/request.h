@@ -62,6 +62,12 @@ static inline bool request_keeps_data(const struct target_options *options)
 	return options->keep_time || options->keep_size;
 }
 
+/* Several targets start at different moments, so the host times the span that they share. */
+static inline uint64_t request_duration(const struct capture_options *options)
+{
+	return options->targets.count > 1 ? 0 : options->duration;
+}
+
 /* So that it starts only when every target records, and the file is open. */
 static inline bool request_holds_command(const struct capture_options *options)
 {
