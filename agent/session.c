@@ -225,6 +225,12 @@ static void send_kernel_symbols(struct session *session)
 		kernel_file_send(KERNEL_FILE(KALLSYMS), AT_FDCWD, "/proc/kallsyms");
 }
 
+static void follow_modules(struct session *session)
+{
+	if (session->modules_hash != kernel_modules_hash())
+		send_kernel_symbols(session);
+}
+
 static bool has_records(const struct session *session)
 {
 	return HAS_FTRACE(session) || (HAS_PERF(session) && perf_has_samples(session->perf));
@@ -378,6 +384,9 @@ static void run_round(struct session *session, uint64_t now)
 {
 	follow_cpus(session, now);
 	collect(session, now);
+	/* A live graph shows a module's functions as soon as it is loaded. */
+	if (REQUEST_FIND(session->scope.request, set_tracer))
+		follow_modules(session);
 	if (outbox_last_data() + MARK_DELAY + ROUND_INTERVAL >= session->last_mark ||
 	    now - session->last_mark >= IDLE_MARK_INTERVAL) {
 		outbox_mark(now - MARK_DELAY);
@@ -446,8 +455,8 @@ static void send_the_rest(struct session *session)
 		perf_finish(session->perf);
 	if (HAS_FTRACE(session))
 		ftrace_finish(session->ftrace);
-	if (has_records(session) && session->modules_hash != kernel_modules_hash())
-		send_kernel_symbols(session);
+	if (has_records(session))
+		follow_modules(session);
 	if (CONFIG_PERF && session->scope.start->maps)
 		images_send_jit_maps();
 	outbox_want_key();

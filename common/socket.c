@@ -17,7 +17,8 @@
 enum {
 	LISTEN_QUEUE = 64,
 	SILENT_PEER_MS = 15000,
-	LISTEN = -1
+	LISTEN = -1,
+	VSOCK_CONNECT_TIMEOUT = 6, /* the form that takes two longs, whatever time_t is */
 };
 
 static bool parse_number(const char *text, uint32_t limit, uint32_t *number)
@@ -73,6 +74,12 @@ static bool connect_within(int fd, const struct sockaddr *peer, socklen_t size, 
 	int failure = ETIMEDOUT;
 	socklen_t failure_size = sizeof(failure);
 
+	/* vsock has a limit of its own, 2 s, which a guest that is starved of CPU time exceeds. */
+	long vsock_limit[2] = {timeout_ms / 1000 + 1, 0};
+
+	if (peer->sa_family == AF_VSOCK)
+		(void)setsockopt(fd, AF_VSOCK, VSOCK_CONNECT_TIMEOUT, vsock_limit,
+				 sizeof(vsock_limit));
 	tune_connection(fd);
 	if (connect(fd, peer, size) == 0)
 		return true;
