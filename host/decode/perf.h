@@ -8,6 +8,7 @@
 
 enum {
 	PERF_HEADER_SIZE = 8,
+	PERF_PREFETCH_DISTANCE = 2048,
 	/* Types from here on are the perf tool's own, not the kernel's. */
 	PERF_FIRST_TOOL_RECORD = 64
 };
@@ -36,6 +37,9 @@ static inline bool perf_record_next(struct cursor *records, struct perf_record *
 		.body = {header + PERF_HEADER_SIZE, size - PERF_HEADER_SIZE},
 	};
 	records->at += size;
+	/* Each step depends on the last, so without this every one would wait for memory. */
+	__builtin_prefetch((const void *)((uintptr_t)header + PERF_PREFETCH_DISTANCE));
+	__builtin_prefetch((const void *)((uintptr_t)header + PERF_PREFETCH_DISTANCE + 64));
 	return true;
 }
 

@@ -7,7 +7,8 @@
 
 enum {
 	/* Context switches, namespaces, BPF and the like: known, and of no use here. */
-	LAST_KNOWN_RECORD = 21
+	LAST_KNOWN_RECORD = 21,
+	ENTRIES_PREFETCHED = 8
 };
 
 enum entry_kind {
@@ -393,6 +394,11 @@ bool perf_queue_take(struct stream *stream, struct record *record)
 	struct model *model = stream->target->state->model;
 	const struct queue_entry *entry = &queue->queue.entries.items[queue->queue.first++];
 
+	/* A round is larger than the cache, so its records have left it since they were sorted. */
+	if (queue->queue.first + ENTRIES_PREFETCHED < queue->queue.sorted_end) {
+		for (size_t line = 0; line < 3; line++)
+			__builtin_prefetch(entry[ENTRIES_PREFETCHED].data + 64 * line);
+	}
 	record_start(record, RECORD_SAMPLE, stream, entry->cpu);
 	show_next(queue);
 	if (entry->block)

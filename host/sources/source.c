@@ -170,14 +170,18 @@ struct source *source_open(const char *path, struct error *error)
 	return source;
 }
 
-void source_touch(struct source *source, size_t size)
+static void touch(struct mapped_input *mapped, size_t size, size_t limit)
 {
-	struct mapped_input *mapped = source->mapped;
-
-	if (!mapped || (mapped->resident += size) < RESIDENT_LIMIT)
+	if (!mapped || (mapped->resident += size) < limit)
 		return;
 	mapped->resident = 0;
 	madvise((void *)mapped->file.data, mapped->kept_from, MADV_DONTNEED);
+}
+
+void source_touch(struct source *source, size_t size)
+{
+	/* The higher limit leaves the work to the reading thread, unless that is waiting. */
+	touch(source->mapped, size, RESIDENT_LIMIT + RESIDENT_LIMIT / 2);
 }
 
 static enum source_status read_piece(struct source *source, struct piece *piece,
@@ -192,7 +196,7 @@ static enum source_status read_piece(struct source *source, struct piece *piece,
 			    source->mapped->file.size);
 	else if (source->mapped && piece->block)
 		source->mapped->kept_from = source->mapped->file.size;
-	source_touch(source, piece->bytes.size);
+	touch(source->mapped, piece->bytes.size, RESIDENT_LIMIT);
 	return status;
 }
 

@@ -56,8 +56,8 @@ def few_events() -> Path:
 
 def graph() -> Path:
     return record_in_guest("graph.dat", "qemu-x86_64",
-                           "$TRACE_CMD record -b 131072 -p function_graph -g x64_sys_call "
-                           "-o out taskset 1 $LOAD 5000")
+                           "$TRACE_CMD record -b 262144 -p function_graph -g x64_sys_call "
+                           "-o out taskset 1 $LOAD 2200")
 
 
 def scheduling() -> Path:

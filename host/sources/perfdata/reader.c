@@ -5,7 +5,6 @@
 enum {
 	/* Of one piece; also far above the largest record. */
 	RUN_SIZE = 512 << 10,
-	PREFETCH_DISTANCE = 2048,
 	MESSAGES_PER_EVENT = 3
 };
 
@@ -97,13 +96,8 @@ static struct bytes take_run(struct cursor *records)
 	struct perf_record record;
 
 	while (records->at - start < RUN_SIZE && perf_record_next(&ahead, &record) &&
-	       record.type < PERF_FIRST_TOOL_RECORD) {
-		/* Each step depends on the last, so without this every one would wait for memory.
-		 */
-		__builtin_prefetch(ahead.at + PREFETCH_DISTANCE);
-		__builtin_prefetch(ahead.at + PREFETCH_DISTANCE + 64);
+	       record.type < PERF_FIRST_TOOL_RECORD)
 		records->at = ahead.at;
-	}
 	return (struct bytes){start, (size_t)(records->at - start)};
 }
 
