@@ -151,6 +151,18 @@ def test_a_guest_task_is_split_by_what_the_host_did(sched, tracewire, arch):
     assert "host: " in output and "guest: " in output and "preempted by: hog-20 50.0%" in output
 
 
+def test_guest_time_that_the_host_did_not_record_is_left_out(sched):
+    host, guest = Machine("host"), Machine("guest", cpus=1)
+    guest.run_under(0, 50)
+    for time in range(0, 100 * MS, 10 * MS):
+        guest.switch(time, 0, 10)
+        guest.switch(time + 10 * MS, 0, 0)
+    host.switch(25 * MS, 0, 50)
+    host.switch(65 * MS, 0, 0, SLEEPING)
+    [task] = sched(host, guest)[0]["guest_task"]
+    assert part(task, "duration", "running") == (40 * MS, 40 * MS)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_simulated_scheduler_is_recovered_exactly(sched, seed):
     chance, board = random.Random(seed), Machine(cpus=4)

@@ -73,6 +73,22 @@ static void drop_pending(struct vcpu *vcpu)
 	vcpu->pending.exits.list.count = vcpu->pending.preempted.list.count = 0;
 }
 
+/* Time in which the host was not recorded must not pass for running. */
+static void add_time_seen_by_host(const struct guests *guests, struct guest_split *split,
+				  const struct task_span *span)
+{
+	uint64_t first, latest;
+
+	schedule_extent(guests->schedule, split->guest->hypervisor, &first, &latest);
+	if (!latest || span->to <= first)
+		return;
+	if (split->host_seen != latest)
+		split->unconfirmed = 0;
+	split->host_seen = latest;
+	split->total += span->to - MAX(span->from, first);
+	split->unconfirmed += span->to - MIN(MAX(span->from, latest), span->to);
+}
+
 static void add_guest_run(struct guests *guests, struct vcpu *vcpu, const struct task_span *span)
 {
 	struct guest_split *split = map_get(&guests->by_task, span->task->index);
@@ -83,7 +99,7 @@ static void add_guest_run(struct guests *guests, struct vcpu *vcpu, const struct
 		map_put(&guests->by_task, span->task->index, split);
 		vector_push(&guests->splits, split);
 	}
-	split->total += span->to - span->from;
+	add_time_seen_by_host(guests, split, span);
 	shares_merge(&split->exits, &vcpu->pending.exits);
 	shares_merge(&split->preempted, &vcpu->pending.preempted);
 	drop_pending(vcpu);
@@ -142,13 +158,19 @@ static int compare_splits(const void *left, const void *right)
 	return COMPARE(b->total, a->total);
 }
 
-void guests_sort(struct guests *guests)
+void guests_finish(struct guests *guests)
 {
-	vector_sort(&guests->splits, compare_splits);
-	vector_for_each(split, &guests->splits) {
-		shares_sort(&(*split)->exits);
-		shares_sort(&(*split)->preempted);
+	vector_for_each(each, &guests->splits) {
+		struct guest_split *split = *each;
+		uint64_t first, last;
+
+		schedule_extent(guests->schedule, split->guest->hypervisor, &first, &last);
+		if (split->host_seen == last)
+			split->total -= split->unconfirmed;
+		shares_sort(&split->exits);
+		shares_sort(&split->preempted);
 	}
+	vector_sort(&guests->splits, compare_splits);
 }
 
 bool guests_saw_host(const struct guests *guests, const struct target *target)

@@ -180,7 +180,7 @@ void sched_summary_finish(struct sched_summary *summary, enum sched_order order)
 			qsort_r(target->tasks.items, target->tasks.count,
 				sizeof(struct task_summary *), compare_tasks, &order);
 	}
-	guests_sort(&summary->guests);
+	guests_finish(&summary->guests);
 }
 
 void sched_summary_free(struct sched_summary *summary)

@@ -420,6 +420,15 @@ const struct sched_task *schedule_running(const struct schedule *schedule,
 	return &cpu->task->about;
 }
 
+void schedule_extent(const struct schedule *schedule, const struct target *target, uint64_t *first,
+		     uint64_t *latest)
+{
+	const struct machine *machine = find_machine(schedule, target);
+
+	*first = machine ? machine->first_event : 0;
+	*latest = machine ? machine->last_event : 0;
+}
+
 uint64_t schedule_start(const struct schedule *schedule)
 {
 	return schedule->from;

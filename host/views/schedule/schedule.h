@@ -75,6 +75,9 @@ bool schedule_has_switches(const struct schedule *schedule, const struct target 
 /* The task of the record last added, and since when it has been on its CPU. NULL if not known. */
 const struct sched_task *schedule_running(const struct schedule *schedule,
 					  const struct record *record, uint64_t *since);
+/* The times of the target's first and latest events so far. Both are 0 before its first. */
+void schedule_extent(const struct schedule *schedule, const struct target *target, uint64_t *first,
+		     uint64_t *latest);
 /* Of the selected time. */
 uint64_t schedule_start(const struct schedule *schedule);
 /* For a record that is being told: whether its target, CPU and time are selected. */
