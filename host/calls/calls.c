@@ -122,7 +122,7 @@ static void place_remaining(struct sites *sites, struct call_tree *tree)
 
 static void give_tree(struct calls *calls, struct graph_target *target, struct nest *nest)
 {
-	if (calls->sink && nest->weight) {
+	if (calls->sink && nest->weight && nest->tree.calls.count) {
 		nest_link(nest);
 		place_remaining(&target->sites, &nest->tree);
 		calls->sink(calls->context, calls, &nest->tree);

@@ -178,3 +178,33 @@ def test_synthesized_chains_agree_with_the_kernels_own(guest, tracewire):
         identical += ours[1:] == theirs[1:]
     print(f"{compared} chains agree, and {identical} are identical")
     assert compared > 100 and identical > 0
+
+
+@on(S390X)
+def test_a_chain_through_nested_tunnels_comes_out_whole(guest, tracewire):
+    """Each device transmits through the one below it, in modules' code."""
+    vlans, tunnels = 4, 4
+    setup = ["modprobe dummy numdummies=0", "modprobe 8021q", "modprobe ipip",
+             "ip link add v0 type dummy", "ip link set v0 up"]
+    for n in range(1, vlans + 1):
+        setup += [f"ip link add link v{n - 1} name v{n} type vlan id {n}",
+                  f"ip link set v{n} arp off up"]
+    setup += [f"ip address add 10.9.0.1/24 dev v{vlans}"]
+    for n in range(1, tunnels + 1):
+        setup += [f"ip tunnel add t{n} mode ipip local 10.9.{n - 1}.1 remote 10.9.{n - 1}.2",
+                  f"ip address add 10.9.{n}.1/24 dev t{n}", f"ip link set t{n} up"]
+    guest.run(" && ".join(setup))
+    try:
+        tracewire("record", *guest.target, "--graph", "__sys_sendto", "-e", "consume_skb",
+                  "--buffer-size", "16M", "--", "ping", "-c1", "-W1", f"10.9.{tunnels}.2",
+                  status=None)
+    finally:
+        guest.run("rmmod ipip 8021q dummy")
+    options = ("-e", "consume_skb", "--sysroot", guest.kernel.debug_root())
+    stack = max((event.get("stack", []) for event in
+                 tracewire.jsonl("report", "--synth-callchain=200", *options)), key=len)
+    names = [frame["function"] for frame in stack]
+    print(f"{len(stack)} frames:", *names)
+    assert len(stack) > 127 and names[-1] == "__sys_sendto"
+    assert names.count("ipip_tunnel_xmit") == tunnels
+    assert any(frame.get("inlined") and frame["module"] == "[8021q]" for frame in stack)

@@ -133,3 +133,26 @@ def test_arguments_and_return_values(guest, tracewire):
     assert last["arguments"].get("count", last["arguments"].get("arg3")) == "0x1234"
     if guest.run(f"test -e {TRACING}/options/funcgraph-retval", check=False).returncode == 0:
         assert last["return_value"] == "0x1234"
+
+
+@on(OLD, STOCK[3])
+def test_a_busy_top_level_is_refused_where_the_graph_needs_it(guest, tracewire):
+    guest.state()
+    guest.run(f"echo sched:sched_process_exec > {TRACING}/set_event")
+    try:
+        before = guest.state()
+        refusal = tracewire("record", *guest.target, "--graph", "vfs_read", *READ, status=1)
+        assert "another tracer is using set_event" in refusal.stderr
+        assert guest.state() == before
+    finally:
+        guest.run(f"cd {TRACING} && echo > set_event && : > trace")
+
+
+@on(S390X)
+def test_a_live_graph_names_the_functions_of_a_new_module(guest, tracewire):
+    try:
+        shown = tracewire("graph", *guest.target, "--graph", ":mod:dummy", "--", "sh", "-c",
+                          "modprobe dummy numdummies=1; sleep 1").stdout
+    finally:
+        guest.run("rmmod dummy", check=False)
+    assert "dummy_setup [dummy]()" in shown
