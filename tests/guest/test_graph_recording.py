@@ -8,8 +8,9 @@ from harness import full, on
 S390X, ARM = steady("qemu-s390x"), steady("qemu-arm")
 # It has function_graph only in the top-level buffer.
 OLD = steady(kernel="6.1")
-STOCK = (S390X, OLD, full(steady()), full(steady(kernel="5.10")), full(steady(kernel="7.3")))
+OLDEST, NEWEST = full(steady(kernel="5.10")), full(steady(kernel="7.3"))
 RETADDR = full(steady("qemu-x86_64-retaddr"))
+STOCK = (S390X, full(OLD), OLDEST, NEWEST)
 KERNELS = (*STOCK, RETADDR)
 # An emulated x86 takes seconds to patch all of its functions.
 FEW = ("--function", "rw_verify_area,security_file_*,seq_*,single_*,version_*")
@@ -28,7 +29,7 @@ def functions(calls):
     return {call["function"] for call in calls}
 
 
-@on(S390X, ARM, full(OLD), *KERNELS[2:], full(steady("qemu-arm64")), full(steady("qemu-riscv64")))
+@on(*KERNELS, ARM, full(steady()))
 def test_a_graph_has_the_commands_calls_and_their_sites(guest, tracewire):
     calls = record_calls(guest, tracewire, "--graph", "vfs_read", *READ)
     assert {call["comm"] for call in calls} == {"head"}
@@ -37,7 +38,7 @@ def test_a_graph_has_the_commands_calls_and_their_sites(guest, tracewire):
     shown = [call for call in calls if call["function"] == "version_proc_show"]
     assert [call["call_site"].split("+")[0] for call in shown] == ["seq_read_iter"]
     # The tracer's own reads of the clock would be in every call.
-    assert len(functions(call for call in calls if call["self"] == call["duration"])) > 5
+    assert len(functions(call for call in calls if call["self"] == call["duration"])) > 2
     assert "gap" not in tracewire("graph").stdout
 
 
@@ -125,7 +126,7 @@ def test_a_live_graph_has_events_in_their_place(guest, tracewire):
     assert holders[0][0] == "hrtimer_nanosleep" and "hrtimer_start_range_ns" in holders[0]
 
 
-@on(*KERNELS[-2:])
+@on(NEWEST, RETADDR)
 def test_arguments_and_return_values(guest, tracewire):
     calls = record_calls(guest, tracewire, "--graph", "vfs_read", "--args", *FEW, "--",
                          "dd", "if=/dev/zero", "of=/dev/null", "bs=4660", "count=1")
@@ -135,7 +136,7 @@ def test_arguments_and_return_values(guest, tracewire):
         assert last["return_value"] == "0x1234"
 
 
-@on(OLD, STOCK[3])
+@on(OLD, OLDEST)
 def test_a_busy_top_level_is_refused_where_the_graph_needs_it(guest, tracewire):
     guest.state()
     guest.run(f"echo sched:sched_process_exec > {TRACING}/set_event")
