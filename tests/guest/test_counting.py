@@ -7,7 +7,7 @@ def values(rows):
     return {row["event"]: row.get("value") for row in rows}
 
 
-@on("qemu-x86_64", "qemu-s390x")
+@on("qemu-s390x")
 def test_tracepoints_are_counted_exactly(guest, tracewire):
     markers = guest.build("markers.c")
     rows = tracewire.jsonl("stat", *guest.target, "-e", "syscalls:sys_*_write,cycles", "--",

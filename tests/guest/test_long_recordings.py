@@ -3,7 +3,7 @@
 import re
 import signal
 
-from harness import on, wait_until
+from harness import full, on, wait_until
 from recording import MARKER_FILE, ended, interrupted, losses, marker_numbers, recording
 
 
@@ -11,7 +11,7 @@ def write_markers(guest, *texts):
     guest.run("; ".join(f"echo {text} >{MARKER_FILE}" for text in texts))
 
 
-@on("qemu-x86_64", "qemu-s390x")
+@on(full("qemu-x86_64"), full("qemu-s390x"))
 def test_a_size_keeps_only_the_latest_data(guest, tracewire):
     markers, count = guest.build("markers.c"), 100000
     with recording(tracewire, *guest.target, "-e", "marker", "--last", "512K") as process:
@@ -23,6 +23,7 @@ def test_a_size_keeps_only_the_latest_data(guest, tracewire):
     assert 1000 < len(numbers) < count and numbers == list(range(numbers[0], count))
 
 
+@on(full("qemu-x86_64"))
 def test_a_trigger_keeps_its_past_and_its_aftermath(guest, tracewire):
     script = (f"exec >{MARKER_FILE}; echo marker 0; sleep 4; echo marker 1; echo marker 2 late; "
               "echo marker 3; sleep 1000")
@@ -49,7 +50,7 @@ def test_each_trigger_gets_a_file(guest, tracewire):
         assert marker_numbers(records) == [number] and len(records) == 1
 
 
-@on("qemu-x86_64", "qemu-s390x")
+@on("qemu-s390x", full("qemu-x86_64"))
 def test_rotated_files_open_alone_and_hold_everything(guest, tracewire, tmp_path):
     markers, count = guest.build("markers.c"), 3000
     tracewire("record", *guest.target, "-e", "marker,cpu-clock", "-g", "-F", 99, "--rotate", "4K",

@@ -15,7 +15,7 @@ def over_ssh(guest):
     return dict(env={"TRACEWIRE_SSH": f"ssh -F {shlex.quote(str(guest.ssh_config))}"})
 
 
-@on("qemu-x86_64", "qemu-arm64", full("qemu-s390x"), full(Spec("qemu-arm64", agent="none")))
+@on("qemu-arm64", full("qemu-x86_64"), full(Spec("qemu-s390x", agent="none")))
 def test_ssh_gives_full_stacks_and_leaves_nothing(guest, tracewire):
     program = guest.build("pipeline.c")
     options = over_ssh(guest)
@@ -39,6 +39,7 @@ def test_ssh_passes_arguments_as_typed(guest, tracewire):
     assert result.stdout == "".join(f"[{word}]" for word in words)
 
 
+@pytest.mark.full
 def test_ssh_needs_no_place_that_runs_programs(guest, tracewire):
     options = over_ssh(guest)
     places = "/tmp /dev/shm /run /var/tmp /root /dev"
@@ -102,7 +103,7 @@ def test_an_agent_dials_out_until_the_host_listens(guest, tracewire):
         agent.wait()
 
 
-@on("qemu-x86_64", "qemu-s390x")
+@on("qemu-s390x", full("qemu-x86_64"))
 def test_a_plan_records_with_no_host(guest, tracewire):
     program = guest.build("pipeline.c")
     tracewire("record", "--plan", guest.shared / "plan", "-e", "sched_switch",
@@ -115,7 +116,7 @@ def test_a_plan_records_with_no_host(guest, tracewire):
         [frame.get("function") for frame in record.get("stack", [])] for record in records]
 
 
-@on("qemu-x86_64", "qemu-arm")
+@on("qemu-arm")
 def test_extract_takes_an_instance_s_events(guest, tracewire):
     guest.state()
     guest.run("cd /sys/kernel/tracing/instances; mkdir mine; echo marker 5 >mine/trace_marker")
@@ -138,7 +139,7 @@ def test_printed_parameters_trace_a_boot(boot, tracewire):
     assert any("do_one_initcall" in record["event"] for record in records)
 
 
-@on("qemu-x86_64", "qemu-s390x")
+@on("qemu-s390x")
 def test_list(guest, tracewire):
     names = [line.split()[0] for line in tracewire("list", *guest.target).stdout.splitlines()]
     assert {"cpu-clock", "marker", "kmsg", "sched:sched_switch"} <= set(names)

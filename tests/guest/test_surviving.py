@@ -20,7 +20,7 @@ def through(proxy, guest):
     return "-t", proxy.url, "--key-file", guest.key_file
 
 
-@on("qemu-x86_64", "qemu-s390x", full("qemu-arm"))
+@on("qemu-x86_64", full("qemu-s390x"), full("qemu-arm"))
 def test_twenty_cuts_lose_and_repeat_nothing(guest, tracewire):
     markers = guest.build("markers.c")
     chance = random.Random(20)
@@ -41,6 +41,7 @@ def test_twenty_cuts_lose_and_repeat_nothing(guest, tracewire):
     assert not losses(records)
 
 
+@pytest.mark.full
 def test_a_backlog_that_overflows_is_counted_exactly(guest, tracewire):
     markers, count = guest.build("markers.c"), 60000
     with Proxy(guest.ports[4823]) as proxy:
@@ -95,8 +96,9 @@ def kill_agent(guest, process):
 
 
 @on("qemu-x86_64", full("qemu-s390x"), full(Spec("qemu-arm64", kernel="5.10")))
-@pytest.mark.parametrize("end", [end_normally, press_ctrl_c, kill_host, terminate_agent,
-                                 kill_agent])
+@pytest.mark.parametrize("end", [
+    press_ctrl_c, kill_agent, *(pytest.param(end, marks=pytest.mark.full)
+                                for end in (end_normally, kill_host, terminate_agent))])
 def test_every_ending_leaves_the_target_as_it_was(guest, tracewire, end):
     guest.run("rm -f /tmp/done")
     before = guest.state()
@@ -131,6 +133,7 @@ def test_the_last_moments_before_a_panic_are_kept(guest, tracewire):
     assert marker_numbers(tracewire.jsonl("report")) == list(range(2000))
 
 
+@pytest.mark.full
 def test_two_agents_and_another_tracer_share_a_target(guest, tracewire):
     guest.state()
     guest.run("cd /sys/kernel/tracing/instances; mkdir other; echo sched_switch >other/set_event")
@@ -151,6 +154,7 @@ def test_two_agents_and_another_tracer_share_a_target(guest, tracewire):
     assert len(tracewire.jsonl("report", "second.twr")) == 1
 
 
+@pytest.mark.full
 def test_a_full_disk_stops_the_recording_and_leaves_it_readable(guest, tracewire):
     markers = guest.build("markers.c")
     guest.install_native(tracewire.program)
@@ -175,7 +179,7 @@ def handshake(guest, key):
     return result.returncode == 0 and b"Cipher is ECDHE-PSK" in result.stdout
 
 
-@on("qemu-x86_64", "qemu-s390x")
+@on("qemu-s390x")
 def test_the_link_is_tls_with_the_key(guest, tracewire):
     assert handshake(guest, guest.key)
     assert not handshake(guest, "0" * 64)

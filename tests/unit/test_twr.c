@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sys/mman.h>
+#include <xxhash.h>
 
 #include "host/base/whole_file.h"
 #include "host/capture/messages.h"
@@ -232,4 +233,21 @@ TEST(a_later_format_version_is_named)
 	struct reading reading = read_quietly(RECORDING_MAGIC "\2\0\0\0", FILE_HEADER_SIZE);
 
 	CU_ASSERT(!reading.opened && strstr(reading.error.text, "version 2"));
+}
+
+TEST(stacks_that_format_1_packed_unpack_as_they_did)
+{
+	AUTO(buffer_free) struct buffer file = {0}, samples = {0};
+	struct error error;
+	struct piece piece;
+
+	CU_ASSERT_FATAL(read_whole_file("tests/data/format-1.twr", &file, &error));
+	struct source *source = twr_open("format-1.twr", buffer_bytes(&file), &error);
+
+	CU_ASSERT_FATAL(source != NULL);
+	while (source->methods->next(source, &piece, &error) == SOURCE_PIECE)
+		if (piece.kind == PIECE_PERF && !piece.tracking)
+			buffer_add(&samples, piece.bytes.data, piece.bytes.size);
+	source->methods->close(source);
+	CU_ASSERT_EQUAL(XXH32(samples.data, samples.size, 0), 0x2ca9aa4a);
 }
