@@ -154,6 +154,8 @@ struct symbols *image_symbols(struct image *image)
 		symbols_add(&image->symbols, debug->elf);
 	if (binary && binary != debug)
 		symbols_add(&image->symbols, binary->elf);
+	if (binary)
+		symbols_add_stubs(&image->symbols, binary);
 	if (binary && (image->mini_debug = elf_file_mini_debug(binary)))
 		symbols_add(&image->symbols, image->mini_debug->elf);
 	return &image->symbols;
@@ -178,15 +180,18 @@ Dwarf_CFI *image_debug_frame(struct image *image)
 	return dwarf_getcfi(image_dwarf(image));
 }
 
-static const char *readable(struct image *image, const char *name)
+static const char *readable(struct image *image, const char *name, bool stub)
 {
-	if (!name || !*name)
-		return NULL;
+	uint64_t key = (uint64_t)(uintptr_t)name << 1 | stub;
+	char *known = map_get(&image->names, key);
 
-	char *known = map_get(&image->names, (uintptr_t)name);
+	if (known || !name || !*name)
+		return known;
 
-	if (!known)
-		map_put(&image->names, (uintptr_t)name, known = readable_name(name, true));
+	AUTO_FREE char *plain = readable_name(name, true);
+
+	known = stub ? format_text("%s@plt", plain) : TAKE(plain);
+	map_put(&image->names, key, known);
 	return known;
 }
 
@@ -203,10 +208,14 @@ const struct location *image_location(struct image *image, uint64_t address)
 		vector_push(&places, (struct source_place){0});
 	location = allocate(1, sizeof(*location) + places.count * sizeof(location->places[0]));
 	location->symbol = symbols_at(image_symbols(image), address);
+	if (location->symbol && vector_last(&places).function)
+		location->symbol = symbols_twin(&image->symbols, location->symbol,
+						vector_last(&places).function);
 	if (location->symbol)
 		vector_last(&places).function = location->symbol->name;
 	vector_for_each(place, &places) {
-		place->function = readable(image, place->function);
+		place->function = readable(image, place->function,
+					   location->symbol && location->symbol->stub);
 		location->places[location->count++] = *place;
 	}
 	vector_free(&places);
@@ -231,7 +240,7 @@ const char *image_problem(struct image *image)
 	if (!image_found(image) && !image->files.searched.size)
 		buffer_add_text(next_problem(image), "not found; name its root with --sysroot");
 	else if (!image_found(image))
-		buffer_printf(next_problem(image), "not found in %s",
+		buffer_printf(next_problem(image), "not found; looked in %s",
 			      buffer_text(&image->files.searched));
 	if (image->files.debug && image->lacks_shared_file)
 		buffer_printf(

@@ -345,9 +345,9 @@ void images_summarize(struct images *images)
 
 		/* The kernel and its modules have names without their files. */
 		if (image->in_kernel && !image_found(image) && !image->files.mismatch)
-			problem = strcmp(image->path, KERNEL_MODULE_NAME) == 0
-					  ? kernel_problem(images, image->target)
-					  : NULL;
+			problem = NULL;
+		if (!problem && strcmp(image->path, KERNEL_MODULE_NAME) == 0)
+			problem = kernel_problem(images, image->target);
 		if (problem && troubled++ < MAX_LISTED_IMAGES)
 			warn_user("%s: %s", image->path, problem);
 	}

@@ -11,7 +11,7 @@ struct kernel {
 	struct images *images;
 	struct target *target;
 	struct image *vmlinux;
-	bool placed;
+	bool running, bias_sought, placed;
 	uint64_t bias;
 	struct kallsyms *own_kallsyms; /* this machine's, when it is the one that was recorded */
 	struct map modules;	       /* images, by interned name */
@@ -180,18 +180,32 @@ static struct kernel *kernel_of(struct images *images, struct target *target)
 	kernel->images = images;
 	kernel->target = target;
 	map_put(&images->kernels, target->index, kernel);
-	if (!kallsyms_of(kernel))
-		borrow_own_kallsyms(kernel);
 	return kernel;
 }
 
-/* Looks for vmlinux at the first call. */
+/* For an address of a record. Before the first, perf.data has not yet told of its kernel. */
+static struct kernel *running_kernel(struct images *images, struct target *target)
+{
+	struct kernel *kernel = kernel_of(images, target);
+
+	if (!kernel->running && !kallsyms_of(kernel))
+		borrow_own_kallsyms(kernel);
+	kernel->running = true;
+	return kernel;
+}
+
+static struct image *vmlinux_of(struct kernel *kernel)
+{
+	if (!kernel->vmlinux)
+		find_vmlinux(kernel);
+	return kernel->vmlinux;
+}
+
 static bool has_vmlinux(struct kernel *kernel)
 {
-	if (!kernel->vmlinux) {
-		find_vmlinux(kernel);
-		kernel->placed = image_found(kernel->vmlinux) && find_bias(kernel);
-	}
+	if (!kernel->bias_sought)
+		kernel->placed = image_found(vmlinux_of(kernel)) && find_bias(kernel);
+	kernel->bias_sought = true;
 	return kernel->placed;
 }
 
@@ -210,8 +224,11 @@ const char *kernel_problem(struct images *images, const struct target *target)
 {
 	const struct kernel *kernel = map_get(&images->kernels, target->index);
 
-	if (!kernel || kallsyms_of(kernel) || kernel->placed)
+	if (!kernel || !kernel->running || kallsyms_of(kernel) || kernel->placed)
 		return NULL;
+	if (kernel->vmlinux && image_found(kernel->vmlinux) && !images->given_kallsyms &&
+	    !target->kallsyms)
+		return "functions have no names, because the recording does not say where the kernel was loaded; give --kallsyms";
 	if (images->given_kallsyms || target->kallsyms)
 		return "functions have no names, because the addresses in kallsyms were hidden; record as root, or set the target's kernel.kptr_restrict to 0";
 	return "functions have no names, because the recording has no kernel symbols; give --kallsyms or --vmlinux";
@@ -261,7 +278,7 @@ static struct image *module_image(struct kernel *kernel, const char *name,
 }
 
 /* The kernel places each section of a module separately, so the bias is found for each function. */
-static void place_module(struct kernel *kernel, const struct mapping *mapping,
+static void place_module(struct kernel *kernel, const struct mapping *mapping, uint64_t address,
 			 struct kernel_site *site)
 {
 	struct image *image = module_image(kernel, site->module, mapping);
@@ -276,7 +293,8 @@ static void place_module(struct kernel *kernel, const struct mapping *mapping,
 			site->bias = site->symbol.address - symbol->address;
 		}
 	} else if (mapping && image_dwarf(image) &&
-		   elf_section(dwarf_getelf(image->dwarf), ".text", &text)) {
+		   elf_section(dwarf_getelf(image->dwarf), ".text", &text) &&
+		   address - mapping->start < text.sh_size) {
 		site->image = image;
 		site->bias = mapping->start - text.sh_addr;
 	}
@@ -296,7 +314,7 @@ static struct kernel_site site_at(struct kernel *kernel, uint64_t address)
 		site.module = mapping ? module_of_mapping(kernel, mapping) : NULL;
 	}
 	if (site.module) {
-		place_module(kernel, mapping, &site);
+		place_module(kernel, mapping, address, &site);
 	} else if (has_vmlinux(kernel)) {
 		site.image = kernel->vmlinux;
 		site.bias = kernel->bias;
@@ -307,7 +325,7 @@ static struct kernel_site site_at(struct kernel *kernel, uint64_t address)
 bool images_kernel_symbol(struct images *images, struct target *target, uint64_t address,
 			  struct kernel_symbol *symbol)
 {
-	struct kernel *kernel = kernel_of(images, target);
+	struct kernel *kernel = running_kernel(images, target);
 
 	if (kallsyms_at(kallsyms_of(kernel), address, symbol))
 		return true;
@@ -356,7 +374,7 @@ static struct inline_chain *make_chain(struct kernel *kernel, uint64_t address, 
 struct inline_chain images_kernel_chain(struct images *images, struct target *target,
 					uint64_t address, bool is_return)
 {
-	struct kernel *kernel = kernel_of(images, target);
+	struct kernel *kernel = running_kernel(images, target);
 	struct inline_chain *chain = map_get(&kernel->chains[is_return], address);
 
 	if (!chain) {
@@ -369,7 +387,7 @@ struct inline_chain images_kernel_chain(struct images *images, struct target *ta
 bool images_kernel_dwarf(struct images *images, struct target *target, uint64_t address,
 			 struct kernel_dwarf *found)
 {
-	struct kernel_site site = site_at(kernel_of(images, target), address);
+	struct kernel_site site = site_at(running_kernel(images, target), address);
 
 	if (!site.image || !image_debug_info(site.image))
 		return false;
@@ -379,19 +397,12 @@ bool images_kernel_dwarf(struct images *images, struct target *target, uint64_t 
 
 Dwarf *images_vmlinux_dwarf(struct images *images, struct target *target)
 {
-	struct kernel *kernel = kernel_of(images, target);
-
-	has_vmlinux(kernel);
-	return image_dwarf(kernel->vmlinux);
+	return image_dwarf(vmlinux_of(kernel_of(images, target)));
 }
 
 struct bytes images_vmlinux_section(struct images *images, struct target *target, const char *name)
 {
-	struct kernel *kernel = kernel_of(images, target);
-
-	has_vmlinux(kernel);
-
-	const struct elf_file *file = kernel->vmlinux->files.debug;
+	const struct elf_file *file = vmlinux_of(kernel_of(images, target))->files.debug;
 
 	return file ? elf_section_bytes(file->elf, name) : (struct bytes){0};
 }

@@ -37,7 +37,7 @@ static enum match match(const struct symbol *symbol, const char *name)
 
 		same = same_but_for_spaces(readable, name);
 	}
-	if (!same)
+	if (!same || symbol->stub)
 		return MATCH_NONE;
 	return symbol->old_version ? MATCH_OLD_VERSION
 	       : symbol->global	   ? MATCH_GLOBAL

@@ -395,7 +395,7 @@ void finder_search(struct finder *finder, const struct wanted_image *wanted,
 	try_caches(&search);
 	if (can_verify(&search) || is_this_machine(wanted->target)) {
 		try_root(&search, "");
-		note_place(&search, "this machine");
+		note_place(&search, "this machine's own files");
 	}
 	/* Only now may the binary, and so its debug link, be known. */
 	vector_for_each(root, &finder->options->sysroots)

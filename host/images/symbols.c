@@ -147,6 +147,19 @@ const struct symbol *symbols_at(struct symbols *symbols, uint64_t address)
 	return range ? &symbols->all.items[range->value] : NULL;
 }
 
+const struct symbol *symbols_twin(const struct symbols *symbols, const struct symbol *symbol,
+				  const char *name)
+{
+	for (const struct symbol *twin = symbol;
+	     twin < symbols->all.items + symbols->all.count && twin->address == symbol->address;
+	     twin++)
+		if (twin->global == symbol->global && twin->old_version == symbol->old_version &&
+		    strspn(twin->name, "_") == strspn(symbol->name, "_") &&
+		    strcmp(twin->name, name) == 0)
+			return twin;
+	return symbol;
+}
+
 const struct symbol *symbols_before(struct symbols *symbols, uint64_t address)
 {
 	const struct range *range = ranges_before(by_address(symbols), address);

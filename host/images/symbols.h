@@ -1,7 +1,6 @@
 #pragma once
 
-#include <gelf.h>
-
+#include "host/images/elf_file.h"
 #include "host/images/ranges.h"
 
 struct symbol {
@@ -10,6 +9,7 @@ struct symbol {
 	uint64_t section_end;
 	bool global, weak;
 	bool label; /* it has no type, and may lie in the middle of a function */
+	bool stub;  /* in the PLT: it only leads to the function of this name */
 	bool thumb;
 	bool indirect;	  /* an IFUNC: this code only picks the implementation */
 	bool old_version; /* kept for programs that were linked against an older library */
@@ -24,8 +24,12 @@ struct symbols {
 
 /* The Elf must outlive the table. */
 void symbols_add(struct symbols *symbols, Elf *elf);
+void symbols_add_stubs(struct symbols *symbols, const struct elf_file *file);
 /* Among aliases, the one that a programmer would call. */
 const struct symbol *symbols_at(struct symbols *symbols, uint64_t address);
+/* Of identical functions that were merged into one, the one with this name, or else `symbol`. */
+const struct symbol *symbols_twin(const struct symbols *symbols, const struct symbol *symbol,
+				  const char *name);
 /* The nearest symbol at or before the address, even if it ends earlier. */
 const struct symbol *symbols_before(struct symbols *symbols, uint64_t address);
 /* NULL unless exactly one address has this name. */

@@ -48,18 +48,20 @@ static bool signal_rule(const struct arch *arch, const struct code *code, struct
 	return false;
 }
 
-/* Where threads start. Their code often has no table, or has its parent's. */
-static bool starts_threads(const struct symbol *nearest)
+/* Where threads start. Their code often has no table. */
+static bool starts_threads(const struct symbol *nearest, uint64_t address)
 {
-	static const char *const names[] = {"clone",	    "clone3",	     "thread_start",
-					    "start",	    "start_context", "startcontext",
-					    "dl_start_user"};
+	static const char *const names[] = {"clone",	      "__clone",	 "clone3",
+					    "__clone3",	      "__thread_start",	 "_start",
+					    "_dl_start_user", "__start_context", "__startcontext"};
 
-	if (!nearest)
+	/* The child's part may lie just past the symbol's end. */
+	if (!nearest || nearest->stub ||
+	    address - nearest->address >= nearest->size + ENTRY_CODE_SIZE)
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (strcmp(nearest->name + strspn(nearest->name, "_"), names[i]) == 0)
-			return nearest->name[0] == '_' || starts_with(nearest->name, "clone");
+		if (strcmp(nearest->name, names[i]) == 0)
+			return true;
 	return false;
 }
 
@@ -118,28 +120,34 @@ static bool clone_rule(struct rule_store *store, const struct arch *arch, const 
 	return true;
 }
 
+static bool outermost_rule(struct rule *rule)
+{
+	*rule = (struct rule){.kind = RULE_OUTERMOST};
+	return true;
+}
+
 static bool find_in_image(struct rule_store *store, const struct arch *arch, struct code *code,
 			  struct rule *rule)
 {
 	struct image *image = code->image;
 	uint64_t inside = code->address - !code->interrupted;
 
+	code->function = symbols_at(image_symbols(image), inside);
 	if (signal_rule(arch, code, rule))
 		return true;
+	/* musl's table for the child's part of clone is the parent's. */
+	if (!code->interrupted && code->function && strcmp(code->function->name, "__clone") == 0)
+		return outermost_rule(rule);
 	/* Some assembly has an empty table, which cannot be true of a function that makes calls. */
 	if (table_rule(store, arch, image, inside, rule) &&
 	    (code->interrupted || rule->count || rule->kind != RULE_CALLED))
 		return true;
-	code->function = symbols_at(image_symbols(image), inside);
-	bool first = starts_threads(symbols_before(image_symbols(image), inside));
-
-	if (is_entry_code(code) || (first && !code->interrupted)) {
-		*rule = (struct rule){.kind = RULE_OUTERMOST};
-		return true;
-	}
-	if (first)
-		return clone_rule(store, arch, code, rule);
-	if (code->function && code->function->label)
+	if (is_entry_code(code))
+		return outermost_rule(rule);
+	if (starts_threads(symbols_before(image_symbols(image), inside), inside))
+		return code->interrupted ? clone_rule(store, arch, code, rule)
+					 : outermost_rule(rule);
+	if (code->function && (code->function->label || code->function->stub))
 		code->function = NULL;
 	code->in_plt = code->interrupted && is_in_plt(arch, code);
 	/* With only its debug file, the image's own tables are missing: do not guess. */

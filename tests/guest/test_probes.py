@@ -33,7 +33,8 @@ def test_inet_pton_under_ping(guest, tracewire):
 @on("qemu-arm")
 def test_thumb_is_refused_and_arm_is_probed(guest, tracewire):
     before = guest.state()
-    refusal = tracewire("trace", *guest.target, "-e", "uprobe:libc:inet_pton", "--", *PING, status=1)
+    refusal = tracewire("trace", *guest.target, "-e", "uprobe:libc:inet_pton", "--", *PING,
+                        status=1)
     assert "Thumb" in refusal.stderr and guest.state() == before
 
     program = guest.build("hard_stacks.c", "-marm", name="arm_mode", strip=True)
@@ -47,7 +48,8 @@ def test_stripped_program_is_probed_through_its_debug_file(guest, tracewire):
     event = ("-e", f"uprobe:{program}:run_case name=+0(%di):string",
              "-e", f"uretprobe:{program}:cpu_milliseconds")
 
-    assert "--debug-dir" in tracewire("trace", *guest.target, *event, "--", program, status=1).stderr
+    refusal = tracewire("trace", *guest.target, *event, "--", program, status=1)
+    assert "--debug-dir" in refusal.stderr
     events = trace(guest, tracewire, "--sysroot", guest.sysroot, *event, "--", program, "vdso")
     assert events[0]["fields"]["name"] == "vdso" and len(events) >= 3
 

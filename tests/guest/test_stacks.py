@@ -23,7 +23,8 @@ def readable(guest, samples):
     in a forked child no page that the child has not touched. Leaves those samples out."""
     def cut(sample):
         forked = sample["pid"] != samples[0]["pid"] and sample["comm"] == samples[-1]["comm"]
-        return sample["stack_end"] == "dump-too-small" and (forked or "kernel" in sample["stack"][0])
+        return (sample["stack_end"] == "dump-too-small"
+                and (forked or "kernel" in sample["stack"][0]))
 
     kept = [sample for sample in samples if guest.board.name != "qemu-s390x" or not cut(sample)]
     print(f"{len(samples) - len(kept)} of {len(samples)} were cut by the kernel")
@@ -143,8 +144,8 @@ def test_signal_frames_of_static_musl(guest, tracewire):
     samples, _ = record(guest, tracewire, program, "timer")
 
     handling = [sample for sample in samples if "on_timer" in names(sample)]
-    stopped = [sample for sample in handling if names(sample)[-1] in ("on_timer", "__restore",
-                                                                       "__restore_rt")]
+    stopped = [sample for sample in handling
+               if names(sample)[-1] in ("on_timer", "__restore", "__restore_rt")]
     assert not stopped and all(map(is_true, handling)), describe(handling)
     assert "main" in {own_names(sample)[0] for sample in handling}
 

@@ -111,7 +111,7 @@ def test_a_different_build_is_never_used(tracewire, tmp_path, linker_flag):
     check()
     forget(tracewire, program)
     assert f"ended no-image in {program}" in check()
-    assert f"not found in {tmp_path}/wrong" in tracewire("info", "--sysroot",
+    assert f"; looked in {tmp_path}/wrong" in tracewire("info", "--sysroot",
                                                          tmp_path / "wrong").stdout
     assert has_inlined_frames(report(tracewire, "--debug-dir", tmp_path / "build"))
 
@@ -140,7 +140,7 @@ def test_dwz(tracewire, whole, tmp_path):
     assert "without the dwz file" in tracewire("report", "--debug-dir", debug.parent).stderr
     put(shared, tmp_path / "root/usr/lib/debug/.dwz/shared.debug")
     assert has_inlined_frames(report(tracewire, "--debug-dir", debug.parent,
-                                              "--sysroot", tmp_path / "root"))
+                                     "--sysroot", tmp_path / "root"))
 
 
 @pytest.mark.parametrize("compiler, version", [("gcc", 5), ("gcc", 4), ("clang", 5)])
@@ -195,6 +195,9 @@ def test_toolchains(tracewire, tmp_path, command):
     mappings = tracewire("record", *SAMPLING, "--", program, "inlines", "stubs", "frames").stdout
     samples = report(tracewire)
     check_stacks(samples, "level000", "stubs", "realigned")
+    called = {names(sample)[0] for sample in samples if names(sample)[1:2] == ["stubs"]}
+    assert {name for name in called if "@" in (name or "@")} <= {"strlen@plt", "strtoul@plt",
+                                                                 "memchr@plt"}
     assert check_symbols(samples, mappings, "/") > 10
 
 
