@@ -53,6 +53,12 @@ def test_calls_are_nested_slices(tracewire, corpus, name):
     assert {(name, start + duration, depth) for name, start, duration, depth in slices} >= exits
 
 
+def test_selecting_other_events_leaves_the_calls_out(tracewire, tmp_path, corpus):
+    inputs = corpus / "ftrace/arm-graph.dat", corpus / "ftrace/s390x-gaps.dat"
+    trace = export(tracewire, *inputs, "-e", "ftrace:print")
+    assert trace.of_type("INSTANT") and not trace.slices()
+
+
 def test_samples_keep_their_stacks(tracewire, corpus, tmp_path):
     subprocess.run(["tar", "-xf", corpus / "perf/s390x-sysroot.tar.zst"], cwd=tmp_path, check=True)
     arguments = corpus / "perf/s390x-chain.data", "--sysroot", tmp_path

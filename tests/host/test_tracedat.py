@@ -197,7 +197,7 @@ def test_events_that_a_full_buffer_refused_are_losses(tracewire, tmp_path):
 def test_a_real_file_that_is_cut_off_gives_a_true_part(tracewire, corpus, tmp_path, name):
     data = (corpus / f"ftrace/{name}.dat").read_bytes()
     whole, found = set(events_of(tracewire, corpus / f"ftrace/{name}.dat")), []
-    for size in [13, 5000, len(data) - 20000, len(data) - 9000, len(data) - 3000, len(data) - 150]:
+    for size in [13, 5000, *(len(data) - missing for missing in (20000, 9000, 3000, 9, 150))]:
         (tmp_path / "cut.dat").write_bytes(data[:size])
         assert f"offset {size}" in tracewire("info", "cut.dat", status=1).stderr
         found = events_of(tracewire, "cut.dat", status=1)

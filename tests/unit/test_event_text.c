@@ -119,8 +119,8 @@ AGREES(choices, "%ld %lu %s", REC->d > 0 ? REC->d : REC->f,
 		    : "")
 AGREES(casts, "%d %d %lu %d %d", (short)REC->g, (unsigned char)REC->d, (unsigned long)REC->a,
        (_Bool)REC->f, (int)sizeof(REC->c))
-AGREES(literals, "%d %d %c %d", REC->d < 0x80000000, REC->d < 2147483648, REC->b & 1 ? 'r' : '\x2d',
-       010 + (REC->b ?: 4))
+AGREES(literals, "%d %d %c %d", REC->d < 0x80000000, REC->d < 2147483648 - REC->b,
+       REC->b & 1 ? 'r' : '\x2d', 010 + (REC->b ?: 4))
 AGREES(blocks, "%d", ({
 	       int x = REC->d;
 	       __typeof__(REC->a) y = REC->c;
@@ -128,7 +128,7 @@ AGREES(blocks, "%d", ({
        }))
 AGREES(padding, "%5d|%-6d|%08x|%+d|% d|%.4u|%#X|%o|%016lx|%03d|%%", REC->a, REC->c, REC->e, REC->a,
        REC->c, REC->b, REC->e | 1, REC->b, REC->g, REC->a)
-AGREES(sizes, "%hhd %hu %*d %-5s|%.2s|%6.*s", REC->d, REC->d, REC->a / 8, REC->b, "ab", "abc",
+AGREES(sizes, "%hhd %hu %*d %-5s|%.2s|%6.*s", REC->b, REC->c, REC->a / 8, REC->b, "ab", "abc",
        REC->b & 3, "abcd")
 
 TEST(long_has_the_size_of_the_target)

@@ -236,7 +236,8 @@ static void end_calls(struct buffer *out, const struct machine *machine, uint64_
 	     index = tree->calls.items[index].parent) {
 		const struct call *call = &tree->calls.items[index];
 
-		/* Not by its duration, which is on another clock and may reach into the next call. */
+		/* Not by its duration, which is on another clock and may reach into the next call.
+		 */
 		if (call->state == CALL_RETURNED)
 			*latest = MAX(*latest, call->exit_time);
 		if (call->state != CALL_OPEN)

@@ -12,7 +12,7 @@ struct machine {
 };
 
 struct machine *machine_new(struct writer *writer, const struct target *target);
-void machine_free(void *machine);
+void machine_free(void *pointer);
 
 /* Each describes the track on first use, so call it outside any packet. */
 uint64_t task_track(struct writer *writer, struct machine *machine, int pid, int tid, int cpu,

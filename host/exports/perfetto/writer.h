@@ -85,7 +85,7 @@ void write_message(struct writer *writer, const struct sequence *sequence, uint3
 /* sampled_event is NULL unless the sequence is for its samples. */
 struct sequence *sequence_new(struct writer *writer, const struct target *target,
 			      const char *sampled_event);
-void sequence_free(void *sequence);
+void sequence_free(void *pointer);
 
 /* These write a packet on first use, so call them outside any other. */
 uint64_t event_name_id(struct writer *writer, struct sequence *sequence, const char *name);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "host/sources/page.h"
 #include "host/model/target.h"
+#include "host/sources/page.h"
 
 /*
  * What host/sources/tracing_data.h reads, in the target's byte order: the formats of the events

@@ -38,7 +38,8 @@ void lane_advance(struct lane *lane, struct tracedat *file)
 	lane->pages.size = 0;
 	do {
 		block_release(TAKE(lane->block));
-		/* trace-cmd 3.3 and later take the count of chunks into the size, so it may be left over. */
+		/* trace-cmd 3.3 and later take the count of chunks into the size, so it may be left
+		 * over. */
 		if (cursor_left(&lane->rest) <= (lane->extent->compressed ? sizeof(uint32_t) : 0))
 			return;
 		if (lane->extent->compressed)

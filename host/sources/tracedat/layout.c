@@ -238,6 +238,19 @@ static uint64_t read_options(struct tracedat *file, struct cursor options, uint6
 	return 0;
 }
 
+/* The last section only names the others, but a file without all of it is still cut off. */
+static void check_last_section(struct tracedat *file, uint64_t offset)
+{
+	struct cursor cursor = tracedat_cursor(file, offset);
+
+	if (!cursor_left(&cursor) || (cursor_u16(&cursor) != SECTION_STRINGS && !cursor.overrun))
+		return;
+	cursor_skip(&cursor, 6);
+	cursor_skip(&cursor, cursor_u64(&cursor));
+	if (cursor.overrun)
+		damage_at(file, &cursor, "the names of its sections");
+}
+
 static bool read_version_7(struct tracedat *file, struct cursor *cursor)
 {
 	const char *compression = cursor_string(cursor);
@@ -268,9 +281,11 @@ static bool read_version_7(struct tracedat *file, struct cursor *cursor)
 		if (parts[part] && open_section(file, parts[part], part, &contents) &&
 		    !tracing_data_read_part(&file->tracing, part, &contents))
 			tracedat_damage(file, false, "the description of its events", parts[part]);
-	if (end)
-		tracedat_salvage(file, end);
-	return end && !(file->is_text && !file->extents.count);
+	if (!end)
+		return false;
+	tracedat_salvage(file, end);
+	check_last_section(file, end);
+	return !(file->is_text && !file->extents.count);
 }
 
 static int compare_extents(const void *left, const void *right)
