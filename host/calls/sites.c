@@ -55,8 +55,7 @@ const struct call_function *sites_add_function(struct sites *sites, uint64_t add
 	AUTO_FREE char *number = format_text("0x%" PRIx64, address);
 
 	if (!images_kernel_symbol(pool->images, sites->target, address, &symbol))
-		symbol =
-			(struct kernel_symbol){.name = number = format_text("0x%" PRIx64, address)};
+		symbol = (struct kernel_symbol){.name = number};
 	function->public = (struct call_function){
 		.id = (uint32_t)pool->functions.count,
 		.address = address,
