@@ -1,6 +1,7 @@
 """A guest that both tracers record over the same kind of link. Needs its own network namespace."""
 
 import contextlib
+import os
 import re
 import shlex
 import subprocess
@@ -91,7 +92,8 @@ class Rig:
         file, sent = self.guest.work / "ours.twr", self.link.sent
         output = run([TRACEWIRE, "record", "-o", file, "--sysroot", self.guest.sysroot,
                       "-t", f"tcp://127.0.0.1:{self.ports[port]}", *shlex.split(options),
-                      "--key-file", self.guest.key_file, "--", *f"{self.load} {load}".split()])
+                      "--key-file", self.guest.key_file, "--", *f"{self.load} {load}".split()],
+                     env={**os.environ, "XDG_CACHE_HOME": str(self.guest.work / "cache")})
         return self._outcome(output, file, sent)
 
     def our_events(self, load: str, port: int = AGENT_PORT) -> Outcome:

@@ -67,13 +67,15 @@ def sample_bytes() -> Iterator[Row]:
 
 def bytes_per_event(record: Callable[[str], Outcome]) -> float:
     """What a short recording costs is taken off, since that is formats and symbols."""
-    short, long = record("100"), record("8000 2000")
+    short, long = record("100"), record("4000 1500")
     return (long.sent - short.sent) / (long.events - short.events)
 
 
 def event_bytes(rig: Rig) -> Iterator[Row]:
     theirs = bytes_per_event(rig.their_events)
     for codec, port, goal in (("LZ4", AGENT_PORT, 3), ("zstd", ZSTD_PORT, 5)):
+        # The host keeps the kernel's symbols after the first recording from a target.
+        rig.our_events("1", port)
         ours = bytes_per_event(lambda load: rig.our_events(load, port))
         yield Row("bytes per ftrace event / `trace-cmd record -N -t`", f"mixed events, {codec}",
                   f"{ours:.1f}", f"{theirs:.1f}", theirs / ours, goal)

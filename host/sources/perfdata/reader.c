@@ -8,6 +8,9 @@ enum {
 	MESSAGES_PER_EVENT = 3
 };
 
+/* All of a round is held in memory, and a small file could expand to any size. */
+#define MAX_EXPANDED_ROUND (UINT64_C(4) << 30)
+
 struct reader {
 	struct source source;
 	struct perfdata data;
@@ -20,6 +23,7 @@ struct reader {
 	ZSTD_DCtx *zstd;
 	ZSTD_inBuffer compressed;
 	bool more_to_expand;
+	uint64_t expanded_in_round;
 	struct block *block;
 	struct cursor expanded;
 };
@@ -163,6 +167,7 @@ static enum step step(struct reader *reader, struct cursor *records, struct piec
 	*records = ahead;
 	if (record.type == TOOL_FINISHED_ROUND) {
 		piece->kind = PIECE_PERF_ROUND;
+		reader->expanded_in_round = 0;
 		return STEP_PIECE;
 	}
 	if ((record.type == TOOL_COMPRESSED || record.type == TOOL_COMPRESSED2) &&
@@ -215,10 +220,17 @@ static enum source_status next(struct source *source, struct piece *piece, struc
 
 		if (done == STEP_PIECE) {
 			piece->block = reader->block;
+			reader->expanded_in_round += piece->bytes.size;
 			return SOURCE_PIECE;
 		}
 		if (done == STEP_SKIPPED)
 			continue;
+		if (reader->expanded_in_round > MAX_EXPANDED_ROUND) {
+			fail(error,
+			     "%s expands to over 4 GiB in one round, before offset %zu; record it with a smaller -m",
+			     source->name, (size_t)source->position);
+			return SOURCE_FAILED;
+		}
 		if (reader->more_to_expand) {
 			if (expand(reader))
 				continue;
