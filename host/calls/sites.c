@@ -8,6 +8,11 @@
 /* Where a call returns to while the graph tracer waits for its exit. */
 #define RETURN_TRAMPOLINE "return_to_handler"
 
+enum {
+	/* A function is traced near its start. Further on lies a module that the symbols lack. */
+	MAX_ENTRY_OFFSET = 64
+};
+
 struct function {
 	struct call_function public;
 	uint64_t start; /* of its symbol; 0 without one */
@@ -54,7 +59,8 @@ const struct call_function *sites_add_function(struct sites *sites, uint64_t add
 	struct kernel_symbol symbol;
 	AUTO_FREE char *number = format_text("0x%" PRIx64, address);
 
-	if (!images_kernel_symbol(pool->images, sites->target, address, &symbol))
+	if (!images_kernel_symbol(pool->images, sites->target, address, &symbol) ||
+	    address - symbol.address > MAX_ENTRY_OFFSET)
 		symbol = (struct kernel_symbol){.name = number};
 	function->public = (struct call_function){
 		.id = (uint32_t)pool->functions.count,

@@ -13,7 +13,7 @@ RETADDR = full(steady("qemu-x86_64-retaddr"))
 STOCK = (S390X, full(OLD), OLDEST, NEWEST)
 KERNELS = (*STOCK, RETADDR)
 # An emulated x86 takes seconds to patch all of its functions.
-FEW = ("--function", "rw_verify_area,security_file_*,seq_*,single_*,version_*")
+FEW = ("--function", "rw_verify_area,seq_*,single_*,version_*")
 READ = ("--", "head", "/proc/version")
 TRACING = "/sys/kernel/tracing"
 
