@@ -167,11 +167,9 @@ def test_synthesized_chains_agree_with_the_kernels_own(guest, tracewire):
         assert made["stack_end"] == "complete"
         ours, theirs = between_traced(made["stack"], traced), between_traced(own["stack"], traced)
         names = [name for name, _ in theirs]
-        if ours[-1][0] not in names:
-            assert any("irq" in name for name, _ in ours)
-            continue
-        theirs = without_interrupted(theirs[:len(names) - names[::-1].index(ours[-1][0])], ours)
         # A function that has made a tail call is still in the graph, but no longer on the stack.
+        outermost = [name for name, _ in ours if name in names][-1]
+        theirs = without_interrupted(theirs[:len(names) - names[::-1].index(outermost)], ours)
         assert is_subsequence([name for name, _ in theirs], [name for name, _ in ours])
         assert all(not inlined or (name, inlined) in theirs or name not in names
                    for name, inlined in ours)
