@@ -116,6 +116,9 @@ static tw_Start start_for(const struct session *session, const struct capture_op
 {
 	const struct target_options *target = session->options;
 	bool over_socket = !options->planning && session->transport.kind == TRANSPORT_SOCKET;
+	/* The agent sends the symbols again if it does, and a live reader cannot fetch them in
+	 * time. */
+	bool may_load_module = tracer_is_wanted(&target->tracer) && has_command && !options->path;
 	bool extract = options->purpose == CAPTURE_EXTRACT;
 
 	return (tw_Start){
@@ -126,7 +129,7 @@ static tw_Start start_for(const struct session *session, const struct capture_op
 		.read_interval = options->read_interval,
 		.per_cpu_reads = options->per_cpu_reads,
 		/* Otherwise it is fetched if something that was recorded turns out to need it. */
-		.kallsyms = options->planning,
+		.kallsyms = options->planning || may_load_module,
 		.trace_agent = target->trace_agent,
 		.exclude_pid = is_local(session, options) ? (uint32_t)getpid() : 0,
 		.reconnect_seconds = over_socket ? request_reconnect_seconds(target) : 0,

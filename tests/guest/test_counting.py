@@ -10,8 +10,8 @@ def values(rows):
 @on("qemu-s390x")
 def test_tracepoints_are_counted_exactly(guest, tracewire):
     markers = guest.build("markers.c")
-    rows = tracewire.jsonl("stat", *guest.target, "-e", "syscalls:sys_*_write,cycles", "--",
-                           markers, 123, 0, "/dev/null")
+    rows = tracewire.jsonl("stat", *guest.target, "-e", "sys_enter_write,sys_ex?t_write,cycles",
+                           "--", markers, 123, 0, "/dev/null")
     assert values(rows[:3]) == {"syscalls:sys_enter_write": 123, "syscalls:sys_exit_write": 123,
                                 "cycles": None}
 
