@@ -1,6 +1,7 @@
 #include "host/sources/source.h"
 
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -172,7 +173,7 @@ struct source *source_open(const char *path, struct error *error)
 
 static void touch(struct mapped_input *mapped, size_t size, size_t limit)
 {
-	if (!mapped || (mapped->resident += size) < limit)
+	if (!mapped || atomic_fetch_add(&mapped->resident, size) + size < limit)
 		return;
 	mapped->resident = 0;
 	madvise((void *)mapped->file.data, mapped->kept_from, MADV_DONTNEED);
