@@ -109,7 +109,7 @@ static void announce(struct perf *perf, struct event *event, const struct event 
 	event->about.index = perf->announced++;
 	event->about.leader = leader->about.index;
 	message.perf_event = event->about;
-	if (event->about.attr.type == PERF_TYPE_TRACEPOINT)
+	if (event->about.attr.sample_type & PERF_SAMPLE_RAW)
 		message.perf_event.name[0] = '\0';
 	outbox_send(&message, NO_BYTES);
 }
