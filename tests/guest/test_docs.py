@@ -1,0 +1,102 @@
+"""Runs the docs' examples against a guest, and follows their links."""
+
+import itertools
+import re
+import shlex
+import shutil
+
+import pytest
+
+from harness import ROOT
+
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+TARGET_USERS = ("record", "trace", "stat", "list", "doctor", "extract", "top")
+# These need a terminal, hardware or a file that the guest lacks, so only their options are checked.
+ELSEWHERE = re.compile(r"^top|cycles|instructions|\bkvm\b|--instance|--vmlinux|uprobe:(?!libc)")
+NOTHING_MATCHES = re.compile(r"matches the selectors|no stack in \S+ goes through")
+
+
+def examples(page):
+    """Lines of code and table cells that are whole commands, without a synopsis's placeholders."""
+    text = page.read_text().replace("\\\n", "")
+    lines = re.findall(r"^(?: {4})?(?:\$ )?(?:sudo )?(?:build/host/)?tracewire (.*)", re.sub(
+        r"(?ms)^```.*?^```|(^[^ \n].*?$)", lambda match: "" if match[1] else match[0], text), re.M)
+    if page.name == "from-perf.md":
+        lines += re.findall(r"`tracewire ([^`]*)`", text)
+    for line in lines:
+        if not re.search(r"\[[-A-Z]|\bCOMMAND\b|…", line):
+            words = shlex.split(line, comments=True)
+            yield list(itertools.takewhile(lambda word: word not in ("|", ">", "&"), words))
+
+
+def for_guest(words, guest, program):
+    """Points an example at the guest, never at this machine, and keeps it short."""
+    options = words[:words.index("--")] if "--" in words else list(words)
+    places = [at + 1 for at, word in enumerate(options) if word in ("-t", "--target")]
+    for at in places:
+        name = re.match(r"(\w+=)?", options[at])[0]
+        options[at] = name + ("ssh://board" if len(places) > 1 else guest.url)
+    if not places and not {"--plan", "--print-cmdline"} & set(options):
+        options += ["-t", guest.url]
+    options = ["1" if before in ("-p", "--pid") else word
+               for before, word in zip(["", *options], options)]
+    if "--" in words:
+        return [*options, "--", program, "1"]
+    return options if words[0] in ("list", "doctor", "extract") else [*options, "-d", "0.2"]
+
+
+@pytest.fixture(scope="session")
+def recordings(tmp_path_factory):
+    return tmp_path_factory.mktemp("docs")
+
+
+def traces_functions(page):
+    """Under emulation, turning the kernel's function tracers on and off takes seconds."""
+    return any({"graph", "--graph", "--function"} & set(words) for words in examples(page))
+
+
+def prepare(words, tracewire, recording):
+    """Makes the files and folders that a reading example names."""
+    for before, word in zip(words, [*words[1:], "trace.twr"]):
+        path = tracewire.folder / word.lstrip("/")
+        if before in ("--sysroot", "--debug-dir"):
+            path.mkdir(parents=True, exist_ok=True)
+        elif before != "-o" and before != "--to" and re.search(r"\.(twr|dat|data)(\.old)?$", word):
+            shutil.copy(recording, path)
+    shutil.copy(recording, tracewire.folder / "trace.twr")
+
+
+@pytest.mark.parametrize("page", [pytest.param(page, marks=[pytest.mark.full] * traces_functions(page))
+                                  for page in PAGES if any(examples(page))],
+                         ids=lambda page: str(page.relative_to(ROOT)))
+def test_examples(guest, tracewire, recordings, page):
+    graph = ["--graph", "vfs_read"] if traces_functions(page) else []
+    recording = recordings / ("graph.twr" if graph else "trace.twr")
+    program = guest.build("pipeline.c")
+    tracewire.env.update(TRACEWIRE_KEY=guest.key, TRACEWIRE_SSH=f"ssh -F {guest.ssh_config}")
+    if not recording.exists():
+        tracewire("record", "-o", recording, "-t", f"db={guest.url}", "-e", "sched", "-e",
+                  "cpu-clock/call-graph=dwarf/", *graph, "--", program, 3)
+
+    for words in examples(page):
+        if words[0] in TARGET_USERS or "--graph" in words:
+            words = for_guest(words, guest, program)
+        prepare(words, tracewire, recording)
+        result = tracewire(*words, status=None)
+        message = f"tracewire {shlex.join(words)}\n{result.stderr}"
+        if ELSEWHERE.search(" ".join(words)):
+            assert not re.search("unknown (option|command)", result.stderr), message
+        else:
+            assert result.returncode == 0 or NOTHING_MATCHES.search(result.stderr), message
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links(page):
+    broken = []
+    for path, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        if not target.exists() or anchor and anchor not in [
+                re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-")
+                for heading in re.findall(r"^#+ (.*)", target.read_text(), re.M)]:
+            broken.append(f"{path}#{anchor}")
+    assert broken == []
