@@ -13,7 +13,8 @@ enum {
 /* What differs between the word sizes. */
 struct dialect {
 	const struct arch *arch;
-	const char *set_fp, *short_reserve, *long_reserve; /* mov %sp,%bp; sub $N,%sp */
+	const char *push_and_set_fp;		  /* push %bp; mov %sp,%bp */
+	const char *short_reserve, *long_reserve; /* sub $N,%sp */
 };
 
 static bool contains(struct bytes code, const char *pattern)
@@ -48,7 +49,8 @@ static bool guess_in_function(const struct dialect *x86, const struct code *code
 
 	struct bytes prologue = {done.data, MIN(done.size, PROLOGUE_SIZE)};
 
-	if (contains(prologue, x86->set_fp))
+	/* Compilers put other work between the two, and V8 puts much before them. */
+	if (contains(prologue, x86->push_and_set_fp + 1) || contains(done, x86->push_and_set_fp))
 		return by_frame_pointer(x86->arch, rule);
 	if (!code->interrupted || contains(done, x86->short_reserve) ||
 	    contains(done, x86->long_reserve))
@@ -82,7 +84,7 @@ static bool guess_rule(const struct dialect *x86, const struct code *code, struc
 
 static bool guess_rule_64(const struct code *code, struct rule *rule)
 {
-	static const struct dialect x86 = {&arch_x86_64, "\x48\x89\xe5", "\x48\x83\xec",
+	static const struct dialect x86 = {&arch_x86_64, "\x55\x48\x89\xe5", "\x48\x83\xec",
 					   "\x48\x81\xec"};
 
 	return guess_rule(&x86, code, rule);
@@ -90,7 +92,7 @@ static bool guess_rule_64(const struct code *code, struct rule *rule)
 
 static bool guess_rule_32(const struct code *code, struct rule *rule)
 {
-	static const struct dialect x86 = {&arch_i386, "\x89\xe5", "\x83\xec", "\x81\xec"};
+	static const struct dialect x86 = {&arch_i386, "\x55\x89\xe5", "\x83\xec", "\x81\xec"};
 
 	return guess_rule(&x86, code, rule);
 }
