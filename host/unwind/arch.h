@@ -59,6 +59,8 @@ struct arch {
 	const struct trampoline *trampolines; /* ends with one of size 0 */
 
 	/* Each may be NULL. */
+	/* The size of a leading instruction that changes nothing, or 0. */
+	unsigned (*no_op_size)(struct bytes code);
 	bool (*guess_rule)(const struct code *code, struct rule *rule);
 	/* `end` is a return address's place in the code, with at least 8 bytes before it. */
 	bool (*follows_call)(const uint8_t *end, bool mode_bit);

@@ -138,6 +138,9 @@ static bool find_in_image(struct rule_store *store, const struct arch *arch, str
 	/* musl's table for the child's part of clone is the parent's. */
 	if (!code->interrupted && code->function && strcmp(code->function->name, "__clone") == 0)
 		return outermost_rule(rule);
+	/* glibc's lazy binder describes its frame only after its landing pad. */
+	if (code->interrupted && arch->no_op_size)
+		inside += arch->no_op_size(image_bytes_at(image, inside));
 	/* Some assembly has an empty table, which cannot be true of a function that makes calls. */
 	if (table_rule(store, arch, image, inside, rule) &&
 	    (code->interrupted || rule->count || rule->kind != RULE_CALLED))

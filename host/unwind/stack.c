@@ -155,13 +155,20 @@ static enum stack_end ran_out_of_dump(struct unwinder *unwinder)
 	return STACK_DUMP_TOO_SMALL;
 }
 
+/* musl's start-up code has zero for a return address, but so does many a misread frame. */
+static bool may_be_first(const struct site *site)
+{
+	const char *function = site->chain.frames[site->chain.count - 1]->function;
+
+	return function && strstr(function, "start");
+}
+
 static enum stack_end unwind(struct unwinder *unwinder, struct machine *machine)
 {
 	const struct arch *arch = machine->arch;
 	const uint64_t mask = address_mask(arch, unwinder->record->space);
 	const struct site *site =
 		site_at(unwinder, arch, machine->registers[arch->pc_column], true);
-	bool guessed = false;
 
 	/* What follows that system call belongs to another function. */
 	if (site->sigreturn_before && unwinder->record->in_kernel)
@@ -185,8 +192,7 @@ static enum stack_end unwind(struct unwinder *unwinder, struct machine *machine)
 		if (result == STEP_BEYOND_DUMP &&
 		    (!rule->guessed || unwinder->record->stack->memory_full))
 			return ran_out_of_dump(unwinder);
-		guessed |= rule->guessed;
-		if (result == STEP_DONE && !address && !guessed)
+		if (result == STEP_DONE && !address && may_be_first(site))
 			return STACK_COMPLETE;
 		if (result == STEP_DONE)
 			site = site_at(unwinder, arch, address, rule->kind == RULE_SIGNAL);

@@ -111,8 +111,8 @@ def test_a_different_build_is_never_used(tracewire, tmp_path, linker_flag):
     check()
     forget(tracewire, program)
     assert f"ended no-image in {program}" in check()
-    assert f"; looked in {tmp_path}/wrong" in tracewire("info", "--sysroot",
-                                                         tmp_path / "wrong").stdout
+    listing = tracewire("info", "--sysroot", tmp_path / "wrong").stdout
+    assert f"; looked in {tmp_path}/wrong" in listing
     assert has_inlined_frames(report(tracewire, "--debug-dir", tmp_path / "build"))
 
 

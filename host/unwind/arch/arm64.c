@@ -94,6 +94,13 @@ static bool guess_rule(const struct code *code, struct rule *rule)
 	return true;
 }
 
+static unsigned no_op_size(struct bytes code)
+{
+	uint32_t word = code.size >= SIZE ? load_u32(code.data, LITTLE_ENDIAN_ORDER) : 0;
+
+	return word == 0xd503201f || word == 0xd503245f ? SIZE : 0; /* nop, bti c */
+}
+
 static bool follows_call(const uint8_t *end, bool mode_bit __attribute__((unused)))
 {
 	return is_call(load_u32(end - SIZE, LITTLE_ENDIAN_ORDER));
@@ -118,6 +125,7 @@ const struct arch arch_arm64 = {
 			TRAMPOLINE("\x68\x11\x80\xd2\x01\x00\x00\xd4", 4, 312),
 			{0},
 		},
+	.no_op_size = no_op_size,
 	.guess_rule = guess_rule,
 	.follows_call = follows_call,
 };
