@@ -142,7 +142,8 @@ def sched() -> Iterator[Row]:
     file = inputs.scheduling()
     theirs = perf(file, "sched", "latency", "-p")
     rows = map(json.loads, our_output(file, "sched", "--format", "jsonl").splitlines())
-    ours = {row["tid"]: row["waits"] for row in rows if row["type"] == "task"}
+    ours = {row["tid"]: row["waits"] for row in rows
+            if row["type"] == "task" and row["comm"] == "mixed_load"}
     for tid, waits in re.findall(rb"mixed_load:(\d+) *\|[^|]*\| *(\d{4,}) ", output_of(theirs)):
         if abs(ours.pop(int(tid)) - int(waits)) > 0.01 * int(waits):
             raise LabError(f"the number of waits of thread {int(tid)} differs")

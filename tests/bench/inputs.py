@@ -57,7 +57,7 @@ def few_events() -> Path:
 def graph() -> Path:
     return record_in_guest("graph.dat", "qemu-x86_64",
                            "$TRACE_CMD record -b 262144 -p function_graph -g x64_sys_call "
-                           "-o out taskset 1 $LOAD 2200")
+                           "-o out taskset 1 $LOAD 4500")
 
 
 def scheduling() -> Path:
