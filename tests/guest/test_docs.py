@@ -66,9 +66,9 @@ def prepare(words, tracewire, recording):
     shutil.copy(recording, tracewire.folder / "trace.twr")
 
 
-@pytest.mark.parametrize("page", [pytest.param(page, marks=[pytest.mark.full] * traces_functions(page))
-                                  for page in PAGES if any(examples(page))],
-                         ids=lambda page: str(page.relative_to(ROOT)))
+@pytest.mark.parametrize("page", [
+    pytest.param(page, marks=pytest.mark.full if traces_functions(page) else ())
+    for page in PAGES if any(examples(page))], ids=lambda page: str(page.relative_to(ROOT)))
 def test_examples(guest, tracewire, recordings, page):
     graph = ["--graph", "vfs_read"] if traces_functions(page) else []
     recording = recordings / ("graph.twr" if graph else "trace.twr")

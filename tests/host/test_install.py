@@ -47,7 +47,8 @@ def test_each_command_has_a_man_page(prefix, command):
 def test_bash_completion(prefix, line, expected):
     words = [str(prefix / "bin/tracewire"), *line.split()]
     script = (f'. "$0"; COMP_WORDS=({shlex.join(words)}); COMP_CWORD={len(words) - 1}; '
-              f'_tracewire {shlex.join([words[0], words[-1], words[-2]])}; echo "${{COMPREPLY[*]}}"')
+              f'_tracewire {shlex.join([words[0], words[-1], words[-2]])}; '
+              'echo "${COMPREPLY[*]}"')
     file = prefix / "share/bash-completion/completions/tracewire"
     assert set(run(["bash", "-c", script, file]).split()) == expected
 
