@@ -1,5 +1,6 @@
 #include "host/views/counter_table.h"
 
+#include <linux/perf_event.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -28,6 +29,7 @@ struct row {
 	char *name;
 	const char *missing;
 	bool is_time, bound;
+	bool always_counts; /* it needs no turn on a PMU */
 	struct tally tally;
 	VECTOR(struct cell) cells; /* by CPU plus one */
 };
@@ -114,6 +116,10 @@ static struct cell *cell_for(struct table_target *target, const struct event *ev
 		row = free_row(target, event->name);
 		row->bound = true;
 		row->is_time = event->attr && counter_is_clock(event->attr);
+		row->always_counts = event->attr &&
+				     !(event->attr->read_format & PERF_FORMAT_GROUP) &&
+				     (event->attr->type == PERF_TYPE_SOFTWARE ||
+				      event->attr->type == PERF_TYPE_TRACEPOINT);
 		map_put(&target->by_event, event->index, row);
 	}
 	while (row->cells.count <= (size_t)cpu + 1)
@@ -158,6 +164,8 @@ static struct reading times_of_tasks(const struct row *row)
 static void tally_row(const struct table_target *target, struct row *row)
 {
 	struct reading shared = times_of_tasks(row);
+	/* The times are read a moment apart, and those of several CPUs further. */
+	uint64_t slack = target->follows_tasks && row->cells.count > 1 ? 20 : 1000;
 	double value = 0, raw = 0, enabled = 0, running = 0;
 
 	vector_for_each(cell, &row->cells) {
@@ -166,8 +174,7 @@ static void tally_row(const struct table_target *target, struct row *row)
 
 		if (!cell->seen)
 			continue;
-		/* The two times are read a moment apart. */
-		if (times.running + times.enabled / 1000 >= times.enabled)
+		if (row->always_counts || times.running + times.enabled / slack >= times.enabled)
 			times.running = times.enabled;
 		else if (times.running)
 			scaled *= (double)times.enabled / (double)times.running;

@@ -1,4 +1,4 @@
-"""Files of format 1 keep opening. This one came from the s390x board, and must never be made anew."""
+"""Files of format 1 keep opening. This one is from the s390x board, and is never made anew."""
 
 import json
 

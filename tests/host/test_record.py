@@ -38,8 +38,8 @@ def pipeline(agent):
 
 @contextlib.contextmanager
 def running(*command):
-    with subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL,
-                          stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(["setpriv", "--pdeathsig", "TERM", *map(str, command)],
+                          stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
         try:
             yield process
         finally:
@@ -224,17 +224,29 @@ def test_a_target_that_cannot_be_reached_is_left_out(pipeline, tracewire):
     assert {record["target"] for record in tracewire.jsonl("report")} == {"here"}
 
 
+def use_of(pid):
+    with open(f"/proc/{pid}/schedstat") as schedstat, open(f"/proc/{pid}/status") as status:
+        peak = re.search(r"VmHWM:\s*(.*)", status.read())[1]
+        return f"{int(schedstat.read().split()[0]) / 1e9:.3f} s of CPU, {peak} at most"
+
+
 @pytest.mark.parametrize("count", [4, pytest.param(64, marks=pytest.mark.full)])
 def test_many_agents_lose_nothing(pipeline, tracewire, count):
     with contextlib.ExitStack() as stack:
-        children = [stack.enter_context(running(pipeline, 10 ** 6))
+        # They mostly sleep, or 64 of them would starve the agents.
+        ticker = compile_program(Board.named("qemu-x86_64"), "markers.c")
+        children = [stack.enter_context(running(ticker, 10 ** 9, 2000, "/dev/null"))
                     for _ in range(count)]
         targets = [word for child in children
                    for word in ("-t", f"t{child.pid}=local", "-p", child.pid)]
-        with recording(tracewire, *SAMPLES, "-g", "--strict", *targets) as process:
+        options = "-e", "cpu-clock:u/period=20000/", "-g", "--strict"
+        with recording(tracewire, *options, *targets) as process:
             wait_until(lambda: all(any(cpu["events"] for cpu in target["cpus"])
                                    for target in tracewire.info()["targets"]), "samples from all")
-            assert f"from {count} targets" in interrupted(process)
+            print("the host's use:", use_of(process.pid))
+            summary = interrupted(process)
+    print(summary)
+    assert f"from {count} targets" in summary
     records = tracewire.jsonl("report")
     assert not losses(records)
     assert {(record["target"], record["pid"]) for record in records} == {

@@ -244,7 +244,10 @@ TEST(stacks_that_format_1_packed_unpack_as_they_did)
 	CU_ASSERT_FATAL(read_whole_file("tests/data/format-1.twr", &file, &error));
 	struct source *source = twr_open("format-1.twr", buffer_bytes(&file), &error);
 
-	CU_ASSERT_FATAL(source != NULL);
+	if (!source) {
+		CU_FAIL("it does not open");
+		return;
+	}
 	while (source->methods->next(source, &piece, &error) == SOURCE_PIECE)
 		if (piece.kind == PIECE_PERF && !piece.tracking)
 			buffer_add(&samples, piece.bytes.data, piece.bytes.size);
