@@ -131,9 +131,8 @@ def test_arguments_and_return_values(guest, tracewire):
     calls = record_calls(guest, tracewire, "--graph", "vfs_read", "--args", *FEW, "--",
                          "dd", "if=/dev/zero", "of=/dev/null", "bs=4660", "count=1")
     last = [call for call in calls if call["function"] == "vfs_read"][-1]
-    assert last["arguments"].get("count", last["arguments"].get("arg3")) == "0x1234"
-    if guest.run(f"test -e {TRACING}/options/funcgraph-retval", check=False).returncode == 0:
-        assert last["return_value"] == "0x1234"
+    # Debian's kernel has only the arguments, and the small one only the return values.
+    assert last.get("return_value") == "0x1234" or last["arguments"]["count"] == "0x1234"
 
 
 @on(OLD, OLDEST)
