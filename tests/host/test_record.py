@@ -230,19 +230,23 @@ def use_of(pid):
         return f"{int(schedstat.read().split()[0]) / 1e9:.3f} s of CPU, {peak} at most"
 
 
+def have_samples(tracewire, count):
+    lines = tracewire("report", "--format=jsonl", "--max-stack", 1).stdout
+    return len(set(re.findall(r'"type":"sample","target":"(\w+)"', lines))) == count
+
+
 @pytest.mark.parametrize("count", [4, pytest.param(64, marks=pytest.mark.full)])
 def test_many_agents_lose_nothing(pipeline, tracewire, count):
     with contextlib.ExitStack() as stack:
         # They mostly sleep, or 64 of them would starve the agents.
         ticker = compile_program(Board.named("qemu-x86_64"), "markers.c")
-        children = [stack.enter_context(running(ticker, 10 ** 9, 2000, "/dev/null"))
+        children = [stack.enter_context(running(ticker, 10 ** 9, 20000, "/dev/null"))
                     for _ in range(count)]
         targets = [word for child in children
                    for word in ("-t", f"t{child.pid}=local", "-p", child.pid)]
-        options = "-e", "cpu-clock:u/period=20000/", "-g", "--strict"
+        options = "-e", "cpu-clock:u/period=100000/", "-g", "--strict"
         with recording(tracewire, *options, *targets) as process:
-            wait_until(lambda: all(any(cpu["events"] for cpu in target["cpus"])
-                                   for target in tracewire.info()["targets"]), "samples from all")
+            wait_until(lambda: have_samples(tracewire, count), "samples from all")
             print("the host's use:", use_of(process.pid))
             summary = interrupted(process)
     print(summary)
