@@ -1,6 +1,8 @@
 """The agent as docs/protocol.md describes it, driven by a host that shares no code with it."""
 
+import contextlib
 import itertools
+import socket
 
 import pytest
 
@@ -62,6 +64,17 @@ def test_a_second_host_may_ask_but_not_record(guest):
         first.send(stop={})
         first.until("finished")
         first.settle()
+
+
+def test_peers_that_never_finish_a_handshake_do_not_keep_a_host_out(guest):
+    with wire.Host(guest) as early, contextlib.ExitStack() as peers:
+        for number in range(20):
+            peer = peers.enter_context(socket.create_connection(("127.0.0.1", guest.ports[4823])))
+            peer.sendall(b"\x16\x03\x03"[:number % 4])
+            early.settle()
+        with wire.Host(guest) as late:
+            assert late.hello.pid == early.hello.pid
+        early.settle()
 
 
 def test_a_connection_serves_request_after_request(guest):
