@@ -43,7 +43,7 @@ static int open_root(bool *mounted_it)
 
 int tracefs_open(void)
 {
-	AUTO_CLOSE int turn = take_turn();
+	AUTO_CLOSE __attribute__((unused)) int turn = take_turn();
 	bool mounted_it;
 	int root = open_root(&mounted_it);
 
@@ -54,7 +54,7 @@ int tracefs_open(void)
 
 int tracefs_hold(bool *mounted_it)
 {
-	AUTO_CLOSE int turn = take_turn();
+	AUTO_CLOSE __attribute__((unused)) int turn = take_turn();
 	int root = open_root(mounted_it);
 
 	if (root >= 0)
@@ -64,7 +64,7 @@ int tracefs_hold(bool *mounted_it)
 
 bool tracefs_unmount(void)
 {
-	AUTO_CLOSE int turn = take_turn();
+	AUTO_CLOSE __attribute__((unused)) int turn = take_turn();
 	AUTO_CLOSE int root = open(places[0], O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	if (root >= 0 && flock(root, LOCK_EX | LOCK_NB) != 0) {
