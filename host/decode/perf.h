@@ -1,47 +1,8 @@
 #pragma once
 
-#include "common/cursor.h"
-#include "common/perf_flags.h"
-#include "common/wire.pb.h"
+#include "host/sources/perf_record.h"
 
 /* Parsers for perf's records, in either byte order. Each is false if its input is too short. */
-
-enum {
-	PERF_HEADER_SIZE = 8,
-	PERF_PREFETCH_DISTANCE = 2048,
-	/* Types from here on are the perf tool's own, not the kernel's. */
-	PERF_FIRST_TOOL_RECORD = 64
-};
-
-struct perf_record {
-	uint32_t type;
-	uint16_t misc;
-	bool big_endian;
-	struct bytes body; /* after the header */
-};
-
-/* Leaves the cursor where it was if no whole record is there. */
-static inline bool perf_record_next(struct cursor *records, struct perf_record *record)
-{
-	if (cursor_left(records) < PERF_HEADER_SIZE)
-		return false;
-	const uint8_t *header = records->at;
-	size_t size = load_u16(header + 6, records->big_endian);
-
-	if (size < PERF_HEADER_SIZE || size > cursor_left(records))
-		return false;
-	*record = (struct perf_record){
-		.type = load_u32(header, records->big_endian),
-		.misc = load_u16(header + 4, records->big_endian),
-		.big_endian = records->big_endian,
-		.body = {header + PERF_HEADER_SIZE, size - PERF_HEADER_SIZE},
-	};
-	records->at += size;
-	/* Each step depends on the last, so without this every one would wait for memory. */
-	__builtin_prefetch((const void *)((uintptr_t)header + PERF_PREFETCH_DISTANCE));
-	__builtin_prefetch((const void *)((uintptr_t)header + PERF_PREFETCH_DISTANCE + 64));
-	return true;
-}
 
 /* What read() gives for a counter or a group, which is also a sample's PERF_SAMPLE_READ part. */
 struct perf_read {
@@ -97,7 +58,5 @@ struct perf_mmap {
 
 bool perf_mmap_parse(const struct perf_record *record, struct perf_mmap *map);
 
-/* A perf_event_attr of any size. */
-void perf_attr_parse(struct bytes bytes, bool big_endian, tw_PerfAttr *attr);
 /* perf's usual name for a counter, for a file that names none. */
 void perf_attr_name(const tw_PerfAttr *attr, char *name, size_t size);

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "host/base/buffer.h"
-#include "host/decode/perf_file.h"
+#include "host/decode/perf.h"
+#include "host/sources/perfdata/file.h"
 
 /* What every built event samples. With sample_id_all, records are then told apart by their id. */
 #define BUILT_SAMPLE_FIELDS                                                                        \

@@ -19,7 +19,7 @@ MAKE_DISK = """modprobe loop; modprobe ext4; modprobe crc32c_generic; mkdir /tmp
 # docs/event-text.md gives the cause of each.
 NEEDS_THE_RUNNING_KERNEL = re.compile(
     r"kmem:mm_page_|filemap:mm_filemap_|writeback:")
-NEEDS_BTF = re.compile(r"(?<= )mode=\S+")
+NEEDS_BTF = {"timer:hrtimer_": r"(?<= )mode=\S+", "block:block_": r"(?<= )\w+(?=,\d+,\d+ \[)"}
 DECODED_BY_HAND = re.compile(r"syscalls:sys_enter_(openat|write)")
 SYMBOL_SIZE = re.compile(r"(?<=[0-9a-f])/0x[0-9a-f]+(?= \[)")
 
@@ -58,8 +58,9 @@ def differences(guest, tracewire, kernel):
         assert len(ours[cpu]) == len(names[cpu]) >= len(rows)
         for want, found, name in zip(rows, ours[cpu][-len(rows):], names[cpu][-len(rows):]):
             seen[name] += 1
-            if name.startswith("timer:hrtimer_") and not has_btf:
-                want, found = ((*row[:3], NEEDS_BTF.sub("", row[3])) for row in (want, found))
+            for events, enum in NEEDS_BTF.items():
+                if name.startswith(events) and not has_btf:
+                    want, found = ((*row[:3], re.sub(enum, "", row[3])) for row in (want, found))
             if want == found or (guest.spec.kernel == "7.3" and DECODED_BY_HAND.fullmatch(name)):
                 continue
             known_parts = ".*".join(map(re.escape, found[3].split("?")))

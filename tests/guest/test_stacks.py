@@ -76,7 +76,8 @@ def test_toolchains(guest, tracewire, build):
 def test_libraries_that_replace_each_other(guest, tracewire):
     plugins = [guest.build("plugin.c", "-shared", "-fPIC", f"-DWORK={name}_work", name=f"{name}.so")
                for name in ("first", "second")]
-    samples, mappings = record(guest, tracewire, guest.build("hard_stacks.c"), *plugins)
+    samples, mappings = record(guest, tracewire, guest.build("hard_stacks.c"), *plugins,
+                               options=(*SAMPLING, "-F", "1999"))
 
     assert len({line.split()[1] for line in mappings.splitlines()
                 if line.endswith(tuple(plugins))}) == 1
@@ -106,8 +107,10 @@ def test_stripped_arm_code_names_the_missing_debug_file(guest, tracewire):
     program = guest.build("hard_stacks.c", "-DSTRIPPED", name="stripped", strip=True)
     record(guest, tracewire, program, "recursion")
 
+    # A stack from libc's start-up or exit may rightly end at the program's entry point.
     ends = {sample["stack_end"] for sample in report(tracewire)
-            if any(frame.get("module") == program for frame in sample["stack"])}
+            if any(frame.get("module") == program for frame in
+                   sample["stack"][:-1 if sample["stack_end"] == "complete" else None])}
     assert ends == {"no-unwind-info"}
     assert f"in {program}; put its debug file (.build-id/" in tracewire("report").stderr
 

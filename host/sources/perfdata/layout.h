@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/base/buffer.h"
-#include "host/decode/perf_file.h"
+#include "host/sources/perfdata/file.h"
 #include "host/sources/tracing_data.h"
 
 struct perfdata_event {

@@ -8,6 +8,7 @@ enum {
 	JUMP = 0xe9,
 	INDIRECT = 0xff,
 	PROLOGUE_SIZE = 96,
+	ALIGNING_FUNCTION_SIZE = 32,
 };
 
 /* What differs between the word sizes. */
@@ -52,12 +53,18 @@ static bool guess_in_function(const struct dialect *x86, const struct code *code
 	/* Compilers put other work between the two, and V8 puts much before them. */
 	if (contains(prologue, x86->push_and_set_fp + 1) || contains(done, x86->push_and_set_fp))
 		return by_frame_pointer(x86->arch, rule);
+
+	size_t first = contains(prologue, "\xf3\x0f\x1e") ? 4 : 0; /* after endbr */
+	size_t opcode = strlen(x86->short_reserve);
+
+	/* Every library's _init and _fini only reserve a word, to align the stack for a call. */
+	if (done.size > first + opcode && done.size < first + ALIGNING_FUNCTION_SIZE &&
+	    memcmp(done.data + first, x86->short_reserve, opcode) == 0 &&
+	    done.data[first + opcode] == x86->arch->word_size)
+		return by_stack_pointer(x86->arch, 1, rule);
 	if (!code->interrupted || contains(done, x86->short_reserve) ||
 	    contains(done, x86->long_reserve))
 		return false;
-
-	size_t first = contains(prologue, "\xf3\x0f\x1e") ? 4 : 0; /* after endbr */
-
 	return by_stack_pointer(x86->arch, done.size > first && done.data[first] == PUSH_FP, rule);
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/decode/perf.h"
+#include "host/sources/perf_record.h"
 
 /* The numbers of the perf.data format, for its reader and its writer. */
 
