@@ -1,6 +1,7 @@
 """Stacks from real kernels, compared with the programs' true ones and with llvm-symbolizer."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -19,14 +20,18 @@ NO_TABLES = ("-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
 
 
 def readable(guest, samples):
-    """An s390x kernel copies no stack between a context switch and its return to the program, and
-    in a forked child no page that the child has not touched. Leaves those samples out."""
+    """No kernel copies a stack page while it is faulting that page in. An s390x kernel also copies
+    no stack between a context switch and its return to the program, and in a forked child no page
+    that the child has not touched. Leaves those samples out."""
     def cut(sample):
+        if sample["stack_end"] != "dump-too-small":
+            return False
+        kernel = [frame.get("function", "") for frame in sample["stack"] if frame.get("kernel")]
         forked = sample["pid"] != samples[0]["pid"] and sample["comm"] == samples[-1]["comm"]
-        return (sample["stack_end"] == "dump-too-small"
-                and (forked or "kernel" in sample["stack"][0]))
+        return (any(re.search("fault|abort|^el0_da$", name, re.I) for name in kernel)
+                or guest.board.name == "qemu-s390x" and (forked or bool(kernel)))
 
-    kept = [sample for sample in samples if guest.board.name != "qemu-s390x" or not cut(sample)]
+    kept = [sample for sample in samples if not cut(sample)]
     print(f"{len(samples) - len(kept)} of {len(samples)} were cut by the kernel")
     return kept
 

@@ -84,7 +84,8 @@ static bool guess_rule(const struct dialect *x86, const struct code *code, struc
 		if (!code->function && (*next == PUSH_FP || memcmp(next - 2, "\x0f\x05", 2) == 0))
 			return by_stack_pointer(x86->arch, 0, rule);
 	}
-	if (code->function && around.size)
+	/* Nothing lies before _init, which starts its segment. */
+	if (code->function && image_bytes_at(code->image, code->address).size)
 		return guess_in_function(x86, code, rule);
 	return by_frame_pointer(x86->arch, rule);
 }
