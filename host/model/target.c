@@ -135,6 +135,20 @@ static void use_for_printing(struct target *target, const struct kernel_file *fi
 	}
 }
 
+/* A persistent buffer may be of an earlier boot, whose kernel lay at other addresses. */
+static bool addresses_have_moved(const struct target *target)
+{
+	static const char *const unmoved[] = {"# Current", "text delta:\t0\n"};
+	struct bytes info = target_kernel_file(target, tw_KernelFile_Kind_LAST_BOOT_INFO);
+
+	for (size_t i = 0; i < ARRAY_SIZE(unmoved); i++) {
+		if (info.size >= strlen(unmoved[i]) &&
+		    memcmp(info.data, unmoved[i], strlen(unmoved[i])) == 0)
+			return false;
+	}
+	return info.size;
+}
+
 /* `lasting` says that the contents outlive the target, which saves copying megabytes. */
 static void add_whole_file(struct target *target, const tw_KernelFile *about, struct bytes contents,
 			   bool lasting)
@@ -145,6 +159,10 @@ static void add_whole_file(struct target *target, const tw_KernelFile *about, st
 		events_add_format(target, about, contents);
 		return;
 	}
+	if ((about->kind == tw_KernelFile_Kind_KALLSYMS ||
+	     about->kind == tw_KernelFile_Kind_PRINTK_FORMATS) &&
+	    addresses_have_moved(target))
+		return;
 	struct kernel_file *file = arena_allocate(&model->arena, sizeof(*file));
 
 	if (!lasting)

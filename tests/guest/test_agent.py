@@ -9,7 +9,7 @@ import pytest
 import wire
 from harness import BOARDS, Spec, full, on, on_boards
 
-SOFTWARE, PAGE_FAULTS, FORMAT_LOST = 1, 2, 16
+SOFTWARE, PAGE_FAULTS = 1, 2
 GROUPS = list(itertools.product(range(32), (1, 2, 5)))
 
 
@@ -20,10 +20,8 @@ def command(*words: str) -> bytes:
 @on(*BOARDS, full(Spec("qemu-arm64", agent="qemu-arm")), full(Spec(kernel="5.10")),
     full(Spec(kernel="6.1")), full(Spec(kernel="7.3")))
 def test_the_kernel_reads_exactly_the_computed_size(guest):
-    lacks_lost = guest.kernel.release.startswith("5.")
     assert guest.run(guest.build("read_sizes.c")).stdout.splitlines() == [
-        f"{flags} {events} {'unsupported' if lacks_lost and flags & FORMAT_LOST else 'right'}"
-        for flags, events in GROUPS]
+        f"{flags} {events} right" for flags, events in GROUPS]
 
 
 @on_boards

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from scenario import MS, START, US, Machine, save
+from scenario import MS, START, US, Machine, message, save
 
 
 @pytest.fixture
@@ -175,3 +175,15 @@ def test_kallsyms_names_addresses_in_event_text(tracewire, tmp_path):
     save(tmp_path / "trace.twr", board)
     (tmp_path / "symbols").write_text("1000 T first\r\n2000 T second\r\n")
     assert tracewire.jsonl("report", "--kallsyms", "symbols")[0]["text"] == "first"
+
+
+@pytest.mark.parametrize("boot, text", [
+    (b"# Current\n", "first"), (b"text delta:\t0\ndata delta:\t0\n", "first"),
+    (b"text delta:\t4096\ndata delta:\t4096\n", "0x1010"), (b"2000\t[kernel]\n", "0x1010")])
+def test_this_boot_s_symbols_name_no_address_of_an_earlier_one(tracewire, tmp_path, boot, text):
+    board = Machine(events={"test:call": ("site:q", '"%ps", (void *)REC->site')})
+    board.messages += [message(boot, kernel_file={"kind": "LAST_BOOT_INFO"}),
+                       message(b"1000 T first\n2000 T second\n", kernel_file={"kind": "KALLSYMS"})]
+    board.event(0, 0, "test:call", 0x1010)
+    save(tmp_path / "trace.twr", board)
+    assert tracewire.jsonl("report")[0]["text"] == text
