@@ -30,6 +30,7 @@
 
 enum {
 	CASE_MILLISECONDS = 60,
+	LONGEST_TURN = 5, /* milliseconds */
 	CASE_TURNS = 200,
 	THREADS = 4,
 };
@@ -64,16 +65,21 @@ KEEP void touch_stack(int kilobytes)
 
 void abyss(void);
 
-/* A guest on a busy machine is charged time in which it did not run, so turns count too. */
+/* A guest on a busy machine is charged time in which it did not run, so long turns count little. */
 KEEP void repeat(void (*work)(void))
 {
-	long end = cpu_milliseconds() + CASE_MILLISECONDS;
+	long last = cpu_milliseconds(), spent = 0;
 
 #ifdef __s390x__
 	touch_stack(work == abyss ? 48 : 8);
 #endif
-	for (int turn = 0; cpu_milliseconds() < end || turn < CASE_TURNS; turn++)
+	for (int turn = 0; spent < CASE_MILLISECONDS || turn < CASE_TURNS; turn++) {
+		long before = last;
+
 		work();
+		last = cpu_milliseconds();
+		spent += last - before < LONGEST_TURN ? last - before : LONGEST_TURN;
+	}
 	sink++;
 }
 
