@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "common/elf_identity.h"
+#include "host/base/directories.h"
 #include "host/images/search.h"
 
 struct cache_entry {
@@ -17,12 +18,8 @@ struct cache_entry {
 
 char *image_cache_path(const tw_Target *target, const tw_FileIdentity *identity)
 {
-	const char *base = getenv("XDG_CACHE_HOME"), *within = "";
+	AUTO_FREE char *base = user_cache_directory();
 
-	if (!base || base[0] != '/') {
-		base = getenv("HOME");
-		within = "/.cache";
-	}
 	if (!base || !identity_known(identity))
 		return NULL;
 
@@ -30,8 +27,7 @@ char *image_cache_path(const tw_Target *target, const tw_FileIdentity *identity)
 				       ? duplicate_text(build_id_text(identity).text)
 				       : format_text("code-%016" PRIx64, identity->code_hash);
 
-	return format_text("%s%s/tracewire/images/%016" PRIx64 "/%s", base, within, target->origin,
-			   name);
+	return format_text("%s/images/%016" PRIx64 "/%s", base, target->origin, name);
 }
 
 /* Frees the path. */
@@ -64,18 +60,6 @@ bool image_cache_lacks(const struct image_options *options, const tw_Target *tar
 	return !(installed && has_identity(duplicate_text(path), identity));
 }
 
-static bool make_parent_directories(char *path, struct error *error)
-{
-	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-		*slash = '\0';
-		if (mkdir(path, 0700) != 0 && errno != EEXIST)
-			return fail_errno(
-				error, "cannot create %s (XDG_CACHE_HOME moves the cache)", path);
-		*slash = '/';
-	}
-	return true;
-}
-
 static bool create_partial_file(struct cache_entry *entry, struct error *error)
 {
 	if (!entry->path)
@@ -85,7 +69,7 @@ static bool create_partial_file(struct cache_entry *entry, struct error *error)
 			    "a file of %" PRIu64 " bytes is too large to fetch; use --sysroot",
 			    entry->identity.size);
 	if (!make_parent_directories(entry->path, error))
-		return false;
+		return fail_within(error, "the cache, which XDG_CACHE_HOME moves");
 	entry->partial_path = format_text("%s.part-XXXXXX", entry->path);
 	entry->fd = mkostemp(entry->partial_path, O_CLOEXEC);
 	return entry->fd >= 0 || fail_errno(error, "cannot create %s", entry->partial_path);
