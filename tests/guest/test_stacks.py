@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import statistics
 
 import pytest
 
@@ -23,12 +24,15 @@ def readable(guest, samples):
     """No kernel copies a stack page while it is faulting that page in. An s390x kernel also copies
     no stack between a context switch and its return to the program, and in a forked child no page
     that the child has not touched. Leaves those samples out."""
+    parent = samples[0]["pid"]
+    name = statistics.mode(sample["comm"] for sample in samples if sample["pid"] == parent)
+
     def cut(sample):
         if sample["stack_end"] != "dump-too-small":
             return False
         kernel = [frame.get("function", "") for frame in sample["stack"] if frame.get("kernel")]
-        forked = sample["pid"] != samples[0]["pid"] and sample["comm"] == samples[-1]["comm"]
-        return (any(re.search("fault|abort|^el0_da$", name, re.I) for name in kernel)
+        forked = sample["pid"] != parent and sample["comm"] == name
+        return (any(re.search("fault|abort|^el0_da$", each, re.I) for each in kernel)
                 or guest.board.name == "qemu-s390x" and (forked or bool(kernel)))
 
     kept = [sample for sample in samples if not cut(sample)]
@@ -125,7 +129,10 @@ def test_32_bit_arm_process(guest, tracewire):
     program = guest.install(compile_program(Board.named("qemu-arm"), "hard_stacks.c", "-static",
                                             "-DSTATIC", name="narrow"))
     samples, _ = record(guest, tracewire, program, *COMMON_CASES)
-    check_stacks(samples, *LEAVES)
+    # The static C library comes without debug frames, and its string assembly without exidx.
+    check_stacks([sample for sample in samples if sample["stack_end"] != "no-unwind-info"
+                  or not re.fullmatch(r"_*(str|mem)\w+", str((names(sample) or [""])[-1]))],
+                 *LEAVES)
 
     refusal = tracewire("record", *guest.target, "-e", f"uprobe:{program}:spin", "--", program,
                         status=1)
