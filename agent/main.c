@@ -3,7 +3,7 @@
 #include "agent/link/hosts.h"
 #include "agent/link/sockets.h"
 #include "agent/plan.h"
-#include "agent/session.h"
+#include "agent/session/session.h"
 #include "agent/system/files.h"
 #include "agent/system/signals.h"
 #include "agent/system/undo.h"

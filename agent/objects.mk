@@ -1,5 +1,6 @@
 # The agent's object files, by Kconfig option.
-agent-y += agent/main.o agent/query.o agent/request.o agent/session.o agent/failure.o
+agent-y += agent/main.o agent/query.o agent/request.o agent/scope.o agent/failure.o
+agent-y += agent/session/prepare.o agent/session/record.o agent/session/session.o
 agent-y += agent/link/backlog.o agent/link/connection.o agent/link/fifo.o agent/link/hosts.o
 agent-y += agent/link/outbox.o
 agent-y += agent/system/files.o agent/system/signals.o agent/system/tracefs.o agent/system/undo.o
@@ -12,7 +13,8 @@ agent-$(CONFIG_TLS) += agent/link/sockets.o common/key.o common/socket.o common/
 agent-$(CONFIG_FTRACE) += agent/ftrace/buffer.o agent/ftrace/events.o agent/ftrace/ftrace.o
 agent-$(CONFIG_FTRACE) += agent/ftrace/probes.o agent/ftrace/top_level.o agent/ftrace/tracer.o
 agent-$(CONFIG_PERF) += agent/perf/attr.o agent/perf/events.o agent/perf/perf.o agent/perf/records.o
-agent-$(CONFIG_PERF) += agent/perf/ring.o agent/target/images.o common/sample_pack.o
+agent-$(CONFIG_PERF) += agent/perf/ring.o common/sample_pack.o
+agent-$(CONFIG_PERF) += agent/target/hotplug.o agent/target/images.o agent/target/jit.o
 agent-$(CONFIG_COMMANDS) += agent/command.o
 agent-$(CONFIG_FLIGHT_RECORDER) += agent/link/flight.o
 agent-$(filter $(CONFIG_FTRACE),$(CONFIG_FLIGHT_RECORDER)) += agent/ftrace/trigger.o

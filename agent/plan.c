@@ -1,7 +1,7 @@
 #include "agent/plan.h"
 
 #include "agent/link/hosts.h"
-#include "agent/session.h"
+#include "agent/session/session.h"
 #include "agent/system/files.h"
 
 #define PLAN_MAX_SIZE MIB

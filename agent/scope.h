@@ -20,3 +20,9 @@ struct scope {
 	struct ids excluded;
 	uint64_t stopped_at; /* 0 while recording */
 };
+
+/* Needs scope_close even when it fails. */
+bool scope_open(struct scope *scope, const struct request *request, tw_Failure *failure);
+void scope_close(struct scope *scope);
+/* Whether it is attached to processes, and all of them have ended. */
+bool scope_has_ended(const struct scope *scope);

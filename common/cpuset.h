@@ -23,6 +23,11 @@ static inline void cpuset_add(struct cpuset *set, int cpu)
 	set->words[cpu / 32] |= UINT32_C(1) << (cpu % 32);
 }
 
+static inline void cpuset_remove(struct cpuset *set, int cpu)
+{
+	set->words[cpu / 32] &= ~(UINT32_C(1) << (cpu % 32));
+}
+
 /* Reads a list such as "0-3, 8". Blank text is the empty set. */
 bool cpuset_parse(struct cpuset *set, const char *list);
 /* False if the list does not fit. */

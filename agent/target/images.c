@@ -8,12 +8,13 @@
 
 #include "agent/link/outbox.h"
 #include "agent/system/files.h"
+#include "agent/target/jit.h"
 #include "agent/target/kernel_files.h"
 #include "common/elf_identity.h"
 
 enum {
 	FILES_MAX = 16384,
-	JIT_PROCESSES_MAX = 1024,
+
 	VDSO_MAX_SIZE = 256 << 10
 };
 
@@ -24,17 +25,9 @@ struct file {
 	int fd;
 };
 
-/* A process with code that belongs to no file. */
-struct jit_process {
-	uint32_t pid, inner_pid;
-	uid_t owner;
-	int tmp; /* its own /tmp, which outlasts it */
-};
-
 static struct {
 	struct file *files;
-	struct jit_process *jits;
-	size_t file_count, jit_count;
+	size_t file_count;
 	bool sent_vdso[2]; /* by whether it is 64-bit */
 } images;
 
@@ -131,56 +124,15 @@ static void note_vdso(const tw_Map *map)
 		kernel_file_send_bytes(KERNEL_FILE(VDSO), (struct bytes){image, size});
 }
 
-static void note_jit(uint32_t pid)
-{
-	struct jit_process process = {.pid = pid, .inner_pid = pid};
-	char status[4096];
-
-	for (size_t i = 0; i < images.jit_count; i++) {
-		if (images.jits[i].pid == pid)
-			return;
-	}
-	if (images.jit_count == JIT_PROCESSES_MAX || !GROW(images.jits, images.jit_count))
-		return;
-	bool running = READ_TEXT(AT_FDCWD, FORMAT("/proc/%u/status", pid), status);
-	char *numbers = strstr(status, "\nNSpid:");
-
-	process.owner = running ? (uid_t)number_after(status, "\nUid:") : geteuid();
-	/* The map is named after the pid that the process sees, which is the last of these. */
-	for (numbers = numbers ? numbers + strlen("\nNSpid:") : NULL; numbers && *numbers == '\t';)
-		process.inner_pid = (uint32_t)strtoul(numbers, &numbers, 10);
-	process.tmp = open(FORMAT("/proc/%u/root/tmp", pid), O_PATH | O_DIRECTORY | O_CLOEXEC);
-	if (process.tmp < 0)
-		process.tmp = open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
-	images.jits[images.jit_count++] = process;
-}
-
 void images_note(const tw_Map *map, const char *path, struct bytes build_id)
 {
 	if (strcmp(path, "[vdso]") == 0)
 		note_vdso(map);
 	else if (starts_with(path, "//anon") || starts_with(path, "[anon") ||
 		 starts_with(path, "/memfd:") || starts_with(path, "/dev/zero"))
-		note_jit(map->pid);
+		jit_note(map->pid);
 	if (path[0] == '/' && (map->inode || build_id.size))
 		note_file(map, path, build_id);
-}
-
-void images_send_jit_maps(void)
-{
-	for (const struct jit_process *jit = images.jits; jit != images.jits + images.jit_count;
-	     jit++) {
-		AUTO_CLOSE int fd = openat(jit->tmp, FORMAT("perf-%u.map", jit->inner_pid),
-					   O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-		struct stat status;
-
-		/* Anyone can put a file in /tmp; only the process's own user speaks for it. */
-		if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
-		    status.st_uid == jit->owner)
-			kernel_file_send_fd(&(tw_KernelFile){.kind = tw_KernelFile_Kind_JIT_MAP,
-							     .pid = jit->pid},
-					    fd);
-	}
 }
 
 int images_open_file(uint32_t index)
@@ -195,10 +147,9 @@ void images_forget(void)
 {
 	for (size_t i = 0; i < images.file_count; i++)
 		close_at(&images.files[i].fd);
-	for (size_t i = 0; i < images.jit_count; i++)
-		close_at(&images.jits[i].tmp);
+	jit_forget();
 	free(images.files);
-	free(images.jits);
+
 	memset(&images, 0, sizeof(images));
 }
 

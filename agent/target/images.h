@@ -11,7 +11,7 @@
 void images_begin(void);
 /* Call before sending the map. build_id is the kernel's, if it gave one in place of the inode. */
 void images_note(const tw_Map *map, const char *path, struct bytes build_id);
-void images_send_jit_maps(void);
+
 /* A new descriptor for a MappedFile, or -1. */
 int images_open_file(uint32_t index);
 void images_forget(void);

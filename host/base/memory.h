@@ -37,6 +37,20 @@ char *format_text(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns
 		(vector)->items[(vector)->count++] = pushed_;                                      \
 	} while (0)
 
+/* The address of an item of a vector that is indexed by a dense number. New items are zero. */
+#define vector_slot(vector, index)                                                                 \
+	({                                                                                         \
+		size_t index_ = (index);                                                           \
+		if (index_ >= (vector)->count) {                                                   \
+			vector_reserve(vector, index_ + 1);                                        \
+			memset((vector)->items + (vector)->count, 0,                               \
+			       (index_ + 1 - (vector)->count) *                                    \
+				       sizeof(__typeof__(*(vector)->items)));                      \
+			(vector)->count = index_ + 1;                                              \
+		}                                                                                  \
+		&(vector)->items[index_];                                                          \
+	})
+
 #define vector_sort(vector, compare)                                                               \
 	((vector)->count ? qsort((vector)->items, (vector)->count,                                 \
 				 sizeof(__typeof__(*(vector)->items)), compare)                    \

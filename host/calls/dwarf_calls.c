@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "host/images/kernel_dwarf.h"
+#include "host/images/kernel/kernel_dwarf.h"
 
 enum {
 	MAX_NESTING = 1024, /* of DIEs: bounds the recursion on a damaged file */

@@ -9,15 +9,6 @@ enum {
 	MAX_CALL_DEPTH = 2048
 };
 
-/* Bits of common_flags. */
-enum {
-	FLAG_IRQS_OFF = 0x01,
-	FLAG_IRQS_UNKNOWN = 0x02,
-	FLAG_HARDIRQ = 0x08,
-	FLAG_SOFTIRQ = 0x10,
-	FLAG_NMI = 0x40,
-};
-
 enum tracer_record_kind {
 	TRACER_UNBOUND,
 	TRACER_OTHER,

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "host/base/vector_slot.h"
 #include "host/calls/nest.h"
 #include "host/calls/records.h"
 #include "host/calls/sites.h"

@@ -2,8 +2,8 @@
 
 #include <poll.h>
 
-#include "host/capture/recorder.h"
 #include "host/capture/session.h"
+#include "host/capture/writer/recorder.h"
 
 enum {
 	CAPTURE_TICK_MS = 50

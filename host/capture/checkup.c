@@ -1,10 +1,10 @@
 #include "host/capture/checkup.h"
 
 #include "common/perf_flags.h"
-#include "host/capture/counter_names.h"
 #include "host/capture/explain.h"
 #include "host/capture/kernel_files.h"
 #include "host/capture/query.h"
+#include "host/capture/request/counter_names.h"
 
 #define NEEDS_ROOT "needs the agent to run as root"
 

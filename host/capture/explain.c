@@ -5,8 +5,8 @@
 #include "host/base/strings.h"
 #include "host/base/text.h"
 #include "host/capture/capture.h"
-#include "host/capture/event_catalog.h"
 #include "host/capture/query.h"
+#include "host/capture/request/event_catalog.h"
 
 const char *explain_perf_error(int code)
 {

@@ -4,9 +4,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "host/base/directories.h"
+#include "host/base/files.h"
 #include "host/base/output.h"
-#include "host/base/whole_file.h"
 
 enum {
 	PART_SIZE = 1 << 20

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "host/capture/event_spec.h"
-#include "host/capture/tracer.h"
+#include "host/capture/request/event_spec.h"
+#include "host/capture/request/tracer.h"
 
 /* What the user asked of one target. Zero means not said. */
 struct target_options {

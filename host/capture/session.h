@@ -1,12 +1,12 @@
 #pragma once
 
 #include "host/base/map.h"
-#include "host/capture/clocks.h"
-#include "host/capture/connection.h"
-#include "host/capture/guest.h"
+#include "host/capture/clocks/clocks.h"
+#include "host/capture/clocks/guest.h"
+#include "host/capture/link/connection.h"
+#include "host/capture/link/transport.h"
 #include "host/capture/messages.h"
-#include "host/capture/request.h"
-#include "host/capture/transport.h"
+#include "host/capture/request/request.h"
 
 /* One target: its link, and the request that runs on it. */
 

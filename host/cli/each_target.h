@@ -1,7 +1,7 @@
 #pragma once
 
 #include "host/base/output.h"
-#include "host/cli/record_options.h"
+#include "host/cli/options/record_options.h"
 
 /* For a command that only asks: reaches the targets, and prints what `show` makes of each. */
 int each_target_show(const struct capture_options *options,

@@ -66,9 +66,8 @@ static bool fetch_image(void *context, const struct target *target, const char *
 	return false;
 }
 
-static int run_view(struct capture *capture, struct view_options *options,
-		    bool (*view)(struct analysis *, void *settings, struct error *), void *settings,
-		    struct error *error)
+static int run_view(struct capture *capture, struct view_options *options, view_function *view,
+		    void *settings, struct error *error)
 {
 	bool strict = options->strict;
 	struct error later;
@@ -94,9 +93,8 @@ static int run_view(struct capture *capture, struct view_options *options,
 							 : capture_command_status(capture);
 }
 
-int live_run(struct record_options *record, struct view_options *options,
-	     bool (*view)(struct analysis *, void *settings, struct error *), void *settings,
-	     struct capture **running, struct error *error)
+int live_run(struct record_options *record, struct view_options *options, view_function *view,
+	     void *settings, struct capture **running, struct error *error)
 {
 	struct capture *capture = capture_open(&record->capture, error);
 

@@ -1,13 +1,12 @@
 #pragma once
 
-#include "host/cli/record_options.h"
-#include "host/cli/view_options.h"
+#include "host/cli/options/record_options.h"
+#include "host/cli/view_run.h"
 
 /*
  * Starts recording as the finished options say, runs the view on the live stream as view_run
  * does, and returns the exit status. *running is set for the view, which may pass it to
  * capture_stop and capture_link_is_down.
  */
-int live_run(struct record_options *record, struct view_options *options,
-	     bool (*view)(struct analysis *, void *settings, struct error *), void *settings,
-	     struct capture **running, struct error *error);
+int live_run(struct record_options *record, struct view_options *options, view_function *view,
+	     void *settings, struct capture **running, struct error *error);

@@ -32,13 +32,6 @@ struct record_needs {
 	struct space_verdict verdicts[SPACE_SLOTS];
 };
 
-#define STATE_AT(states, index)                                                                    \
-	({                                                                                         \
-		while ((states)->count <= (index))                                                 \
-			vector_push(states, NEED_UNKNOWN);                                         \
-		&(states)->items[index];                                                           \
-	})
-
 struct record_needs *record_needs_new(struct session *session, const struct image_options *images)
 {
 	struct record_needs *needs = NEW(struct record_needs);
@@ -64,7 +57,7 @@ static void want(struct record_needs *needs, enum need_state *state)
 
 static bool is_lacking(struct record_needs *needs, const struct mapped_file *file)
 {
-	uint8_t *state = STATE_AT(&needs->file_states, file->index);
+	uint8_t *state = vector_slot(&needs->file_states, file->index);
 
 	if (*state == NEED_UNKNOWN)
 		*state = target_image_is_wanted(needs->session, needs->images, file) ? NEED_LACKING
@@ -133,7 +126,7 @@ static void note_files(struct record_needs *needs, const struct record *record)
 
 static void note_event(struct record_needs *needs, const struct event *event)
 {
-	uint8_t *state = STATE_AT(&needs->event_states, event->index);
+	uint8_t *state = vector_slot(&needs->event_states, event->index);
 
 	if (*state == NEED_SETTLED || !event->format)
 		return;

@@ -32,16 +32,15 @@ struct run {
 
 static bool open_watches(struct run *run, const struct image_options *images, struct error *error)
 {
-	static const struct selection everything = {.call_sites = true};
-
 	vector_for_each(session, &run->capture->sessions) {
 		if ((*session)->number < 0)
 			continue;
 		struct source *source = session_source_new(*session);
-		struct timeline *timeline = timeline_open(&source, 1, &everything, error);
+		struct timeline *timeline = timeline_open(&source, 1, NULL, error);
 
 		if (!timeline)
 			return false;
+		timeline_give_call_sites(timeline);
 		vector_push(&run->watches,
 			    (struct watch){timeline, record_needs_new(*session, images), false});
 	}

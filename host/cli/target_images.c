@@ -5,8 +5,8 @@
 #include "host/base/terminal.h"
 #include "host/base/text.h"
 #include "host/capture/query.h"
-#include "host/images/cache.h"
-#include "host/images/probe.h"
+#include "host/images/find/cache.h"
+#include "host/images/probe/probe.h"
 
 static bool read_file(void *session, const char *path, struct buffer *contents, struct error *error)
 {

@@ -1,12 +1,12 @@
+#include "host/cli/view_run.h"
+
 #include <inttypes.h>
 #include <sys/stat.h>
 
 #include "host/base/terminal.h"
 #include "host/base/text.h"
-#include "host/base/whole_file.h"
 #include "host/cli/command.h"
-#include "host/cli/view_options.h"
-#include "host/images/kernel_enums.h"
+#include "host/images/kernel/kernel_enums.h"
 #include "host/views/call_feed.h"
 #include "host/views/losses.h"
 
@@ -120,15 +120,12 @@ static void start_analysis(struct analysis *analysis, const struct view_options 
 	if (frames)
 		max_stack = call_feed_raise_max_stack(max_stack, frames);
 	analysis_start(analysis, max_stack);
-	if (options->read_everything)
-		analysis_read_everything(analysis);
 	if (frames)
 		call_feed_synthesize(analysis, frames, max_stack);
 }
 
 static int run_analysis(struct analysis *analysis, const struct view_options *options,
-			bool (*view)(struct analysis *, void *, struct error *), void *settings,
-			struct error *error)
+			view_function *view, void *settings, struct error *error)
 {
 	const struct source *first = timeline_input(analysis->timeline, 0)->source;
 	struct output output;
@@ -163,25 +160,8 @@ static int run_analysis(struct analysis *analysis, const struct view_options *op
 	return incomplete && options->strict ? EXIT_STRICT : 0;
 }
 
-/* The images use --kallsyms for stacks; this makes event text use it too. */
-static struct kallsyms *attach_kallsyms(const char *path, struct target *const *targets,
-					size_t count)
-{
-	AUTO(buffer_free) struct buffer text = {0};
-	struct error error;
-
-	if (!path || !read_whole_file(path, &text, &error) || !text.size)
-		return NULL;
-	struct kallsyms *kallsyms = kallsyms_new(buffer_bytes(&text));
-
-	for (size_t i = 0; i < count; i++)
-		formats_set_kallsyms(targets[i]->formats, kallsyms);
-	return kallsyms;
-}
-
 static int run_with_images(struct analysis *analysis, const struct view_options *options,
-			   bool (*view)(struct analysis *, void *, struct error *), void *settings,
-			   struct error *error)
+			   view_function *view, void *settings, struct error *error)
 {
 	size_t count;
 	struct target *const *targets = timeline_targets(analysis->timeline, &count);
@@ -189,20 +169,17 @@ static int run_with_images(struct analysis *analysis, const struct view_options 
 	analysis->images = images_new(&options->images, error);
 	if (!analysis->images)
 		return exit_status_of(error);
-	struct kallsyms *kallsyms = attach_kallsyms(options->images.kallsyms, targets, count);
 	struct kernel_enums *enums =
 		kernel_enums_attach(analysis->images, options->images.vmlinux, targets, count);
 	int status = run_analysis(analysis, options, view, settings, error);
 
 	kernel_enums_free(enums);
-	kallsyms_free(kallsyms);
 	images_free(analysis->images);
 	return status;
 }
 
-int view_run(struct view_options *options, const struct operands *files,
-	     bool (*view)(struct analysis *, void *settings, struct error *), void *settings,
-	     struct error *error)
+int view_run(struct view_options *options, const struct operands *files, view_function *view,
+	     void *settings, struct error *error)
 {
 	struct analysis analysis = {.selection = &options->selection,
 				    .timeline = open_timeline(options, files, error)};
@@ -210,7 +187,5 @@ int view_run(struct view_options *options, const struct operands *files,
 				       : exit_status_of(error);
 
 	timeline_close(analysis.timeline);
-	if (!options->keep)
-		view_options_free(options);
 	return status;
 }

@@ -80,9 +80,7 @@ struct format *formats_add(struct formats *formats, const char *system, struct b
 				  .text = {arena_copy(arena, text.data, text.size), text.size},
 				  .owner = formats,
 				  .details = arena_allocate(arena, sizeof(*format->details))};
-	while (formats->by_id.count <= id)
-		vector_push(&formats->by_id, NULL);
-	formats->by_id.items[id] = format;
+	*vector_slot(&formats->by_id, id) = format;
 	vector_push(&formats->all, format);
 	pthread_mutex_unlock(&formats->lock);
 	return format;
@@ -205,23 +203,16 @@ const struct field *format_field(struct format *format, const char *name)
 	return format_field_named(format, name, strlen(name));
 }
 
-/* Every kernel since 2.6.30 has these two in one place. */
-enum {
-	FLAGS_OFFSET = 2,
-	PREEMPT_COUNT_OFFSET = 3
-};
-
-void format_print_flags(struct format *format, struct bytes event, struct buffer *out)
+void format_print_flags(struct bytes event, struct buffer *out)
 {
 	static const char depth[] = ".123456789abcdef";
-	unsigned flags = event.size > PREEMPT_COUNT_OFFSET ? event.data[FLAGS_OFFSET] : 0;
+	unsigned flags = event.size > PREEMPT_COUNT_OFFSET ? event.data[COMMON_FLAGS_OFFSET] : 0;
 	unsigned count = event.size > PREEMPT_COUNT_OFFSET ? event.data[PREEMPT_COUNT_OFFSET] : 0;
 	unsigned irqs_off = flags & 1, lazy = flags >> 1 & 1, resched = flags >> 2 & 1;
 	unsigned hard = flags >> 3 & 1, soft = flags >> 4 & 1, preempt = flags >> 5 & 1;
 	unsigned nmi = flags >> 6 & 1, softirqs_off = flags >> 7;
 	char *to = buffer_room(out, 5);
 
-	(void)format;
 	to[0] = ".dbD"[irqs_off | softirqs_off << 1];
 	to[1] = ".npNlbLB"[resched | preempt << 1 | lazy << 2];
 	to[2] = ".hsHzZzZ"[hard | soft << 1 | nmi << 2];

@@ -12,6 +12,21 @@ enum field_kind {
 	FIELD_ARRAY
 };
 
+/* Every kernel since 2.6.30 has these two fields in one place. */
+enum {
+	COMMON_FLAGS_OFFSET = 2,
+	PREEMPT_COUNT_OFFSET = 3
+};
+
+/* Bits of common_flags. */
+enum {
+	FLAG_IRQS_OFF = 0x01,
+	FLAG_IRQS_UNKNOWN = 0x02,
+	FLAG_HARDIRQ = 0x08,
+	FLAG_SOFTIRQ = 0x10,
+	FLAG_NMI = 0x40,
+};
+
 struct field {
 	const char *name, *type;
 	uint32_t offset, size, element_size;
@@ -85,4 +100,4 @@ void format_print(struct format *format, struct bytes event, struct buffer *out)
  */
 void format_print_named(struct format *format, struct bytes event, struct buffer *out);
 /* The kernel's irq and preemption column, such as "d..2.". */
-void format_print_flags(struct format *format, struct bytes event, struct buffer *out);
+void format_print_flags(struct bytes event, struct buffer *out);

@@ -220,32 +220,3 @@ bool perf_mmap_parse(const struct perf_record *record, struct perf_mmap *map)
 	map->path = cursor_string(&cursor);
 	return !cursor.overrun;
 }
-
-void perf_attr_name(const tw_PerfAttr *attr, char *name, size_t size)
-{
-	static const char *const hardware[] = {
-		"cycles",
-		"instructions",
-		"cache-references",
-		"cache-misses",
-		"branches",
-		"branch-misses",
-		"bus-cycles",
-		"stalled-cycles-frontend",
-		"stalled-cycles-backend",
-		"ref-cycles",
-	};
-	static const char *const software[] = {
-		"cpu-clock",	    "task-clock",   "page-faults",  "context-switches",
-		"cpu-migrations",   "minor-faults", "major-faults", "alignment-faults",
-		"emulation-faults", "dummy",
-	};
-
-	if (attr->type == PERF_TYPE_HARDWARE && attr->config < ARRAY_SIZE(hardware))
-		copy_text(name, size, hardware[attr->config]);
-	else if (attr->type == PERF_TYPE_SOFTWARE && attr->config < ARRAY_SIZE(software))
-		copy_text(name, size, software[attr->config]);
-	else
-		snprintf(name, size, "pmu%" PRIu32 "/config=%#" PRIx64 "/", attr->type,
-			 attr->config);
-}

@@ -57,6 +57,3 @@ struct perf_mmap {
 };
 
 bool perf_mmap_parse(const struct perf_record *record, struct perf_mmap *map);
-
-/* perf's usual name for a counter, for a file that names none. */
-void perf_attr_name(const tw_PerfAttr *attr, char *name, size_t size);

@@ -2,9 +2,9 @@
 
 #include <elfutils/libdwfl.h>
 
-#include "host/images/debug_info.h"
-#include "host/images/search.h"
-#include "host/images/symbols.h"
+#include "host/images/elf/debug_info.h"
+#include "host/images/elf/symbols.h"
+#include "host/images/find/search.h"
 
 /* What is known of one address of an image, innermost first. Its names are readable. */
 struct location {

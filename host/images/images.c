@@ -3,8 +3,8 @@
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
+#include "host/base/files.h"
 #include "host/base/text.h"
-#include "host/base/whole_file.h"
 #include "host/decode/kallsyms.h"
 #include "host/images/catalog.h"
 #include "host/images/jit.h"

@@ -13,7 +13,7 @@ struct reading {
 struct group_sum {
 	int cpu;
 	bool in_round;
-	struct map readings; /* by thread */
+	struct map readings; /* by descriptor */
 	size_t count;
 	struct counter_value values[];
 };
@@ -154,7 +154,9 @@ bool counters_add_read(struct target *target, const tw_CounterRead *about, struc
 		counters_end_round(target);
 	counters->round_time = about->time;
 	struct group_sum *sum = sum_for(target, leader, about->cpu, &read);
-	struct reading *last = reading_for(&sum->readings, (uint32_t)about->tid, read.count);
+	/* A CPU that came back online has a second descriptor, which only its id tells apart. */
+	uint64_t descriptor = perf_read_value(&read, 0).id << 32 ^ (uint32_t)about->tid;
+	struct reading *last = reading_for(&sum->readings, descriptor, read.count);
 	uint64_t enabled = take_delta(&last->time_enabled, read.time_enabled);
 	uint64_t running = take_delta(&last->time_running, read.time_running);
 

@@ -1,3 +1,4 @@
+#include "host/capture/request/counter_names.h"
 #include "host/model/selector.h"
 #include "host/model/state.h"
 
@@ -26,13 +27,6 @@ static void apply_options(struct target *target, struct event *event, uint32_t r
 static struct event_state *find_tracepoint(const struct target_state *state, uint64_t id)
 {
 	return id < state->events_by_id.count ? state->events_by_id.items[id] : NULL;
-}
-
-static void put_tracepoint(struct target_state *state, uint16_t id, struct event_state *event)
-{
-	while (state->events_by_id.count <= id)
-		vector_push(&state->events_by_id, NULL);
-	state->events_by_id.items[id] = event;
 }
 
 static enum ftrace_stack_kind stack_kind_of(const char *name)
@@ -65,7 +59,7 @@ static struct event_state *add_tracepoint(struct target *target, const char *sys
 		state->slack = STACK_JOIN_WINDOW;
 	if (strcmp(name, "ftrace:print") == 0)
 		event->event.alias = "marker";
-	put_tracepoint(state, (uint16_t)format->id, event);
+	*vector_slot(&state->events_by_id, format->id) = event;
 	return event;
 }
 
@@ -103,7 +97,7 @@ static struct event_state *event_for(struct target *target, struct perf_event *p
 	    (about->attr.sample_type & PERF_SAMPLE_RAW || !about->name[0]))
 		return tracepoint_or_unknown(target, (uint16_t)about->attr.config);
 	if (!about->name[0])
-		perf_attr_name(&about->attr, about->name, sizeof(about->name));
+		counter_name(&about->attr, about->name, sizeof(about->name));
 	return new_event(target, about->name);
 }
 

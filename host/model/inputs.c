@@ -55,9 +55,7 @@ static void add_target(struct inputs *inputs, struct input *input, unsigned numb
 	target->state->max_stack = input->about.recording.max_stack;
 	target->state->source = input->about.source;
 	perf_queue_new(target);
-	while (input->targets.count <= number)
-		vector_push(&input->targets, NULL);
-	input->targets.items[number] = target;
+	*vector_slot(&input->targets, number) = target;
 	vector_push(&inputs->targets, target);
 }
 

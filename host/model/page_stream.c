@@ -3,9 +3,7 @@
 #include "host/sources/page.h"
 
 enum {
-	COMMON_FLAGS_OFFSET = 2,
-	/* Hard interrupt, soft interrupt and NMI. */
-	CONTEXT_FLAGS = 0x08 | 0x10 | 0x40,
+	CONTEXT_FLAGS = FLAG_HARDIRQ | FLAG_SOFTIRQ | FLAG_NMI,
 	COMMON_SIZE = 8
 };
 

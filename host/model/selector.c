@@ -219,11 +219,11 @@ static struct event_verdict *judge(struct selector *selector, const struct event
 
 const struct event_verdict *selector_verdict(struct selector *selector, const struct event *event)
 {
-	while (selector->verdicts.count <= event->index)
-		vector_push(&selector->verdicts, NULL);
-	if (!selector->verdicts.items[event->index])
-		selector->verdicts.items[event->index] = judge(selector, event);
-	return selector->verdicts.items[event->index];
+	struct event_verdict **verdict = vector_slot(&selector->verdicts, event->index);
+
+	if (!*verdict)
+		*verdict = judge(selector, event);
+	return *verdict;
 }
 
 bool verdict_matches(const struct event_verdict *verdict, struct bytes payload, int cpu,

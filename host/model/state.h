@@ -6,6 +6,7 @@
 #include "host/decode/perf.h"
 #include "host/model/clock.h"
 #include "host/model/record.h"
+#include "host/model/spaces.h"
 #include "host/model/tasks.h"
 #include "host/sources/source.h"
 

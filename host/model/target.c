@@ -90,6 +90,7 @@ void target_free(struct target *target)
 
 	events_free(target);
 	spaces_free(target);
+	files_free(target);
 	tasks_free(target);
 	formats_free(target->formats);
 	vector_for_each(kallsyms, &state->all_kallsyms)

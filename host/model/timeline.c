@@ -249,7 +249,7 @@ struct timeline *timeline_open(struct source **sources, size_t count,
 	}
 	timeline->model.selector = selector;
 	timeline->model.from = selector->from;
-	timeline->model.call_sites = selector->selection->call_sites;
+
 	return timeline;
 }
 

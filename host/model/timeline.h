@@ -15,7 +15,6 @@ struct selection {
 	} * events;
 	size_t event_count;
 	const char *time; /* FROM,TO */
-	bool call_sites;  /* as timeline_give_call_sites */
 };
 
 /* The records of one or more sources, in time order. */

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/images/elf_file.h"
+#include "host/images/elf/elf_file.h"
 #include "host/unwind/rule.h"
 
 /*

@@ -3,7 +3,7 @@
 
 #include "host/capture/capture.h"
 #include "host/capture/explain.h"
-#include "host/capture/preamble.h"
+#include "host/capture/writer/preamble.h"
 #include "host/sources/live.h"
 #include "tests/fuzz/sealed_frames.h"
 

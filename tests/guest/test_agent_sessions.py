@@ -118,3 +118,6 @@ def test_tracepoints_are_refused_where_process_ids_are_not_the_kernels(guest, tr
     refusal = tracewire("record", *target, "-e", "syscalls", "--", "true", status=1)
     assert "PID namespace" in refusal.stderr
     assert "page-faults" in tracewire("stat", *target, "--", "true").stdout
+    default = tracewire("record", *target, "--", guest.build("pipeline.c"))
+    assert "without scheduler events" in default.stderr
+    assert "run_round" in tracewire("profile").stdout

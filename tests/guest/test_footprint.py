@@ -2,7 +2,7 @@
 
 import re
 
-from harness import ROOT, build_agent, on, on_boards
+from harness import ROOT, Spec, build_agent, full, on, on_boards
 
 BACKLOG_KIB = 256
 LIMIT_KIB = 4096
@@ -32,3 +32,13 @@ def test_the_minimal_agent_records_ftrace_over_stdio(guest, tracewire):
     tracewire("record", *target, "-e", "sched_switch", "-d", 0.5)
     assert tracewire.jsonl("report", "-e", "sched_switch")
     assert "PERF" in tracewire("record", *target, "-e", "cpu-clock", "-d", 1, status=1).stderr
+
+
+@on("qemu-arm64", full(Spec("qemu-arm64", kernel="6.12-16k")))
+def test_buffers_are_sized_in_bytes_not_pages(guest, tracewire):
+    measure = "cat /sys/kernel/tracing/instances/*/buffer_size_kb /proc/$PPID/smaps"
+    output = tracewire("record", *guest.target, "-a", "-e", "sched,cpu-clock", "--buffer-size",
+                       "1M", "--", "sh", "-c", measure).stdout
+    rings = [int(size) for size in re.findall(r"\[perf_event\]\nSize:\s+(\d+)", output)]
+    assert 1024 <= int(output.split()[0]) <= 1024 + 16
+    assert 1024 <= max(rings) <= 1024 + 16

@@ -76,3 +76,20 @@ def test_sparse_cpus(guest, tracewire):
     assert cpus[offline]["events"] == 0
     for cpu in (idle, offline, possible):
         assert not tracewire.jsonl("report", "--cpu", cpu, "-e", "marker")
+
+
+@on("qemu-arm64", "qemu-arm", full("qemu-x86_64"), full(Spec(kernel="5.10")))
+def test_a_cpu_that_leaves_and_returns_unseen(guest, tracewire):
+    """As in a suspend. The kernel ends that CPU's system-wide events."""
+    online = "/sys/devices/system/cpu/cpu1/online"
+    bounce = f"kill -STOP $PPID; echo 0 >{online}; echo 1 >{online}; kill -CONT $PPID"
+    work = f"taskset 2 {guest.build('pipeline.c')}"
+    tracewire("record", *guest.target, "-a", "-e", "cpu-clock", "--", "sh", "-c",
+              f"{bounce}; sleep 0.5; {work}")
+    records = tracewire.jsonl("report", "--cpu", 1)
+    gap, = (place for place, record in enumerate(records) if record.get("cause") == "late-attach")
+    assert any(record.get("comm") == "pipeline" for record in records[gap:])
+
+    rows = tracewire.jsonl("stat", *guest.target, "-a", "-C", 1, "-e", "cpu-clock", "-I", 50, "--",
+                           "sh", "-c", f"sleep 0.3; {bounce}; sleep 1")
+    assert 1e9 < sum(row.get("raw", 0) for row in rows) < rows[-1]["time"]

@@ -222,6 +222,15 @@ def test_two_programs_at_one_path(guest, tracewire):
     assert order == sorted(order) and set(order) == {"first_work", "second_work"}
 
 
+def test_generated_code_in_a_container(guest, tracewire):
+    """Its map is named after the inner pid, in a /tmp that ends with the container."""
+    program = guest.build("hard_stacks.c")
+    inside = f"cp {program} /run/jitter; mount -t tmpfs none /tmp; /run/jitter jit jit jit"
+    tracewire("record", *guest.target, *SAMPLING, "--", "unshare", "-m", "-p", "-f", "sh", "-c",
+              f"{inside}; rm /run/jitter")
+    assert any("Script::compiled (hot)" in names(sample) for sample in report(tracewire))
+
+
 @on("qemu-x86_64", full("qemu-arm64"))
 def test_the_kernels_frame_pointer_chains(guest, tracewire):
     program = guest.build("hard_stacks.c", "-O0", "-fno-omit-frame-pointer",

@@ -5,7 +5,8 @@ import re
 from harness import ROOT
 
 STAGES = ["common", "host/base", "host/capture", "host/sources", "host/decode", "host/model",
-          "host/images", "host/unwind", "host/calls", "host/views", "host/exports", "host/cli"]
+          "host/images", "host/unwind", "host/calls", "host/schedule", "host/views",
+          "host/exports", "host/cli"]
 
 
 def sources(folder):

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "host/capture/guest.h"
+#include "host/capture/clocks/guest.h"
 #include "tests/unit/unit.h"
 
 /* A clock 100 ppm fast, behind a link that is uneven, jittery and at times congested. */

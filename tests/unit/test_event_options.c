@@ -1,7 +1,7 @@
 /* From the text of -e and the call-graph options to the request that an agent gets. */
 #include "common/perf_flags.h"
-#include "host/capture/plan.h"
-#include "host/capture/pmu.h"
+#include "host/capture/request/plan.h"
+#include "host/capture/request/pmu.h"
 #include "tests/unit/unit.h"
 
 struct parsed {

@@ -319,7 +319,7 @@ TEST(flags_are_the_kernels_letters)
 {
 	AUTO(buffer_free) struct buffer out = {0};
 
-	format_print_flags(NULL, BYTES("\0\0\x3d\x12"), &out);
-	format_print_flags(NULL, BYTES("\0\0\xc8\0"), &out);
+	format_print_flags(BYTES("\0\0\x3d\x12"), &out);
+	format_print_flags(BYTES("\0\0\xc8\0"), &out);
 	CU_ASSERT_STRING_EQUAL(buffer_text(&out), "dNH21b.Z..");
 }

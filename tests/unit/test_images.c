@@ -3,11 +3,11 @@
 #include <stdio.h>
 
 #include "common/elf_identity.h"
-#include "host/base/whole_file.h"
-#include "host/images/cache.h"
+#include "host/base/files.h"
+#include "host/images/elf/lines.h"
+#include "host/images/find/cache.h"
 #include "host/images/image.h"
 #include "host/images/jit.h"
-#include "host/images/lines.h"
 #include "tests/unit/unit.h"
 
 static struct bytes text_bytes(const char *text)

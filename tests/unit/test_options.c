@@ -1,7 +1,7 @@
 #include "common/util.h"
 #include "host/base/quantity.h"
 #include "host/base/suggest.h"
-#include "host/cli/options.h"
+#include "host/cli/options/options.h"
 #include "tests/unit/unit.h"
 
 struct settings {

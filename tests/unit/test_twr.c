@@ -3,10 +3,10 @@
 #include <sys/mman.h>
 #include <xxhash.h>
 
-#include "host/base/whole_file.h"
+#include "host/base/files.h"
 #include "host/capture/messages.h"
-#include "host/capture/twr_index.h"
-#include "host/capture/twr_writer.h"
+#include "host/capture/writer/twr_index.h"
+#include "host/capture/writer/twr_writer.h"
 #include "host/sources/source.h"
 #include "tests/unit/unit.h"
 

@@ -1,6 +1,6 @@
 #include "host/exports/export.h"
 #include "host/cli/command.h"
-#include "host/cli/view_options.h"
+#include "host/cli/view_run.h"
 #include "tables.h"
 
 #define DECLARE(name) extern const struct exporter export_##name;

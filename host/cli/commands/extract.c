@@ -1,5 +1,5 @@
 #include "host/cli/command.h"
-#include "host/cli/record_options.h"
+#include "host/cli/options/record_options.h"
 #include "host/cli/record_run.h"
 
 struct settings {

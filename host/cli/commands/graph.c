@@ -1,8 +1,7 @@
 #include "host/views/graph/graph.h"
 #include "host/cli/command.h"
-#include "host/cli/live_options.h"
 #include "host/cli/live_run.h"
-#include "host/cli/tracer_options.h"
+#include "host/cli/options/tracer_options.h"
 
 #define SYNOPSIS                                                                                   \
 	"tracewire graph [OPTION...] [FILE...]\n"                                                  \
@@ -17,16 +16,6 @@
 	"  tracewire graph --summary --sort self trace.dat\n"                                      \
 	"  tracewire graph -t ssh://root@board --graph exit_mmap --depth 3 -- true\n"
 
-static bool apply_format(void *setting, const char *value, struct error *error)
-{
-	unsigned index;
-
-	if (!option_choice(value, (const char *const[]){"text", "jsonl", NULL}, &index, error))
-		return false;
-	*(bool *)setting = index;
-	return true;
-}
-
 static bool apply_order(void *setting, const char *value, struct error *error)
 {
 	static const char *const orders[] = {
@@ -39,7 +28,7 @@ static bool apply_order(void *setting, const char *value, struct error *error)
 #define GRAPH(member) offsetof(struct graph_settings, member)
 
 static const struct option_row rows[] = {
-	{"format", 0, "KIND", "text (the default) or jsonl", apply_format, GRAPH(jsonl)},
+	{"format", 0, "KIND", "text (the default) or jsonl", option_jsonl, GRAPH(jsonl)},
 	{"no-inline", 0, NULL, "leave inlined callers out, and read no debug information",
 	 option_flag, GRAPH(no_inline)},
 	{"sites", 0, NULL, "show where each call was made", option_flag, GRAPH(show_sites)},

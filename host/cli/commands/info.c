@@ -1,15 +1,10 @@
-#include "host/views/info.h"
+#include "host/views/info/info.h"
 #include "host/cli/command.h"
-#include "host/cli/view_options.h"
+#include "host/cli/view_run.h"
 
 static bool set_format(void *setting, const char *value, struct error *error)
 {
-	unsigned index;
-
-	if (!option_choice(value, (const char *const[]){"text", "json", NULL}, &index, error))
-		return false;
-	*(bool *)setting = index;
-	return true;
+	return option_either(value, "text", "json", setting, error);
 }
 
 static const struct option_row rows[] = {

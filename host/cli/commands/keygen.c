@@ -1,11 +1,11 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "host/base/directories.h"
+#include "host/base/files.h"
 #include "host/base/text.h"
-#include "host/capture/transport.h"
+#include "host/capture/link/transport.h"
 #include "host/cli/command.h"
-#include "host/cli/options.h"
+#include "host/cli/options/options.h"
 
 static bool write_key(const char *path, struct error *error)
 {

@@ -1,7 +1,7 @@
 #include "host/views/profile/profile.h"
 
 #include "host/cli/command.h"
-#include "host/cli/view_options.h"
+#include "host/cli/view_run.h"
 
 static bool option_format(void *setting, const char *value, struct error *error)
 {
@@ -22,12 +22,7 @@ static bool option_key(void *setting, const char *value, struct error *error)
 
 static bool option_sort(void *setting, const char *value, struct error *error)
 {
-	static const char *const orders[] = {"self", "total", NULL};
-	unsigned index = 0;
-	bool known = option_choice(value, orders, &index, error);
-
-	*(bool *)setting = index;
-	return known;
+	return option_either(value, "self", "total", setting, error);
 }
 
 static bool option_percent(void *setting, const char *value, struct error *error)
@@ -72,7 +67,6 @@ static int read_old(const struct view_options *options, struct profile *profile,
 	old.inputs.items = &profile->options.old_file;
 	old.inputs.count = 1;
 	old.output = NULL;
-	old.keep = true;
 	return view_run(&old, NULL, profile_read_old, profile, error);
 }
 

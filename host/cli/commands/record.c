@@ -1,12 +1,12 @@
 #include "host/base/output.h"
 #include "host/base/text.h"
-#include "host/capture/plan.h"
+#include "host/capture/request/plan.h"
 #include "host/cli/command.h"
-#include "host/cli/record_options.h"
+#include "host/cli/options/record_options.h"
+#include "host/cli/options/tracer_options.h"
+#include "host/cli/options/view_options.h"
 #include "host/cli/record_run.h"
 #include "host/cli/target_images.h"
-#include "host/cli/tracer_options.h"
-#include "host/cli/view_options.h"
 
 struct settings {
 	struct record_options record;

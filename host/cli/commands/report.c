@@ -1,6 +1,6 @@
-#include "host/views/report.h"
+#include "host/views/report/report.h"
 #include "host/cli/command.h"
-#include "host/cli/view_options.h"
+#include "host/cli/view_run.h"
 
 static int run(int argc, char **argv, struct error *error)
 {

@@ -1,22 +1,12 @@
 #include "host/views/sched/sched.h"
 
 #include "host/cli/command.h"
-#include "host/cli/view_options.h"
+#include "host/cli/view_run.h"
 
 enum {
 	DEFAULT_WORST = 5,
 	MAX_WORST = 10000
 };
-
-static bool option_format(void *setting, const char *value, struct error *error)
-{
-	static const char *const formats[] = {"text", "jsonl", NULL};
-	unsigned index = 0;
-	bool known = option_choice(value, formats, &index, error);
-
-	*(bool *)setting = index;
-	return known;
-}
 
 static bool option_order(void *setting, const char *value, struct error *error)
 {
@@ -34,7 +24,7 @@ static bool option_worst(void *setting, const char *value, struct error *error)
 }
 
 static const struct option_row rows[] = {
-	{"format", 0, "FORMAT", "text or jsonl", option_format,
+	{"format", 0, "FORMAT", "text or jsonl", option_jsonl,
 	 offsetof(struct sched_options, jsonl)},
 	{"sort", 0, "COLUMN", "order tasks by run, runnable, sleep, latency or switches",
 	 option_order, offsetof(struct sched_options, order)},

@@ -1,10 +1,10 @@
 #include "host/base/quantity.h"
-#include "host/capture/counter_names.h"
 #include "host/capture/explain.h"
+#include "host/capture/request/counter_names.h"
 #include "host/cli/command.h"
-#include "host/cli/record_options.h"
+#include "host/cli/options/record_options.h"
 #include "host/sources/live.h"
-#include "host/views/counter_table.h"
+#include "host/views/stat/counter_table.h"
 
 #define SHORTEST_INTERVAL (10 * MILLISECOND)
 
@@ -27,16 +27,6 @@ static bool apply_interval(void *setting, const char *value, struct error *error
 	       fail_usage(error, "'%s' is not a whole number of milliseconds from 10 up", value);
 }
 
-static bool apply_format(void *setting, const char *value, struct error *error)
-{
-	unsigned choice = 0;
-	bool known =
-		option_choice(value, (const char *const[]){"text", "jsonl", NULL}, &choice, error);
-
-	*(bool *)setting = choice == 1;
-	return known;
-}
-
 static const struct option_row rows[] = {
 	{"interval", 'I', "MS", "print the counts of each interval", apply_interval,
 	 offsetof(struct settings, record.capture.read_interval)},
@@ -44,7 +34,7 @@ static const struct option_row rows[] = {
 	 offsetof(struct settings, runs)},
 	{"per-cpu", 0, NULL, "print each CPU's counts", option_flag,
 	 offsetof(struct settings, record.capture.per_cpu_reads)},
-	{"format", 0, "FORMAT", "text or jsonl", apply_format, offsetof(struct settings, jsonl)},
+	{"format", 0, "FORMAT", "text or jsonl", option_jsonl, offsetof(struct settings, jsonl)},
 	{"output", 'o', "FILE", "print to this file", option_text,
 	 offsetof(struct settings, output)},
 	{"strict", 0, NULL, "exit with 3 if a counter is missing", option_flag,

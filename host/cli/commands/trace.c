@@ -1,8 +1,7 @@
 #include "host/cli/command.h"
-#include "host/cli/live_options.h"
 #include "host/cli/live_run.h"
-#include "host/cli/tracer_options.h"
-#include "host/views/report.h"
+#include "host/cli/options/tracer_options.h"
+#include "host/views/report/report.h"
 
 static int run(int argc, char **argv, struct error *error)
 {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "host/base/json.h"
-#include "host/base/vector_slot.h"
 
 /* What the page reads: a JSON object, then the bulk as varints. data.js is the other side. */
 struct payload {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/capture/twr_writer.h"
+#include "host/capture/writer/twr_writer.h"
 #include "host/exports/export.h"
 #include "host/model/replay.h"
 

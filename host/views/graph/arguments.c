@@ -3,7 +3,6 @@
 #include <bpf/btf.h>
 
 #include "host/base/text.h"
-#include "host/base/vector_slot.h"
 
 enum {
 	MAX_ARGUMENTS = 12

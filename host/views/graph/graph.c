@@ -1,5 +1,5 @@
 #include "host/views/graph/printer.h"
-#include "host/views/report.h"
+#include "host/views/report/report.h"
 
 static void take_tree(void *context, struct calls *calls, const struct call_tree *tree)
 {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "host/base/json.h"
-#include "host/base/vector_slot.h"
 #include "host/views/call_feed.h"
 #include "host/views/graph/arguments.h"
 #include "host/views/graph/graph.h"

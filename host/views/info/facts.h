@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/views/info.h"
+#include "host/views/info/info.h"
 
 /* What is known once every record is read. */
 struct info_facts {

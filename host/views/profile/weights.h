@@ -1,7 +1,7 @@
 #pragma once
 
+#include "host/schedule/schedule.h"
 #include "host/views/analysis.h"
-#include "host/views/schedule/schedule.h"
 
 /*
  * The one place where records become weighted stacks, for profiles, `top` and the exports:

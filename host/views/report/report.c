@@ -59,24 +59,24 @@ static const struct event_labels *make_labels(struct report *report, const struc
 static inline const struct event_labels *
 labels_of(struct report *report, const struct target *target, const struct event *event)
 {
-	while (report->labels.count <= event->index)
-		vector_push(&report->labels, NULL);
-	if (!report->labels.items[event->index])
-		report->labels.items[event->index] = make_labels(report, target, event);
-	return report->labels.items[event->index];
+	const struct event_labels **labels = vector_slot(&report->labels, event->index);
+
+	if (!*labels)
+		*labels = make_labels(report, target, event);
+	return *labels;
 }
 
 static const struct snippet *snippet_of(struct report *report, const struct stack_frame *frame)
 {
-	while (report->frames.count <= frame->id)
-		vector_push(&report->frames, NULL);
-	if (report->frames.items[frame->id])
-		return report->frames.items[frame->id];
+	const struct snippet **snippet = vector_slot(&report->frames, frame->id);
+
+	if (*snippet)
+		return *snippet;
 	if (report->jsonl)
 		report_frame_json(&report->scratch, frame);
 	else
 		report_frame_text(&report->scratch, frame, report->style.colour);
-	return report->frames.items[frame->id] = make_snippet(report);
+	return *snippet = make_snippet(report);
 }
 
 static void add_details(struct report *report, const struct record *record, struct stack stack)

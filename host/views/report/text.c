@@ -252,7 +252,7 @@ static inline void add_line(struct printer *printer, const struct line *line)
 	if (line->type == RECORD_EVENT) {
 		struct format *format = line->labels->event->format;
 
-		format_print_flags(format, line_payload(line), out);
+		format_print_flags(line_payload(line), out);
 		add_time(printer, line->time);
 		printer->scratch.size = 0;
 		format_print_named(format, line_payload(line), &printer->scratch);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/views/schedule/schedule.h"
+#include "host/schedule/schedule.h"
 
 /* Where the time went that a guest believed it had, for one of its tasks or a whole vCPU. */
 struct guest_split {

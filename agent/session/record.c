@@ -1,0 +1,239 @@
+#include "agent/link/flight.h"
+#include "agent/link/hosts.h"
+#include "agent/link/outbox.h"
+#include "agent/session/state.h"
+#include "agent/system/signals.h"
+#include "agent/target/describe.h"
+#include "agent/target/jit.h"
+
+#define ROUND_INTERVAL (40 * MILLISECOND)
+#define IDLE_MARK_INTERVAL (400 * MILLISECOND)
+/* An event is stamped before it can be read, and a virtual CPU may be paused in between. */
+#define MARK_DELAY (100 * MILLISECOND)
+#define DELIVERY_TIME (2 * SECOND)
+
+static void stop(struct session *session)
+{
+	if (session->scope.stopped_at)
+		return;
+	if (HAS_FTRACE(session))
+		ftrace_stop(session->ftrace);
+	if (HAS_PERF(session))
+		perf_stop(session->perf);
+	session->scope.stopped_at = clock_now();
+}
+
+static bool is_over(struct session *session)
+{
+	const tw_Start *start = session->scope.start;
+
+	return hosts_orders()->stop || signals_exiting() || hosts_abandoned() ||
+	       (HAS_COMMAND(session) && session->command.ended) ||
+	       (start->duration && clock_now() - session->started_at >= start->duration);
+}
+
+/* What cannot wait, even for a link that has stalled. */
+static void attend(struct session *session, bool stalled)
+{
+	if (!session->started_at)
+		return;
+	if (HAS_COMMAND(session))
+		command_attend(&session->command, stalled);
+	if (is_over(session))
+		stop(session);
+	else if (HAS_COMMAND(session) &&
+		 (!session->scope.start->hold_command || hosts_orders()->release_command))
+		command_release(&session->command);
+}
+
+void session_attend_while_stalled(void *session)
+{
+	attend(session, true);
+}
+
+static void begin(struct session *session)
+{
+	const struct scope *scope = &session->scope;
+
+	/* Whatever is left to compress and send is done with before it can disturb the trace. */
+	outbox_flush();
+	hosts_begin_session(scope->id, scope->start->reconnect_seconds * SECOND);
+	session->started_cpu_time = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+	uint64_t now = clock_now();
+
+	outbox_send(MESSAGE(started, .time = now, .wall_time = clock_read(CLOCK_REALTIME),
+			    .session = scope->id, .command_pid = (uint32_t)session->command.pid,
+			    .buffer_size = scope->buffer_size,
+			    .backlog_size = HAS_FLIGHT(session) ? session->flight_size
+								: session->backlog_size),
+		    NO_BYTES);
+	if (HAS_FTRACE(session))
+		ftrace_start(session->ftrace);
+	if (HAS_PERF(session))
+		perf_start(session->perf);
+	session->started_at = session->last_mark = now;
+	session->next_round = now + ROUND_INTERVAL;
+	session->next_read =
+		scope->start->read_interval ? now + scope->start->read_interval : UINT64_MAX;
+	outbox_flush();
+}
+
+/* Reads every buffer, through `now` at least. */
+static void collect(struct session *session, uint64_t now)
+{
+	if (HAS_PERF(session))
+		perf_collect(session->perf);
+	if (HAS_FTRACE(session))
+		ftrace_collect(session->ftrace, now);
+}
+
+static void follow_cpus(struct session *session, uint64_t now)
+{
+	struct scope *scope = &session->scope;
+	struct cpuset before = scope->online;
+
+	if (CONFIG_PERF)
+		hotplug_remove_departed(&session->hotplug, &before);
+	describe_online_cpus(&scope->online);
+	if (memcmp(&before, &scope->online, sizeof(before)) == 0)
+		return;
+	tw_Message *message = MESSAGE(cpu_state, .time = now);
+
+	cpuset_format(&scope->online, message->cpu_state.online_cpus,
+		      sizeof(message->cpu_state.online_cpus));
+	outbox_send(message, NO_BYTES);
+	cpuset_for_each(cpu, &scope->online) {
+		if (cpuset_has(&before, cpu))
+			continue;
+		if (HAS_FTRACE(session))
+			ftrace_add_cpu(session->ftrace, cpu);
+		if (HAS_PERF(session) && !scope->stopped_at) {
+			hotplug_watch(&session->hotplug, cpu);
+			perf_add_cpu(session->perf, cpu);
+		}
+	}
+}
+
+static void run_flight_recorder(struct session *session, uint64_t now)
+{
+	const tw_Start *start = session->scope.start;
+	bool ordered = signals_take_fire() || hosts_orders()->fire;
+
+	hosts_orders()->fire = false;
+	if (!session->fired_at) {
+		if (!ordered && !(HAS_FTRACE(session) && ftrace_triggered(session->ftrace)))
+			return;
+		session->fired_at = clock_now();
+		flight_hold();
+		outbox_notice(tw_Notice_Kind_FIRED, 0, 0, "");
+		outbox_flush();
+	} else if (now >= session->fired_at + start->keep_after) {
+		/* The last window goes with the end of the session. */
+		if (++session->windows >= start->trigger_count) {
+			stop(session);
+			return;
+		}
+		if (HAS_FTRACE(session)) {
+			ftrace_rearm(session->ftrace);
+			ftrace_send_names(session->ftrace);
+		}
+		outbox_send_window(session->fired_at, now);
+		session->fired_at = 0;
+	}
+}
+
+static void run_round(struct session *session, uint64_t now)
+{
+	follow_cpus(session, now);
+	collect(session, now);
+	/* A live graph shows a module's functions as soon as it is loaded. */
+	if (REQUEST_FIND(session->scope.request, set_tracer))
+		session_follow_modules(session);
+	if (outbox_last_data() + MARK_DELAY + ROUND_INTERVAL >= session->last_mark ||
+	    now - session->last_mark >= IDLE_MARK_INTERVAL) {
+		outbox_mark(now - MARK_DELAY);
+		session->last_mark = now;
+	}
+	outbox_flush();
+	if (HAS_FLIGHT(session))
+		run_flight_recorder(session, now);
+	if (scope_has_ended(&session->scope))
+		stop(session);
+	session->next_round = now + ROUND_INTERVAL;
+}
+
+/* Sleeps until a buffer is filling, a host speaks or something is due, and reads what woke it. */
+static void wait_for_work(struct session *session)
+{
+	const tw_Start *start = session->scope.start;
+	uint64_t now = clock_now(), due = MIN(session->next_round, session->next_read);
+	struct pollfd *command = session->watched + HOSTS_WATCHED, *perf = command, *ftrace, *end;
+
+	if (start->duration)
+		due = MIN(due, session->started_at + start->duration);
+	if (HAS_COMMAND(session)) {
+		command_watch(&session->command, command);
+		perf += COMMAND_WATCHED;
+	}
+	ftrace = perf + (HAS_PERF(session) ? perf_watch(session->perf, perf, &due) : 0);
+	end = ftrace + (HAS_FTRACE(session) ? ftrace_watch(session->ftrace, ftrace, &due) : 0);
+	hosts_wait(session->watched, (size_t)(end - session->watched), due > now ? due - now : 0);
+	if (HAS_PERF(session))
+		perf_collect_woken(session->perf, perf);
+	if (HAS_FTRACE(session))
+		ftrace_collect_woken(session->ftrace, ftrace);
+}
+
+static void run_until_stopped(struct session *session)
+{
+	if (session->scope.start->extract)
+		stop(session);
+	for (attend(session, false); !session->scope.stopped_at; attend(session, false)) {
+		uint64_t now = clock_now();
+
+		if (HAS_COMMAND(session))
+			command_send_output(&session->command);
+		if (now >= session->next_read) {
+			if (HAS_PERF(session))
+				perf_read_counters(session->perf, now);
+			session->next_read =
+				MAX(session->next_read + session->scope.start->read_interval, now);
+			session->next_round = now;
+		}
+		if (now >= session->next_round)
+			run_round(session, now);
+		if (!session->scope.stopped_at)
+			wait_for_work(session);
+	}
+}
+
+static void send_the_rest(struct session *session)
+{
+	uint64_t end = session->scope.stopped_at;
+
+	follow_cpus(session, end);
+	collect(session, UINT64_MAX);
+	if (HAS_PERF(session))
+		perf_finish(session->perf);
+	if (HAS_FTRACE(session))
+		ftrace_finish(session->ftrace);
+	if (session_has_records(session))
+		session_follow_modules(session);
+	if (CONFIG_PERF && session->scope.start->maps)
+		jit_send_maps();
+	outbox_want_key();
+	outbox_mark(clock_now());
+	if (HAS_FLIGHT(session))
+		outbox_send_window(session->fired_at ? session->fired_at : end, end);
+	/* Turning a tracer off can take seconds, or hang the board: the data goes first. */
+	outbox_notice(tw_Notice_Kind_RESTORING, 0, 0, "");
+	outbox_flush();
+	hosts_deliver(clock_now() + DELIVERY_TIME);
+}
+
+void session_record(struct session *session)
+{
+	begin(session);
+	run_until_stopped(session);
+	send_the_rest(session);
+}

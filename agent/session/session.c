@@ -1,0 +1,71 @@
+#include "agent/session/session.h"
+
+#include "agent/link/hosts.h"
+#include "agent/link/outbox.h"
+#include "agent/session/state.h"
+#include "agent/system/files.h"
+#include "agent/system/undo.h"
+
+static void restore_target(struct session *session)
+{
+	if (HAS_COMMAND(session))
+		command_finish(&session->command, hosts_orders()->stop_signal);
+	if (HAS_PERF(session)) {
+		perf_free(TAKE(session->perf));
+		hotplug_close(&session->hotplug);
+	}
+	if (HAS_FTRACE(session))
+		ftrace_free(TAKE(session->ftrace));
+	undo_session();
+}
+
+/* Taken before anything is freed. The mapped perf rings are the kernel's, and are not counted. */
+static tw_Finished measure_own_use(const struct session *session)
+{
+	char status[4096];
+
+	READ_TEXT(AT_FDCWD, "/proc/self/status", status);
+	return (tw_Finished){
+		.agent_cpu_time = clock_read(CLOCK_PROCESS_CPUTIME_ID) - session->started_cpu_time,
+		.agent_peak_memory =
+			(number_after(status, "\nRssAnon:") + number_after(status, "\nVmExe:")) *
+			KIB};
+}
+
+static void send_finished(const struct session *session, tw_Finished finished)
+{
+	finished.time = session->scope.stopped_at;
+	finished.command_ended = session->command.ended_by_itself;
+	finished.exit_status = session->command.exit_status;
+	finished.command_user_time = session->command.user_time;
+	finished.command_system_time = session->command.system_time;
+	/* Metadata would overtake the command's last output. */
+	outbox_flush();
+	outbox_send(&(tw_Message){.which_body = tw_Message_finished_tag, .finished = finished},
+		    NO_BYTES);
+	outbox_flush();
+}
+
+bool session_run(const struct request *request, tw_Failure *failure)
+{
+	struct session session = {0};
+	tw_Finished finished = {0};
+
+	*failure = (tw_Failure){0};
+	undo_abandoned();
+	bool prepared = session_prepare(&session, request, failure);
+
+	if (prepared) {
+		session_record(&session);
+		finished = measure_own_use(&session);
+	}
+	restore_target(&session);
+	if (prepared)
+		send_finished(&session, finished);
+	outbox_close();
+	free(session.watched);
+	scope_close(&session.scope);
+	if (!hosts_end_session(prepared ? NULL : failure) && prepared)
+		return refuse(failure, tw_Failure_Kind_NO_SESSION, "");
+	return prepared;
+}

@@ -1,0 +1,40 @@
+#include "host/base/files.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "host/base/memory.h"
+
+#define READ_SIZE (64 * KIB)
+
+char *user_cache_directory(void)
+{
+	const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+
+	if (cache && cache[0] == '/')
+		return format_text("%s/tracewire", cache);
+	return home ? format_text("%s/.cache/tracewire", home) : NULL;
+}
+
+bool make_parent_directories(const char *path, struct error *error)
+{
+	AUTO_FREE char *copy = duplicate_text(path);
+
+	for (char *slash = copy; *slash && (slash = strchr(slash + 1, '/'));) {
+		*slash = '\0';
+		if (mkdir(copy, 0700) != 0 && errno != EEXIST)
+			return fail_errno(error, "cannot create %s", copy);
+		*slash = '/';
+	}
+	return true;
+}
+
+bool read_whole_file(const char *path, struct buffer *contents, struct error *error)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t count = -1;
+
+	while (fd >= 0 && (count = read(fd, buffer_room(contents, READ_SIZE), READ_SIZE)) > 0)
+		contents->size += (size_t)count;
+	return count == 0 || fail_errno(error, "cannot read %s", path);
+}

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "host/base/buffer.h"
+
+/* Appends all of a file, also one under /proc that tells no size. */
+bool read_whole_file(const char *path, struct buffer *contents, struct error *error);
+
+/* $XDG_CACHE_HOME/tracewire, or NULL if the user has no home. The caller frees it. */
+char *user_cache_directory(void);
+/* Creates, private to the user, each missing directory above the path's last name. */
+bool make_parent_directories(const char *path, struct error *error);

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "common/wire.pb.h"
+#include "host/base/buffer.h"
+
+/* Sets the type and config for a name such as cycles, LLC-load-misses or r01c2. */
+bool counter_lookup(const char *name, tw_PerfAttr *attr);
+/* perf's usual name for a counter, for a file that names none. */
+void counter_name(const tw_PerfAttr *attr, char *name, size_t size);
+/* Appends the generic counters' names, each ending in NUL. Short forms are left out. */
+void counter_names(struct buffer *names);
+/* The kernel runs these two from a timer, so they tick on any target. */
+bool counter_is_clock(const tw_PerfAttr *attr);

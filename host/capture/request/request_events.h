@@ -1,0 +1,18 @@
+#pragma once
+
+#include "host/capture/request/request.h"
+
+/* What turning one target's events into messages works from. */
+struct request_builder {
+	struct request *request;
+	struct session *session;
+	const struct target_options *target;
+	const struct probe_resolver *resolver;
+	const char *program; /* that uprobes look for libraries through; may be NULL */
+	bool counting, needs_maps;
+	uint64_t max_frequency; /* 0 until asked */
+	struct error *error;
+};
+
+/* Appends the messages for request `number`. */
+bool request_add_event(struct request_builder *builder, uint32_t number);

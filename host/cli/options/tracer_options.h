@@ -1,0 +1,6 @@
+#pragma once
+
+#include "host/cli/options/record_options.h"
+
+/* --graph, --function and what goes with them. The settings are struct record_options. */
+extern const struct option_row tracer_option_rows[];

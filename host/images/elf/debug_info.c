@@ -1,0 +1,334 @@
+#include "host/images/elf/debug_info.h"
+
+#include <dwarf.h>
+
+#include "host/base/map.h"
+#include "host/images/elf/elf_file.h"
+#include "host/images/elf/lines.h"
+
+enum {
+	MAX_NESTING = 1024, /* of DIEs: bounds the recursion on a hostile file */
+	NO_PARENT = -1,
+};
+
+/* A function, or an inlined copy of one. */
+struct scope {
+	Dwarf_Die die;
+	int64_t parent;
+};
+
+struct function {
+	Dwarf_Die die;
+	VECTOR(struct scope) scopes; /* parents first; filled at the first lookup */
+	range_table ranges;	     /* value: the scope */
+};
+
+struct unit {
+	Dwarf_Die die;
+	struct line_table *lines;
+	VECTOR(struct function) functions;
+	range_table ranges; /* value: the function */
+	bool searched_inside_functions;
+};
+
+struct debug_info {
+	Dwarf *dwarf;
+	struct line_sections sections;
+	range_table ranges; /* value: the offset of the unit's DIE */
+	bool all_units_listed;
+	struct map units; /* by that offset */
+	const char *missing_split;
+};
+
+static bool add_die_ranges(range_table *ranges, Dwarf_Die *die, uint64_t value)
+{
+	size_t before = ranges->count;
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+		if (!is_discarded_address(start))
+			ranges_add(ranges, start, end, value);
+	return ranges->count > before;
+}
+
+static void list_units_by_aranges(struct debug_info *info)
+{
+	Dwarf_Aranges *aranges;
+	size_t count;
+
+	if (!info->sections.line.size || dwarf_getaranges(info->dwarf, &aranges, &count) != 0)
+		return;
+	for (size_t i = 0; i < count; i++) {
+		Dwarf_Addr start;
+		Dwarf_Word length;
+		Dwarf_Off unit;
+
+		if (dwarf_getarangeinfo(dwarf_onearange(aranges, i), &start, &length, &unit) == 0 &&
+		    !is_discarded_address(start))
+			ranges_add(&info->ranges, start, start + length, unit);
+	}
+	ranges_sort(&info->ranges);
+}
+
+/* clang and rustc write no .debug_aranges, and may be linked with units that have them. */
+static void list_remaining_units(struct debug_info *info)
+{
+	struct map listed = {0};
+	size_t header_size;
+	Dwarf_Die die;
+
+	vector_for_each(range, &info->ranges)
+		map_put(&listed, range->value, info);
+	for (Dwarf_Off at = 0, next;
+	     dwarf_nextcu(info->dwarf, at, &next, &header_size, NULL, NULL, NULL) == 0; at = next)
+		if (!map_get(&listed, at + header_size) &&
+		    dwarf_offdie(info->dwarf, at + header_size, &die))
+			add_die_ranges(&info->ranges, &die, at + header_size);
+	map_free(&listed, NULL);
+	ranges_sort(&info->ranges);
+	info->all_units_listed = true;
+}
+
+struct debug_info *debug_info_new(Dwarf *dwarf)
+{
+	struct debug_info *info = NEW(struct debug_info);
+	Elf *elf = dwarf_getelf(dwarf);
+
+	info->dwarf = dwarf;
+	info->sections = (struct line_sections){
+		.line = elf_section_bytes(elf, ".debug_line"),
+		.line_str = elf_section_bytes(elf, ".debug_line_str"),
+		.str = elf_section_bytes(elf, ".debug_str"),
+		.big_endian = elf_getident(elf, NULL)[EI_DATA] == ELFDATA2MSB,
+	};
+	list_units_by_aranges(info);
+	return info;
+}
+
+static const char *string_attribute(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static uint64_t number_attribute(Dwarf_Die *die, unsigned name, uint64_t otherwise)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word value;
+
+	return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? value : otherwise;
+}
+
+/* Replaces a skeleton by its split unit, where that is found. */
+static void enter_split_unit(struct debug_info *info, Dwarf_Die *die)
+{
+	const char *name =
+		string_attribute(die, DW_AT_dwo_name) ?: string_attribute(die, DW_AT_GNU_dwo_name);
+	Dwarf_Die split;
+
+	if (!name)
+		return;
+	if (dwarf_cu_info(die->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 && split.addr)
+		*die = split;
+	else if (!info->missing_split)
+		info->missing_split = name;
+}
+
+static bool find_unit_die(struct debug_info *info, uint64_t address, Dwarf_Die *die)
+{
+	const struct range *range = ranges_find(&info->ranges, address);
+
+	if (!range && !info->all_units_listed) {
+		list_remaining_units(info);
+		range = ranges_find(&info->ranges, address);
+	}
+	return range && dwarf_offdie(info->dwarf, range->value, die);
+}
+
+static bool may_hold_functions(int tag, bool thorough)
+{
+	switch (tag) {
+	case DW_TAG_namespace:
+	case DW_TAG_module:
+		return true;
+	case DW_TAG_subprogram:
+	case DW_TAG_lexical_block:
+	case DW_TAG_class_type:
+	case DW_TAG_structure_type:
+	case DW_TAG_union_type:
+	case DW_TAG_enumeration_type:
+		return thorough;
+	default:
+		return false;
+	}
+}
+
+static void list_functions(struct unit *unit, Dwarf_Die *parent, bool thorough, unsigned depth)
+{
+	Dwarf_Die die;
+
+	if (depth > MAX_NESTING || dwarf_child(parent, &die) != 0)
+		return;
+	do {
+		int tag = dwarf_tag(&die);
+
+		if (tag == DW_TAG_subprogram &&
+		    (dwarf_hasattr(&die, DW_AT_low_pc) || dwarf_hasattr(&die, DW_AT_ranges)) &&
+		    add_die_ranges(&unit->ranges, &die, unit->functions.count))
+			vector_push(&unit->functions, (struct function){.die = die});
+		if (may_hold_functions(tag, thorough))
+			list_functions(unit, &die, thorough, depth + 1);
+	} while (dwarf_siblingof(&die, &die) == 0);
+}
+
+static struct unit *unit_at(struct debug_info *info, uint64_t address)
+{
+	Dwarf_Die die;
+
+	if (!find_unit_die(info, address, &die))
+		return NULL;
+
+	struct unit *unit = map_get(&info->units, dwarf_dieoffset(&die));
+
+	if (unit)
+		return unit;
+	unit = NEW(struct unit);
+	map_put(&info->units, dwarf_dieoffset(&die), unit);
+	unit->lines = line_table_read(&info->sections,
+				      number_attribute(&die, DW_AT_stmt_list, UINT64_MAX),
+				      string_attribute(&die, DW_AT_comp_dir));
+	enter_split_unit(info, &die);
+	unit->die = die;
+	list_functions(unit, &unit->die, false, 0);
+	ranges_sort(&unit->ranges);
+	return unit;
+}
+
+static struct function *function_at(struct unit *unit, uint64_t address)
+{
+	const struct range *range = ranges_find(&unit->ranges, address);
+
+	/* Lambdas, local classes and nested functions: few units are worth that walk. */
+	if (!range && !unit->searched_inside_functions) {
+		unit->searched_inside_functions = true;
+		list_functions(unit, &unit->die, true, 0);
+		ranges_sort(&unit->ranges);
+		range = ranges_find(&unit->ranges, address);
+	}
+	return range ? &unit->functions.items[range->value] : NULL;
+}
+
+bool debug_info_function(struct debug_info *info, uint64_t address, Dwarf_Die *die)
+{
+	struct unit *unit = unit_at(info, address);
+	const struct function *function = unit ? function_at(unit, address) : NULL;
+
+	if (function)
+		*die = function->die;
+	return function != NULL;
+}
+
+static void list_scopes(struct function *function, Dwarf_Die *parent, int64_t scope, unsigned depth)
+{
+	Dwarf_Die die;
+
+	if (depth > MAX_NESTING || dwarf_child(parent, &die) != 0)
+		return;
+	do {
+		int tag = dwarf_tag(&die);
+
+		if (tag == DW_TAG_inlined_subroutine) {
+			size_t index = function->scopes.count;
+
+			add_die_ranges(&function->ranges, &die, index);
+			vector_push(&function->scopes, (struct scope){die, scope});
+			list_scopes(function, &die, (int64_t)index, depth + 1);
+		} else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
+			   tag == DW_TAG_catch_block) {
+			list_scopes(function, &die, scope, depth + 1);
+		}
+	} while (dwarf_siblingof(&die, &die) == 0);
+}
+
+static const struct scope *innermost_scope(struct function *function, uint64_t address)
+{
+	if (!function->scopes.count) {
+		vector_push(&function->scopes, (struct scope){function->die, NO_PARENT});
+		list_scopes(function, &function->die, 0, 0);
+		ranges_sort(&function->ranges);
+	}
+
+	const struct range *deepest = ranges_find_highest(&function->ranges, address);
+
+	return &function->scopes.items[deepest ? deepest->value : 0];
+}
+
+static const char *function_name(Dwarf_Die *die)
+{
+	const char *linkage = string_attribute(die, DW_AT_linkage_name)
+				      ?: string_attribute(die, DW_AT_MIPS_linkage_name);
+
+	/* In C a linkage name is an assembler alias, such as glibc's __GI_ ones. */
+	if (linkage && (starts_with(linkage, "_Z") || starts_with(linkage, "_R")))
+		return linkage;
+	return string_attribute(die, DW_AT_name) ?: linkage;
+}
+
+void debug_info_places(struct debug_info *info, uint64_t address, source_places *places)
+{
+	struct unit *unit = unit_at(info, address);
+	struct source_place place = {0};
+
+	if (!unit)
+		return;
+	line_table_find(unit->lines, address, &place.file, &place.line);
+
+	struct function *function = function_at(unit, address);
+
+	if (!function) {
+		vector_push(places, place);
+		return;
+	}
+	for (const struct scope *scope = innermost_scope(function, address);;
+	     scope = &function->scopes.items[scope->parent]) {
+		Dwarf_Die die = scope->die;
+
+		place.function = function_name(&die);
+		place.instance = scope->parent == NO_PARENT ? 0 : dwarf_dieoffset(&die);
+		vector_push(places, place);
+		if (scope->parent == NO_PARENT)
+			return;
+		place.file = line_table_file(unit->lines,
+					     number_attribute(&die, DW_AT_call_file, UINT64_MAX));
+		place.line = (unsigned)number_attribute(&die, DW_AT_call_line, 0);
+	}
+}
+
+const char *debug_info_missing_split(const struct debug_info *info)
+{
+	return info->missing_split;
+}
+
+static void free_unit(void *pointer)
+{
+	struct unit *unit = pointer;
+
+	vector_for_each(function, &unit->functions) {
+		vector_free(&function->scopes);
+		vector_free(&function->ranges);
+	}
+	vector_free(&unit->functions);
+	vector_free(&unit->ranges);
+	line_table_free(unit->lines);
+	free(unit);
+}
+
+void debug_info_free(struct debug_info *info)
+{
+	if (!info)
+		return;
+	map_free(&info->units, free_unit);
+	vector_free(&info->ranges);
+	free(info);
+}

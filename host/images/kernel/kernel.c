@@ -1,0 +1,407 @@
+/* Names come from kallsyms. Lines and inlined frames come from vmlinux and the modules' files. */
+#include "common/elf_identity.h"
+#include "host/base/files.h"
+#include "host/decode/kallsyms.h"
+#include "host/images/catalog.h"
+#include "host/images/kernel/kernel_dwarf.h"
+#include "host/sources/perfdata/file.h"
+
+struct kernel {
+	struct images *images;
+	struct target *target;
+	struct image *vmlinux;
+	bool running, bias_sought, placed;
+	uint64_t bias;
+	struct kallsyms *own_kallsyms; /* this machine's, when it is the one that was recorded */
+	struct map modules;	       /* images, by interned name */
+	struct map chains[2];	       /* by address; the second for return addresses */
+};
+
+/* A place in vmlinux or in a module. */
+struct kernel_site {
+	struct kernel_symbol symbol; /* its name may be NULL */
+	const char *module;	     /* NULL in the kernel proper */
+	struct image *image;	     /* NULL unless its file was found */
+	uint64_t bias;
+};
+
+static struct kallsyms *kallsyms_of(const struct kernel *kernel)
+{
+	struct kallsyms *kallsyms =
+		kernel->images->given_kallsyms ?: kernel->target->kallsyms ?: kernel->own_kallsyms;
+
+	return kallsyms && !kallsyms_hidden(kallsyms) ? kallsyms : NULL;
+}
+
+/* perf.data names one symbol of the kernel, and gives its address as a mapping's offset. */
+static const char *perf_anchor(const struct target *target, uint64_t *address)
+{
+	vector_for_each(mapping, &target->kernel_space.mappings) {
+		if (starts_with(mapping->file->path, KERNEL_IMAGE_NAME) && mapping->offset) {
+			*address = mapping->offset;
+			return mapping->file->path + strlen(KERNEL_IMAGE_NAME);
+		}
+	}
+	return NULL;
+}
+
+static tw_FileIdentity kernel_identity(const struct target *target)
+{
+	tw_FileIdentity identity = {0};
+
+	identity_set_build_id(&identity, (struct bytes){target->about.kernel_build_id.bytes,
+							target->about.kernel_build_id.size});
+	return identity;
+}
+
+/* Only for the same build at the same address on the same machine: in effect, the same boot. */
+static void borrow_own_kallsyms(struct kernel *kernel)
+{
+	AUTO(buffer_free) struct buffer notes = {0};
+	AUTO(buffer_free) struct buffer text = {0};
+	tw_FileIdentity recorded = kernel_identity(kernel->target), own = {0};
+	uint64_t address;
+	const char *anchor = perf_anchor(kernel->target, &address);
+	struct kernel_symbol symbol;
+	struct error ignored;
+
+	if (!anchor || !is_this_machine(&kernel->target->about) ||
+	    !read_whole_file("/sys/kernel/notes", &notes, &ignored))
+		return;
+	identity_set_build_id(&own, elf_notes_build_id(buffer_bytes(&notes), NATIVE_ORDER));
+	if (!identity_equal(&recorded, &own) || !read_whole_file("/proc/kallsyms", &text, &ignored))
+		return;
+	kernel->own_kallsyms = kallsyms_new(buffer_bytes(&text));
+	if (!kallsyms_named(kernel->own_kallsyms, anchor, &symbol) || symbol.address != address)
+		kallsyms_free(TAKE(kernel->own_kallsyms));
+}
+
+/* For a recording without a build-id: all functions that both name must be equally far apart. */
+static bool agrees_with_kallsyms(void *context, const struct elf_file *file)
+{
+	struct kallsyms *kallsyms = kallsyms_of(context);
+	struct symbols symbols = {0};
+	struct kernel_symbol named;
+	size_t agreeing = 0, differing = 0;
+
+	symbols_add(&symbols, file->elf);
+
+	const struct symbol *anchor = symbols_named(&symbols, "_stext");
+
+	if (anchor && kallsyms_named(kallsyms, "_stext", &named)) {
+		uint64_t bias = named.address - anchor->address;
+
+		vector_for_each(symbol, &symbols.all) {
+			if (!symbol->global || !symbol->size)
+				continue;
+			if (kallsyms_at(kallsyms, symbol->address + bias, &named) &&
+			    named.address == symbol->address + bias)
+				agreeing++;
+			else
+				differing++;
+		}
+	}
+	symbols_free(&symbols);
+	/* Some code is outside what kallsyms lists. */
+	return agreeing > 20 * differing;
+}
+
+static void offer_given_vmlinux(struct kernel *kernel, struct wanted_image wanted)
+{
+	const char *path = kernel->images->finder.options->vmlinux;
+	struct found_files *files = &kernel->vmlinux->files;
+
+	/* With nothing to check it against, the user's word stands. */
+	if (!kallsyms_of(kernel))
+		wanted.accept = NULL;
+	found_files_offer(files, &wanted, elf_file_open(path));
+	if (!image_found(kernel->vmlinux))
+		files->mismatch = format_text(
+			"%s is from a different build than the target's kernel (%s%s%s) and was not used",
+			path, kernel->target->about.kernel,
+			wanted.identity.build_id.size ? ", build-id " : "",
+			kernel->vmlinux->build_id.text);
+}
+
+static void find_vmlinux(struct kernel *kernel)
+{
+	const char *release = kernel->target->about.kernel;
+	char *versioned[] = {format_text("/usr/lib/debug/boot/vmlinux-%s", release),
+			     format_text("/usr/lib/debug/lib/modules/%s/vmlinux", release),
+			     format_text("/lib/modules/%s/build/vmlinux", release),
+			     format_text("/boot/vmlinux-%s", release)};
+	const char *paths[] = {versioned[0],	versioned[1], versioned[2], versioned[3],
+			       "/boot/vmlinux", "/vmlinux",   NULL};
+	struct wanted_image wanted = {
+		.target = &kernel->target->about,
+		.path = KERNEL_MODULE_NAME,
+		.identity = kernel_identity(kernel->target),
+		.name = "vmlinux",
+		.usual_paths = paths,
+		.debug_only = true,
+		.accept = agrees_with_kallsyms,
+		.context = kernel,
+	};
+
+	kernel->vmlinux = images_add(kernel->images, kernel->target, &wanted);
+	kernel->vmlinux->in_kernel = true;
+	if (kernel->images->finder.options->vmlinux)
+		offer_given_vmlinux(kernel, wanted);
+	finder_search(&kernel->images->finder, &wanted, &kernel->vmlinux->files);
+	for (size_t i = 0; i < ARRAY_SIZE(versioned); i++)
+		free(versioned[i]);
+}
+
+/* How far KASLR moved the kernel. */
+static bool find_bias(struct kernel *kernel)
+{
+	struct kernel_symbol named;
+	const char *anchor = "_stext";
+
+	if (!kallsyms_named(kallsyms_of(kernel), anchor, &named))
+		anchor = perf_anchor(kernel->target, &named.address);
+
+	const struct symbol *symbol =
+		anchor ? symbols_named(image_symbols(kernel->vmlinux), anchor) : NULL;
+
+	if (symbol)
+		kernel->bias = named.address - symbol->address;
+	return symbol != NULL;
+}
+
+static struct kernel *kernel_of(struct images *images, struct target *target)
+{
+	struct kernel *kernel = map_get(&images->kernels, target->index);
+
+	if (kernel)
+		return kernel;
+	kernel = NEW(struct kernel);
+	kernel->images = images;
+	kernel->target = target;
+	map_put(&images->kernels, target->index, kernel);
+	return kernel;
+}
+
+/* For an address of a record. Before the first, perf.data has not yet told of its kernel. */
+static struct kernel *running_kernel(struct images *images, struct target *target)
+{
+	struct kernel *kernel = kernel_of(images, target);
+
+	if (!kernel->running && !kallsyms_of(kernel))
+		borrow_own_kallsyms(kernel);
+	kernel->running = true;
+	return kernel;
+}
+
+static struct image *vmlinux_of(struct kernel *kernel)
+{
+	if (!kernel->vmlinux)
+		find_vmlinux(kernel);
+	return kernel->vmlinux;
+}
+
+static bool has_vmlinux(struct kernel *kernel)
+{
+	if (!kernel->bias_sought)
+		kernel->placed = image_found(vmlinux_of(kernel)) && find_bias(kernel);
+	kernel->bias_sought = true;
+	return kernel->placed;
+}
+
+void kernel_free(void *pointer)
+{
+	struct kernel *kernel = pointer;
+
+	map_free(&kernel->modules, NULL);
+	map_free(&kernel->chains[0], NULL);
+	map_free(&kernel->chains[1], NULL);
+	kallsyms_free(kernel->own_kallsyms);
+	free(kernel);
+}
+
+const char *kernel_problem(struct images *images, const struct target *target)
+{
+	const struct kernel *kernel = map_get(&images->kernels, target->index);
+
+	if (!kernel || !kernel->running || kallsyms_of(kernel) || kernel->placed)
+		return NULL;
+	if (kernel->vmlinux && image_found(kernel->vmlinux) && !images->given_kallsyms &&
+	    !target->kallsyms)
+		return "functions have no names, because the recording does not say where the kernel was loaded; give --kallsyms";
+	if (images->given_kallsyms || target->kallsyms)
+		return "functions have no names, because the addresses in kallsyms were hidden; record as root, or set the target's kernel.kptr_restrict to 0";
+	return "functions have no names, because the recording has no kernel symbols; give --kallsyms or --vmlinux";
+}
+
+/* perf.data calls a module by its path, or by its name in brackets. */
+static const char *module_of_mapping(struct kernel *kernel, const struct mapping *mapping)
+{
+	const char *base = basename(mapping->file->path);
+
+	base += *base == '[';
+
+	AUTO_FREE char *name = duplicate(base, strcspn(base, ".]"));
+
+	for (char *dash = name; (dash = strchr(dash, '-'));)
+		*dash = '_';
+	return intern_text(&kernel->images->frames.texts, name);
+}
+
+static struct image *module_image(struct kernel *kernel, const char *name,
+				  const struct mapping *mapping)
+{
+	uintptr_t key = (uintptr_t)intern_text(&kernel->images->frames.texts, name);
+	struct image *image = map_get(&kernel->modules, key);
+
+	if (image)
+		return image;
+
+	AUTO_FREE char *bracketed = format_text("[%s]", name);
+	struct wanted_image wanted = {&kernel->target->about, bracketed, .name = name,
+				      .debug_only = true};
+
+	if (mapping)
+		wanted.identity = mapping->file->identity;
+	vector_for_each(file, &kernel->target->kernel_files)
+		if ((*file)->about.kind == tw_KernelFile_Kind_MODULE_NOTES &&
+		    strcmp((*file)->about.name, name) == 0)
+			identity_set_build_id(&wanted.identity,
+					      elf_notes_build_id((*file)->contents,
+								 kernel->target->about.big_endian));
+	image = images_add(kernel->images, kernel->target, &wanted);
+	image->in_kernel = true;
+	if (identity_known(&wanted.identity))
+		finder_search(&kernel->images->finder, &wanted, &image->files);
+	map_put(&kernel->modules, key, image);
+	return image;
+}
+
+/* The kernel places each section of a module separately, so the bias is found for each function. */
+static void place_module(struct kernel *kernel, const struct mapping *mapping, uint64_t address,
+			 struct kernel_site *site)
+{
+	struct image *image = module_image(kernel, site->module, mapping);
+	GElf_Shdr text;
+
+	if (site->symbol.name) {
+		const struct symbol *symbol =
+			symbols_named(image_symbols(image), site->symbol.name);
+
+		if (symbol) {
+			site->image = image;
+			site->bias = site->symbol.address - symbol->address;
+		}
+	} else if (mapping && image_dwarf(image) &&
+		   elf_section(dwarf_getelf(image->dwarf), ".text", &text) &&
+		   address - mapping->start < text.sh_size) {
+		site->image = image;
+		site->bias = mapping->start - text.sh_addr;
+	}
+}
+
+static struct kernel_site site_at(struct kernel *kernel, uint64_t address)
+{
+	const struct mapping *mapping = address_space_find(&kernel->target->kernel_space, address);
+	struct kernel_site site = {0};
+
+	if (mapping && starts_with(mapping->file->path, "[kernel."))
+		mapping = NULL;
+	if (kallsyms_at(kallsyms_of(kernel), address, &site.symbol)) {
+		site.module = site.symbol.module;
+	} else {
+		site.symbol.name = NULL;
+		site.module = mapping ? module_of_mapping(kernel, mapping) : NULL;
+	}
+	if (site.module) {
+		place_module(kernel, mapping, address, &site);
+	} else if (has_vmlinux(kernel)) {
+		site.image = kernel->vmlinux;
+		site.bias = kernel->bias;
+	}
+	return site;
+}
+
+bool images_kernel_symbol(struct images *images, struct target *target, uint64_t address,
+			  struct kernel_symbol *symbol)
+{
+	struct kernel *kernel = running_kernel(images, target);
+
+	if (kallsyms_at(kallsyms_of(kernel), address, symbol))
+		return true;
+
+	struct kernel_site site = site_at(kernel, address);
+	const struct symbol *found =
+		site.image ? symbols_at(image_symbols(site.image), address - site.bias) : NULL;
+
+	if (found)
+		*symbol = (struct kernel_symbol){found->name, site.module,
+						 found->address + site.bias, found->size};
+	return found != NULL;
+}
+
+static bool starts_function(struct kernel *kernel, uint64_t address)
+{
+	struct kernel_symbol symbol;
+
+	return images_kernel_symbol(kernel->images, kernel->target, address, &symbol) &&
+	       symbol.address == address;
+}
+
+static struct inline_chain *make_chain(struct kernel *kernel, uint64_t address, bool is_return)
+{
+	/* The kernel does not mark interrupted frames, but no call returns to a function's start.
+	 */
+	uint64_t inside = address - (is_return && !starts_function(kernel, address));
+	struct kernel_site site = site_at(kernel, inside);
+	const struct location *location =
+		site.image ? image_location(site.image, inside - site.bias) : NULL;
+	AUTO_FREE char *module = site.module ? format_text("[%s]", site.module) : NULL;
+	struct stack_frame base = {
+		.address = address, .module = module ?: KERNEL_MODULE_NAME, .kernel = true};
+
+	if (site.symbol.name) {
+		AUTO_FREE char *name = readable_name(site.symbol.name, true);
+
+		base.function = intern_text(&kernel->images->frames.texts, name);
+		base.function_offset = address - site.symbol.address;
+	} else if (location && location->symbol) {
+		base.function_offset = address - site.bias - location->symbol->address;
+	}
+	return frame_table_chain(&kernel->images->frames, base, location);
+}
+
+struct inline_chain images_kernel_chain(struct images *images, struct target *target,
+					uint64_t address, bool is_return)
+{
+	struct kernel *kernel = running_kernel(images, target);
+	struct inline_chain *chain = map_get(&kernel->chains[is_return], address);
+
+	if (!chain) {
+		chain = make_chain(kernel, address, is_return);
+		map_put(&kernel->chains[is_return], address, chain);
+	}
+	return *chain;
+}
+
+bool images_kernel_dwarf(struct images *images, struct target *target, uint64_t address,
+			 struct kernel_dwarf *found)
+{
+	struct kernel_site site = site_at(running_kernel(images, target), address);
+
+	if (!site.image || !image_debug_info(site.image))
+		return false;
+	found->bias = site.bias;
+	return debug_info_function(site.image->debug_info, address - site.bias, &found->function);
+}
+
+Dwarf *images_vmlinux_dwarf(struct images *images, struct target *target)
+{
+	return image_dwarf(vmlinux_of(kernel_of(images, target)));
+}
+
+struct bytes images_vmlinux_section(struct images *images, struct target *target, const char *name)
+{
+	const struct elf_file *file = vmlinux_of(kernel_of(images, target))->files.debug;
+
+	return file ? elf_section_bytes(file->elf, name) : (struct bytes){0};
+}

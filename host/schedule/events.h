@@ -1,0 +1,48 @@
+#pragma once
+
+#include "host/model/record.h"
+
+enum sched_event_kind {
+	SCHED_EVENT_NONE,
+	SCHED_EVENT_SWITCH,
+	SCHED_EVENT_WAKE,
+	SCHED_EVENT_WAKE_NEW,
+	SCHED_EVENT_MIGRATE,
+	SCHED_EVENT_IRQ_ENTRY,
+	SCHED_EVENT_IRQ_EXIT,
+	SCHED_EVENT_SOFTIRQ_ENTRY,
+	SCHED_EVENT_SOFTIRQ_EXIT,
+	SCHED_EVENT_GUEST_ENTRY,
+	SCHED_EVENT_GUEST_EXIT
+};
+
+enum task_state {
+	TASK_UNKNOWN,
+	TASK_RUNNING,
+	TASK_WAITING, /* runnable, for a CPU */
+	TASK_SLEEPING,
+	TASK_BLOCKED, /* uninterruptible */
+	TASK_DEAD,
+	TASK_STATE_COUNT
+};
+
+/* What a record means to the scheduler, whatever the kernel and architecture. */
+struct sched_event {
+	enum sched_event_kind kind;
+	int tid;	       /* switched out, woken or moved */
+	int next_tid;	       /* switched in */
+	enum task_state state; /* of the task switched out */
+	int cpu;	       /* that a woken task is queued on, or a moved one leaves */
+	bool in_irq, in_softirq;
+	const char *name; /* of the interrupt or the exit's reason; interned */
+};
+
+/* All zero is ready. */
+struct sched_decoder {
+	VECTOR(struct sched_binding *) by_event;
+	struct interner names;
+};
+
+enum sched_event_kind sched_event_kind(const struct event *event);
+struct sched_event sched_decode(struct sched_decoder *decoder, const struct record *record);
+void sched_decoder_free(struct sched_decoder *decoder);
