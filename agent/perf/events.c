@@ -84,9 +84,15 @@ static bool connect_to_ring(struct perf *perf, const struct event *event, int fd
 /* Gives up one thing that the kernel may lack or forbid. False if nothing is left to give up. */
 static bool relax(tw_PerfAttr *attr, int refusal)
 {
-	if ((refusal == EACCES || refusal == EPERM) && attr->type != PERF_TYPE_TRACEPOINT &&
+	bool denied = refusal == EACCES || refusal == EPERM;
+
+	if (denied && attr->type != PERF_TYPE_TRACEPOINT &&
 	    !(attr->flags & (ATTR_EXCLUDE_KERNEL | ATTR_EXCLUDE_USER)))
 		attr->flags |= ATTR_EXCLUDE_KERNEL | ATTR_EXCLUDE_HV;
+	/* Newer kernels deny an ordinary user kernel frames, even of samples that have none. */
+	else if (denied && attr->flags & ATTR_EXCLUDE_KERNEL &&
+		 !(attr->flags & ATTR_EXCLUDE_CALLCHAIN_KERNEL))
+		attr->flags |= ATTR_EXCLUDE_CALLCHAIN_KERNEL;
 	else if (refusal == EINVAL && attr->flags & ATTR_BUILD_ID)
 		attr->flags &= ~ATTR_BUILD_ID;
 	else if (refusal == EINVAL && attr->flags & ATTR_INHERIT &&

@@ -1,8 +1,9 @@
 DEBIAN_ARCH = riscv64
 DEBIAN_SUITE = trixie
 TOOLCHAIN = riscv64-linux-gnu
-PACKAGES = qemu-system-misc gcc-riscv64-linux-gnu libc6-dev-riscv64-cross
+PACKAGES = gcc-riscv64-linux-gnu libc6-dev-riscv64-cross
 QEMU = qemu-system-riscv64 -M virt
+QEMU_PACKAGE = qemu-system-riscv
 VIRTIO = device
 CONSOLE = ttyS0
 KERNEL_FLAVOUR = riscv64

@@ -2,7 +2,6 @@ DEBIAN_ARCH = s390x
 TOOLCHAIN = s390x-linux-gnu
 PACKAGES = gcc-s390x-linux-gnu libc6-dev-s390x-cross
 QEMU = qemu-system-s390x -M s390-ccw-virtio
-# Under QEMU 7.2, Linux 6.12 computes wrong TCP checksums, so this board fetches a newer one.
 QEMU_PACKAGE = qemu-system-s390x
 VIRTIO = ccw
 CONSOLE = ttysclp0

@@ -2,7 +2,6 @@ DEBIAN_ARCH = amd64
 TOOLCHAIN = x86_64-linux-gnu
 PACKAGES = gcc
 QEMU = qemu-system-x86_64 -M q35 -cpu max
-# Under QEMU 7.2, a CPU can miss that another has patched a tracepoint, and the kernel panics.
 QEMU_PACKAGE = qemu-system-x86
 VIRTIO = pci
 CONSOLE = ttyS0

@@ -40,11 +40,11 @@ class Board:
     toolchain: str
     packages: str
     qemu: str
+    qemu_package: str
     virtio: str
     console: str
     kernel_flavour: str
     debian_suite: str = default_suite()
-    qemu_package: str = ""
     cmdline: str = ""
     kernel: str = "6.12"
     kernel_suite: str = ""
@@ -62,9 +62,8 @@ class Board:
         return Archive(self.debian_suite, self.debian_arch)
 
     def qemu_command(self) -> list[str]:
+        """Under Debian 12's own QEMU, a CPU can miss that another has patched the kernel's code."""
         program, *arguments = self.qemu.split()
-        if not self.qemu_package:
-            return [program, *arguments]
         suite = "bookworm-backports" if default_suite() == "bookworm" else default_suite()
         tree = Archive(suite, "amd64").tree([self.qemu_package])
         return [*command_in(tree, program), "-L", f"{tree}/usr/share/qemu",

@@ -168,8 +168,8 @@ class Guest:
             f"share{index} {mode}{',cache=loose' if mode == 'ro' else ''} {mount_point}\n"
             for index, (_, mount_point, mode) in enumerate(self._shares())).encode()
         initramfs = write_initramfs(self.work, self.root, self.kernel, files)
-        cmdline = (f"console={self.board.console} quiet panic=-1 mitigations=off cryptomgr.notests "
-                   f"{self.board.cmdline} {self.spec.cmdline}")
+        cmdline = (f"console={self.board.console} quiet panic=-1 oops=panic mitigations=off "
+                   f"cryptomgr.notests {self.board.cmdline} {self.spec.cmdline}")
         console = "stdio,signal=off" if interactive else "null"
         self._control, theirs = socket.socketpair()
         with theirs, open(self.work / "qemu.log", "w") as log:

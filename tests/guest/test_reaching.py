@@ -157,6 +157,7 @@ def test_doctor_tells_whether_counters_tick(guest, tracewire):
     assert any("CONFIG_FUNCTION_GRAPH_RETADDR" in line for line in lines)
 
 
+@on(Spec(), Spec(kernel="7.3"))
 def test_without_root_what_is_allowed_still_works(guest, tracewire):
     program = guest.build("pipeline.c")
     guest.state()
