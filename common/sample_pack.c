@@ -244,11 +244,15 @@ size_t sample_pack(struct sample_packer *packer, struct bytes record,
 
 static uint64_t take_literal(struct cursor *in, const struct span *span, size_t i, unsigned token)
 {
-	struct bytes bytes = cursor_bytes(in, (token & 7) < WHOLE_WORD ? token & 7 : WORD);
-	uint64_t zigzag = 0;
+	unsigned size = (token & 7) < WHOLE_WORD ? token & 7 : WORD;
+	uint8_t last[WORD] = {0};
+	/* One load, whatever the size: a loop over the bytes is mispredicted. */
+	uint64_t zigzag =
+		load_u64(cursor_left(in) >= WORD ? in->at : memcpy(last, in->at, cursor_left(in)),
+			 LITTLE_ENDIAN_ORDER);
 
-	while (bytes.size)
-		zigzag = zigzag << 8 | bytes.data[--bytes.size];
+	cursor_skip(in, size);
+	zigzag &= size < WORD ? (UINT64_C(1) << 8 * size) - 1 : UINT64_MAX;
 	return literal_base(span, i, token >> 3 & 7) + (zigzag >> 1 ^ -(zigzag & 1));
 }
 
@@ -328,8 +332,9 @@ static bool shape_fits(const uint64_t *shape)
 	return words <= RECORD_WORDS;
 }
 
-size_t sample_unpack(struct sample_packer *packer, struct cursor *chunk,
-		     uint8_t record[PERF_RECORD_MAX_SIZE])
+/* Flattened: for a short record, passing spans around cost as much as decoding them. */
+__attribute__((flatten)) size_t sample_unpack(struct sample_packer *packer, struct cursor *chunk,
+					      uint8_t record[PERF_RECORD_MAX_SIZE])
 {
 	uint64_t *shape = packer->recent.shape;
 	uint8_t *out = record;

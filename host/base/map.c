@@ -40,7 +40,7 @@ void *map_remove(struct map *map, uint64_t key)
 
 	/* Later keys of the same run move up, so that no probe ends early. */
 	for (size_t at = (hole + 1) & mask; map->slots[at].value; at = (at + 1) & mask) {
-		if (((at - hash_mix(map->slots[at].key)) & mask) >= ((at - hole) & mask)) {
+		if (((at - map_home(map, map->slots[at].key)) & mask) >= ((at - hole) & mask)) {
 			map->slots[hole] = map->slots[at];
 			hole = at;
 		}

@@ -11,17 +11,25 @@ struct map {
 	size_t count, capacity;
 };
 
+#define GOLDEN_RATIO_64 UINT64_C(0x9e3779b97f4a7c15)
+
 static inline uint64_t hash_mix(uint64_t value)
 {
-	unsigned __int128 product = (unsigned __int128)value * UINT64_C(0x9e3779b97f4a7c15);
+	unsigned __int128 product = (unsigned __int128)value * GOLDEN_RATIO_64;
 
 	return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+/* The product's top bits, which give neighbouring keys, such as thread ids, a slot each. */
+static inline size_t map_home(const struct map *map, uint64_t key)
+{
+	return key * GOLDEN_RATIO_64 >> __builtin_clzll(map->capacity - 1);
 }
 
 /* The slot that holds the key, or the free one that would. The map must have slots. */
 static inline struct map_slot *map_probe(const struct map *map, uint64_t key)
 {
-	size_t mask = map->capacity - 1, at = hash_mix(key) & mask;
+	size_t mask = map->capacity - 1, at = map_home(map, key);
 
 	while (map->slots[at].value && map->slots[at].key != key)
 		at = (at + 1) & mask;

@@ -98,6 +98,7 @@ struct block *block_new(size_t size)
 	struct block *block = reallocate(NULL, 1, sizeof(*block) + size);
 
 	block->references = 1;
+	block->holds = 0;
 	block->size = size;
 	return block;
 }

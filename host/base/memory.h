@@ -79,6 +79,7 @@ void arena_free(struct arena *arena);
 /* Bytes shared between a source and the records that point into them, on any thread. */
 struct block {
 	_Atomic size_t references;
+	size_t holds;
 	size_t size;
 	_Alignas(16) uint8_t data[];
 };
@@ -87,3 +88,15 @@ struct block *block_new(size_t size); /* not zeroed */
 /* Both take NULL. */
 struct block *block_retain(struct block *block);
 void block_release(struct block *block);
+
+/* The same for one thread alone, without an atomic operation for each record. */
+static inline struct block *block_hold(struct block *block)
+{
+	return block && !block->holds++ ? block_retain(block) : block;
+}
+
+static inline void block_drop(struct block *block)
+{
+	if (block && !--block->holds)
+		block_release(block);
+}

@@ -85,7 +85,7 @@ struct stream *page_stream_add(struct target *target, const struct piece *piece)
 		stream->first_run = 0;
 	}
 	vector_push(&stream->runs,
-		    (struct page_run){piece->bytes, piece->page_size, block_retain(piece->block)});
+		    (struct page_run){piece->bytes, piece->page_size, block_hold(piece->block)});
 	return &stream->stream;
 }
 
@@ -313,7 +313,7 @@ static void free_stream(void *pointer)
 	struct page_stream *stream = pointer;
 
 	for (size_t i = stream->first_run; i < stream->runs.count; i++)
-		block_release(stream->runs.items[i].block);
+		block_drop(stream->runs.items[i].block);
 	vector_free(&stream->runs);
 	buffer_free(&stream->callchain);
 	free(stream);

@@ -43,7 +43,7 @@ void perf_queue_free(struct target *target)
 	free(target->state->perf_queue);
 }
 
-static void add_entry(struct target *target, struct queue_entry entry)
+static inline void add_entry(struct target *target, struct queue_entry entry)
 {
 	struct target_state *state = target->state;
 
@@ -56,7 +56,8 @@ static void add_entry(struct target *target, struct queue_entry entry)
 
 static void add_copy(struct target *target, struct queue_entry entry, const void *data, size_t size)
 {
-	entry.block = block_new(size);
+	entry.block = block_hold(block_new(size));
+	block_release(entry.block);
 	entry.data = memcpy(entry.block->data, data, size);
 	add_entry(target, entry);
 }
@@ -198,7 +199,7 @@ static void add_record(struct target *target, const struct piece *piece,
 	default:
 		return add_lost_record(target, raw, &origin, piece->tracking);
 	}
-	block_retain(entry.block);
+	block_hold(entry.block);
 	add_entry(target, entry);
 }
 

@@ -66,7 +66,7 @@ void sorted_queue_settle(struct sorted_queue *queue)
 void sorted_queue_free(struct sorted_queue *queue)
 {
 	for (size_t i = queue->first; i < queue->entries.count; i++)
-		block_release(queue->entries.items[i].block);
+		block_drop(queue->entries.items[i].block);
 	vector_free(&queue->entries);
 	vector_free(&queue->spare);
 }

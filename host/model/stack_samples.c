@@ -61,7 +61,7 @@ void stack_samples_add(struct target *target, const struct perf_event *perf,
 	}
 	vector_push(&cpu->samples,
 		    (struct stack_sample){clock_to_common(&state->clock, origin->time), origin->tid,
-					  perf, *raw, block_retain(block)});
+					  perf, *raw, block_hold(block)});
 }
 
 static size_t first_from(const struct cpu_samples *cpu, uint64_t time)
@@ -164,7 +164,7 @@ static void drop_front(struct cpu_samples *cpu, size_t count)
 	if (!count)
 		return;
 	for (size_t i = 0; i < count; i++)
-		block_release(cpu->samples.items[i].block);
+		block_drop(cpu->samples.items[i].block);
 	cpu->samples.count -= count;
 	memmove(cpu->samples.items, cpu->samples.items + count,
 		cpu->samples.count * sizeof(struct stack_sample));

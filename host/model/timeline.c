@@ -80,7 +80,7 @@ static void wake_streams(struct timeline *timeline)
 static void release_retired(struct model *model)
 {
 	vector_for_each(block, &model->retired)
-		block_release(*block);
+		block_drop(*block);
 	model->retired.count = 0;
 }
 

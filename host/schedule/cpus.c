@@ -1,15 +1,15 @@
 /* What each CPU did, and who is to blame for a wait. */
 #include "host/schedule/state.h"
 
-static const struct activity unknown = {ACTIVITY_UNKNOWN, NULL, "unknown"};
+static const struct activity unknown = {ACTIVITY_UNKNOWN, .name = "unknown"};
 
 struct activity cpu_activity(const struct tracked_cpu *cpu)
 {
 	if (!cpu->known)
 		return unknown;
 	if (!cpu->task)
-		return (struct activity){ACTIVITY_IDLE, NULL, "idle"};
-	return (struct activity){ACTIVITY_TASK, &cpu->task->about, NULL};
+		return (struct activity){ACTIVITY_IDLE, .name = "idle"};
+	return (struct activity){ACTIVITY_TASK, .task = &cpu->task->about};
 }
 
 void cpu_tell(struct schedule *schedule, const struct machine *machine, struct tracked_cpu *cpu,
@@ -45,7 +45,7 @@ static void tell_softirq(struct schedule *schedule, const struct machine *machin
 		return;
 	cpu_tell(schedule, machine, cpu, cpu_activity(cpu), cpu->softirq.since);
 	cpu_tell(schedule, machine, cpu,
-		 (struct activity){ACTIVITY_SOFTIRQ, NULL, cpu->softirq.name}, until);
+		 (struct activity){ACTIVITY_SOFTIRQ, .name = cpu->softirq.name}, until);
 }
 
 void cpu_end_softirq(struct schedule *schedule, const struct machine *machine,
@@ -62,7 +62,7 @@ void cpu_end_irq(struct schedule *schedule, const struct machine *machine, struc
 		return;
 	tell_softirq(schedule, machine, cpu, cpu->irq.since);
 	cpu_tell(schedule, machine, cpu, cpu_activity(cpu), cpu->irq.since);
-	cpu_tell(schedule, machine, cpu, (struct activity){ACTIVITY_IRQ, NULL, cpu->irq.name},
+	cpu_tell(schedule, machine, cpu, (struct activity){ACTIVITY_IRQ, .name = cpu->irq.name},
 		 time);
 	cpu->irq.name = NULL;
 }
@@ -100,7 +100,7 @@ void schedule_blame(const struct schedule *schedule, const struct task_span *wai
 
 void activity_add_name(struct buffer *out, struct activity activity)
 {
-	if (activity.task)
+	if (activity.kind == ACTIVITY_TASK)
 		buffer_printf(out, "%s-%d", activity.task->comm, activity.task->tid);
 	else
 		buffer_add_text(out, activity.name ? activity.name : unknown.name);

@@ -143,38 +143,38 @@ static enum task_state state_after_switch(const struct sched_binding *binding, u
 	return TASK_SLEEPING;
 }
 
-struct sched_event sched_decode(struct sched_decoder *decoder, const struct record *record)
+void sched_decode(struct sched_decoder *decoder, const struct record *record,
+		  struct sched_event *event)
 {
 	struct sched_binding *binding = binding_of(decoder, record->event);
 	uint64_t values[MAX_FIELDS] = {0};
 
 	if (!binding->rule || !record->payload.size)
-		return (struct sched_event){.kind = SCHED_EVENT_NONE};
+		return;
 	for (size_t i = 0; i < MAX_FIELDS && binding->fields[i]; i++)
 		values[i] = field_number(binding->fields[i], record->payload);
-	struct sched_event event = {.kind = binding->rule->kind, .tid = (int)values[0]};
-
-	switch (event.kind) {
+	event->kind = binding->rule->kind;
+	event->tid = (int)values[0];
+	switch (event->kind) {
 	case SCHED_EVENT_SWITCH:
-		event.next_tid = (int)values[1];
-		event.state = state_after_switch(binding, values[2]);
+		event->next_tid = (int)values[1];
+		event->state = state_after_switch(binding, values[2]);
 		break;
 	case SCHED_EVENT_WAKE:
 	case SCHED_EVENT_WAKE_NEW:
 	case SCHED_EVENT_MIGRATE:
-		event.cpu = (int)values[1];
-		event.in_irq = values[2] & FLAG_HARDIRQ;
-		event.in_softirq = values[2] & FLAG_SOFTIRQ;
+		event->cpu = (int)values[1];
+		event->in_irq = values[2] & FLAG_HARDIRQ;
+		event->in_softirq = values[2] & FLAG_SOFTIRQ;
 		break;
 	case SCHED_EVENT_IRQ_ENTRY:
 	case SCHED_EVENT_SOFTIRQ_ENTRY:
 	case SCHED_EVENT_GUEST_EXIT:
-		event.name = name_of(decoder, binding, values[0] ^ values[1] << 32, record);
+		event->name = name_of(decoder, binding, values[0] ^ values[1] << 32, record);
 		break;
 	default:
 		break;
 	}
-	return event;
 }
 
 void sched_decoder_free(struct sched_decoder *decoder)

@@ -44,5 +44,7 @@ struct sched_decoder {
 };
 
 enum sched_event_kind sched_event_kind(const struct event *event);
-struct sched_event sched_decode(struct sched_decoder *decoder, const struct record *record);
+/* Leaves `event`, which must be zero, as it is for a record of no concern. */
+void sched_decode(struct sched_decoder *decoder, const struct record *record,
+		  struct sched_event *event);
 void sched_decoder_free(struct sched_decoder *decoder);

@@ -228,16 +228,17 @@ static struct activity waker_of(struct schedule *schedule, struct machine *machi
 				const struct sched_event *event)
 {
 	if (event->in_irq)
-		return (struct activity){ACTIVITY_IRQ, NULL,
-					 cpu->irq.name ? cpu->irq.name : "an interrupt"};
+		return (struct activity){ACTIVITY_IRQ,
+					 .name = cpu->irq.name ? cpu->irq.name : "an interrupt"};
 	if (event->in_softirq)
-		return (struct activity){ACTIVITY_SOFTIRQ, NULL,
-					 cpu->softirq.name ? cpu->softirq.name : "a softirq"};
+		return (struct activity){ACTIVITY_SOFTIRQ, .name = cpu->softirq.name
+									   ? cpu->softirq.name
+									   : "a softirq"};
 	const struct tracked_task *task =
 		cpu->known ? cpu->task : task_of(schedule, machine, record->tid);
 
-	return task ? (struct activity){ACTIVITY_TASK, &task->about, NULL}
-		    : (struct activity){ACTIVITY_IDLE, NULL, "idle"};
+	return task ? (struct activity){ACTIVITY_TASK, .task = &task->about}
+		    : (struct activity){ACTIVITY_IDLE, .name = "idle"};
 }
 
 static void add_wake(struct schedule *schedule, struct machine *machine,
@@ -357,7 +358,7 @@ bool schedule_add(struct schedule *schedule, const struct record *record)
 		return false;
 	}
 	if (record->type == RECORD_EVENT)
-		event = sched_decode(&schedule->decoder, record);
+		sched_decode(&schedule->decoder, record, &event);
 	if (!machine && !event.kind && record->type != RECORD_LOST)
 		return true;
 	if (!machine)

@@ -23,11 +23,13 @@ enum activity_kind {
 	ACTIVITY_KIND_COUNT
 };
 
-/* What occupies a CPU. Equal activities have equal members. */
+/* What occupies a CPU. It fits two registers, since every event passes several around. */
 struct activity {
 	enum activity_kind kind;
-	const struct sched_task *task;
-	const char *name; /* of all but a task */
+	union {
+		const struct sched_task *task;
+		const char *name; /* of all but a task; equal names have one address */
+	};
 };
 
 /* Spans are cut to the selected time. Those of one CPU come in order and do not overlap. */

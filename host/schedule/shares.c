@@ -5,7 +5,7 @@ void shares_add(struct shares *shares, struct activity activity, uint64_t time)
 	if (!time)
 		return;
 	vector_for_each(share, &shares->list) {
-		if (share->activity.task == activity.task &&
+		if (share->activity.kind == activity.kind &&
 		    share->activity.name == activity.name) {
 			share->time += time;
 			return;

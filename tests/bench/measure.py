@@ -16,7 +16,7 @@ Command = Sequence[object]
 TRACEWIRE = BUILD / "host/tracewire"
 HEADING = "| Job | Input | tracewire | Peer | Ratio | Goal |\n|---|---|--:|--:|--:|---|"
 # Short commands are repeated until their medians are as steady as those of long ones.
-FEWEST_RUNS, MOST_RUNS, SECONDS_PER_ROW = 3, 21, 3.0
+FEWEST_RUNS, MOST_RUNS, SECONDS_PER_ROW = 5, 21, 3.0
 
 
 @dataclass(frozen=True)

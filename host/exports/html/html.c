@@ -49,10 +49,14 @@ static void add_cpu_span(void *context, const struct cpu_span *span)
 	struct report *report = context;
 	struct activity activity = span->activity;
 
-	if (activity.kind != ACTIVITY_IDLE && activity.kind != ACTIVITY_UNKNOWN)
-		lanes_add(&report->scheduled, span->target, span->cpu, span->from, span->to,
-			  occupant_index(report,
-					 (struct occupant){activity.task, activity.name, -1}));
+	if (activity.kind == ACTIVITY_IDLE || activity.kind == ACTIVITY_UNKNOWN)
+		return;
+	struct occupant occupant = activity.kind == ACTIVITY_TASK
+					   ? (struct occupant){activity.task, NULL, -1}
+					   : (struct occupant){NULL, activity.name, -1};
+
+	lanes_add(&report->scheduled, span->target, span->cpu, span->from, span->to,
+		  occupant_index(report, occupant));
 }
 
 static void add_activity(struct report *report, const struct record *record)

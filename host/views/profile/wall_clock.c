@@ -54,7 +54,8 @@ static const char *describe_state(struct buffer *text, const struct task_span *s
 	/* Without the thread's number, so that a pool of threads is one waker. */
 	if (span->waker.kind != ACTIVITY_UNKNOWN)
 		buffer_printf(text, ", woken by %s",
-			      span->waker.task ? span->waker.task->comm : span->waker.name);
+			      span->waker.kind == ACTIVITY_TASK ? span->waker.task->comm
+								: span->waker.name);
 	buffer_add_char(text, ']');
 	return buffer_text(text);
 }

@@ -21,7 +21,7 @@ static void open_activity(struct buffer *out, struct activity activity)
 	static const char *const kinds[] = {"unknown", "idle", "task", "irq", "softirq"};
 
 	buffer_printf(out, "{\"kind\":\"%s\"", kinds[activity.kind]);
-	if (activity.task)
+	if (activity.kind == ACTIVITY_TASK)
 		add_task(out, activity.task);
 	else
 		ADD_STRING(out, "name", activity.name);

@@ -19,7 +19,7 @@ static void add_activity(struct buffer *out, int width, struct activity activity
 
 static void add_task(struct buffer *out, const struct sched_task *task)
 {
-	add_activity(out, NAME_WIDTH, (struct activity){ACTIVITY_TASK, task, NULL});
+	add_activity(out, NAME_WIDTH, (struct activity){ACTIVITY_TASK, .task = task});
 }
 
 static void add_shares(struct buffer *out, const struct shares *shares, uint64_t whole)
