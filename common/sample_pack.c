@@ -51,6 +51,8 @@ struct sample_packer {
 	} recent;
 	/* The last value seen at each stack address and in each register of each thread. */
 	uint64_t threads[(1 << THREAD_BITS) + RECORD_WORDS];
+	/* Packing only: the places where a span differs from its reference, and then its length. */
+	uint16_t changes[RECORD_WORDS + 1];
 };
 
 /* Consecutive words, and the values that they are expected to have. */
@@ -65,16 +67,16 @@ static uint32_t hash(uint64_t value, unsigned bits)
 	return (uint32_t)(value * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits));
 }
 
-static uint64_t previous_word(const struct span *span, size_t i)
+static uint64_t *prediction_after(struct sample_packer *packer, const struct span *span, size_t i,
+				  uint64_t previous)
 {
-	return i ? span->reference[i - 1] : 0;
+	return &packer->recent
+			.predictions[hash(previous * 31 + span->address + i * WORD, TABLE_BITS)];
 }
 
 static uint64_t *prediction(struct sample_packer *packer, const struct span *span, size_t i)
 {
-	uint64_t place = span->address + i * WORD;
-
-	return &packer->recent.predictions[hash(previous_word(span, i) * 31 + place, TABLE_BITS)];
+	return prediction_after(packer, span, i, i ? span->reference[i - 1] : 0);
 }
 
 static uint64_t literal_base(const struct span *span, size_t i, unsigned base)
@@ -182,18 +184,42 @@ static uint8_t *put_word(struct sample_packer *packer, const struct span *span, 
 	return out + 1 + (size < WHOLE_WORD ? size : WORD);
 }
 
+/* The tables leave the processor's cache while the agent sleeps, so their misses start together. */
+static void find_changes(struct sample_packer *packer, const struct span *span,
+			 const uint8_t *words)
+{
+	const bool order = packer->big_endian;
+	uint16_t *change = packer->changes;
+	uint64_t previous = 0;
+
+	for (size_t i = 0; i < span->count; i++) {
+		uint64_t value = load_u64(words + i * WORD, order);
+
+		if (value != span->reference[i]) {
+			*change++ = (uint16_t)i;
+			__builtin_prefetch(prediction_after(packer, span, i, previous));
+			__builtin_prefetch(&packer->recent.cache[hash(value, TABLE_BITS)]);
+		}
+		previous = value;
+	}
+	*change = (uint16_t)span->count;
+}
+
 static uint8_t *pack_span(struct sample_packer *packer, struct span span, const uint8_t *words,
 			  uint8_t *out)
 {
 	const bool order = packer->big_endian;
+	const uint16_t *change = packer->changes;
 
+	find_changes(packer, &span, words);
 	for (size_t i = 0; i < span.count;) {
 		size_t start = i;
 		uint64_t value = 0;
 
-		while (i < span.count && load_u64(words + i * WORD, order) == span.reference[i])
-			i++;
-		if (i > start) {
+		while (*change < i)
+			change++;
+		if (*change > i) {
+			i = *change;
 			out = put_run(out, SAME_RUN, i - start);
 			continue;
 		}
