@@ -17,14 +17,12 @@ bool key_generate(struct key *key, struct error *error)
 
 bool key_parse(struct key *key, const char *text, struct error *error)
 {
-	static const char byte_order_mark[] = "\xef\xbb\xbf";
 	static const char advice[] = "a key is 64 hex digits, as `tracewire keygen FILE` writes";
 	size_t count = 0;
 
 	if (starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff"))
 		return fail(error, "the key is in UTF-16; save it as plain text");
-	if (starts_with(text, byte_order_mark))
-		text += strlen(byte_order_mark);
+	text += byte_order_mark_size(text);
 	for (const char *at = text; *at; at++) {
 		const char *digit = strchr(digits, tolower((unsigned char)*at));
 

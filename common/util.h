@@ -60,6 +60,12 @@ static inline bool starts_with(const char *text, const char *prefix)
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+/* Of the mark that some editors put at the start of UTF-8 text; 0 if there is none. */
+static inline size_t byte_order_mark_size(const char *text)
+{
+	return starts_with(text, "\xef\xbb\xbf") ? 3 : 0;
+}
+
 /* Copies into an array of `size` bytes. False if the text had to be cut. */
 static inline bool copy_text(char *to, size_t size, const char *text)
 {

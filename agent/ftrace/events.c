@@ -4,6 +4,7 @@
 #include "agent/system/glob.h"
 #include "agent/system/tracefs.h"
 #include "agent/target/kernel_files.h"
+#include "common/event_systems.h"
 #include "config.h"
 
 struct tracepoint {
@@ -23,11 +24,9 @@ struct tallies {
 	size_t count;
 };
 
-/* A wait cannot be explained without these, and they belong to no task in particular. */
 static bool is_system_wide(const char *system)
 {
-	static const char *const systems[] = {"sched", "irq",	"irq_vectors",
-					      "ipi",   "power", "printk"};
+	static const char *const systems[] = {SYSTEM_WIDE_SYSTEMS};
 
 	for (size_t i = 0; i < ARRAY_SIZE(systems); i++) {
 		if (strcmp(system, systems[i]) == 0)

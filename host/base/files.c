@@ -38,3 +38,20 @@ bool read_whole_file(const char *path, struct buffer *contents, struct error *er
 		contents->size += (size_t)count;
 	return count == 0 || fail_errno(error, "cannot read %s", path);
 }
+
+const char *temporary_directory(void)
+{
+	const char *folder = getenv("TMPDIR");
+
+	return folder && *folder ? folder : "/tmp";
+}
+
+int open_temporary_file(void)
+{
+	AUTO_FREE char *path = format_text("%s/tracewire-XXXXXX", temporary_directory());
+	int fd = mkostemp(path, O_CLOEXEC);
+
+	if (fd >= 0)
+		unlink(path);
+	return fd;
+}

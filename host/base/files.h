@@ -9,3 +9,8 @@ bool read_whole_file(const char *path, struct buffer *contents, struct error *er
 char *user_cache_directory(void);
 /* Creates, private to the user, each missing directory above the path's last name. */
 bool make_parent_directories(const char *path, struct error *error);
+
+/* $TMPDIR, or the system's. */
+const char *temporary_directory(void);
+/* A file there without a name. -1, with errno set, on failure. */
+int open_temporary_file(void);

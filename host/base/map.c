@@ -93,6 +93,14 @@ size_t interned_size(const void *copy)
 	return ((const struct interned *)copy - 1)->size;
 }
 
+bool intern_number(struct interner *interner, const void *data, size_t size, uint64_t *number)
+{
+	uint32_t known = interner->count;
+
+	*number = interned_index(intern(interner, data, size)) + UINT64_C(1);
+	return *number > known;
+}
+
 void interner_free(struct interner *interner)
 {
 	map_free(&interner->by_hash, NULL);

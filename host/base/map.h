@@ -65,4 +65,6 @@ const char *intern_text(struct interner *interner, const char *text);
 /* Copies are numbered from 0 in the order of their making. */
 uint32_t interned_index(const void *copy);
 size_t interned_size(const void *copy);
+/* For formats that number from 1. True the first time that it sees these bytes. */
+bool intern_number(struct interner *interner, const void *data, size_t size, uint64_t *number);
 void interner_free(struct interner *interner);

@@ -141,7 +141,7 @@ void progress_show(const char *label, uint64_t done, uint64_t total)
 		add_bar(&line, done, total);
 	else
 		buffer_printf(&line, "%.1f MiB ", (double)done / MIB);
-	text_add_printable(&line, label, strlen(label));
+	text_add_printable_string(&line, label);
 	/* A line that wraps could not be erased. */
 	(void)ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
 	(void)fprintf(stderr, ERASE_LINE "%.*s", window.ws_col ? window.ws_col - 1 : 79,

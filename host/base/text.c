@@ -169,7 +169,7 @@ void warn_user(const char *format, ...)
 	va_start(arguments, format);
 	(void)vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-	text_add_printable(&line, text, strlen(text));
+	text_add_printable_string(&line, text);
 	progress_erase();
 	(void)fprintf(stderr, "tracewire: %s\n", buffer_text(&line));
 }

@@ -8,6 +8,11 @@ void text_add_signed(struct buffer *out, int64_t value);
 void text_add_hex(struct buffer *out, uint64_t value);
 /* Text from a target, with control characters and invalid UTF-8 written as \n, \t or \xNN. */
 void text_add_printable(struct buffer *out, const char *text, size_t length);
+static inline void text_add_printable_string(struct buffer *out, const char *text)
+{
+	text_add_printable(out, text, strlen(text));
+}
+
 /* A JSON string with its quotes, also safe inside an HTML script element. */
 void text_add_json(struct buffer *out, const char *text, size_t length);
 

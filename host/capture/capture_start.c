@@ -63,7 +63,7 @@ static void name_session(const struct capture *capture, struct session *session)
 	if (!session->options->name && session->state == SESSION_READY) {
 		if (!*hostname || strcmp(hostname, "(none)") == 0)
 			hostname = session->target.machine;
-		text_add_printable(&name, hostname, strlen(hostname));
+		text_add_printable_string(&name, hostname);
 		size_t length = name.size;
 
 		for (unsigned i = 2; name_is_taken(capture, session, buffer_text(&name)); i++) {

@@ -63,15 +63,23 @@ static char *read_address(char *at, uint64_t *address)
 	return at;
 }
 
+static char *skip_blanks(char *at)
+{
+	while (*at == ' ' || *at == '\t')
+		at++;
+	return at;
+}
+
 /* "ADDRESS TYPE NAME [MODULE]". Absolute symbols and the assembler's labels name no code. */
 static void parse_line(struct kallsyms *kallsyms, char *line)
 {
 	struct entry entry = {0};
-	char *at = read_address(line, &entry.address);
+	char *address_end = read_address(skip_blanks(line), &entry.address);
+	char *at = skip_blanks(address_end);
 
-	if (at == line || at[0] != ' ' || !at[1] || at[2] != ' ')
+	if (at == address_end || !at[0] || (at[1] != ' ' && at[1] != '\t'))
 		return;
-	char type = at[1], *name = at + 3, *end = name + strcspn(name, " \t\r");
+	char type = at[0], *name = skip_blanks(at + 1), *end = name + strcspn(name, " \t\r");
 
 	kallsyms->hidden &= !entry.address;
 	if (type == 'a' || type == 'A' || end == name || *name == '$' || starts_with(name, ".L"))
@@ -120,7 +128,7 @@ static void parse(struct kallsyms *kallsyms)
 	char *end = kallsyms->text + kallsyms->size;
 
 	kallsyms->hidden = true;
-	for (char *line = kallsyms->text; line < end;) {
+	for (char *line = kallsyms->text + byte_order_mark_size(kallsyms->text); line < end;) {
 		char *line_end = memchr(line, '\n', (size_t)(end - line)) ?: end;
 
 		*line_end = '\0';
@@ -212,6 +220,11 @@ bool kallsyms_named(struct kallsyms *kallsyms, const char *name, struct kernel_s
 		}
 	}
 	return false;
+}
+
+bool kallsyms_lists_nothing(struct kallsyms *kallsyms)
+{
+	return ready(kallsyms) && !kallsyms->hidden && !kallsyms->entries.count;
 }
 
 bool kallsyms_hidden(struct kallsyms *kallsyms)

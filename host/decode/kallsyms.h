@@ -17,4 +17,6 @@ bool kallsyms_at(struct kallsyms *kallsyms, uint64_t address, struct kernel_symb
 bool kallsyms_named(struct kallsyms *kallsyms, const char *name, struct kernel_symbol *symbol);
 /* All addresses are zero, as kptr_restrict makes them. */
 bool kallsyms_hidden(struct kallsyms *kallsyms);
+/* No line of the text is a symbol. */
+bool kallsyms_lists_nothing(struct kallsyms *kallsyms);
 void kallsyms_free(struct kallsyms *kallsyms);

@@ -51,19 +51,39 @@ static bool check_options(const struct image_options *options, struct error *err
 		    options->vmlinux);
 }
 
+static struct kallsyms *read_kallsyms(const char *path, struct error *error)
+{
+	AUTO(buffer_free) struct buffer text = {0};
+
+	if (!read_whole_file(path, &text, error))
+		return NULL;
+	for (size_t at = 0; at < text.size; at++) {
+		if (text.data[at] == '\r')
+			text.data[at] = '\n';
+	}
+	struct kallsyms *kallsyms = kallsyms_new(buffer_bytes(&text));
+
+	if (!kallsyms_lists_nothing(kallsyms))
+		return kallsyms;
+	kallsyms_free(kallsyms);
+	fail(error,
+	     "%s has no line of the form ADDRESS TYPE NAME; give --kallsyms a copy of the target's /proc/kallsyms, as plain text and not UTF-16",
+	     path);
+	return NULL;
+}
+
 struct images *images_new(const struct image_options *options, struct error *error)
 {
-	AUTO(buffer_free) struct buffer kallsyms = {0};
+	struct kallsyms *kallsyms = NULL;
 
 	if (!check_options(options, error) ||
-	    (options->kallsyms && !read_whole_file(options->kallsyms, &kallsyms, error)))
+	    (options->kallsyms && !(kallsyms = read_kallsyms(options->kallsyms, error))))
 		return NULL;
 
 	struct images *images = NEW(struct images);
 
 	images->finder.options = options;
-	if (options->kallsyms)
-		images->given_kallsyms = kallsyms_new(buffer_bytes(&kallsyms));
+	images->given_kallsyms = kallsyms;
 	return images;
 }
 

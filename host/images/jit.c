@@ -1,11 +1,16 @@
 #include "host/images/jit.h"
 
+#include <ctype.h>
+
 void jit_map_parse(struct jit_map *map, struct bytes text)
 {
 	if (!text.size)
 		return;
 	map->text = duplicate(text.data, text.size);
-	for (char *rest = map->text, *line; (line = strsep(&rest, "\r\n"));) {
+	for (char *rest = map->text + byte_order_mark_size(map->text), *line;
+	     (line = strsep(&rest, "\r\n"));) {
+		for (size_t end = strlen(line); end && isblank((unsigned char)line[end - 1]);)
+			line[--end] = '\0';
 		char *after_start, *name;
 		uint64_t start = strtoull(line, &after_start, 16);
 		uint64_t size = strtoull(after_start, &name, 16);

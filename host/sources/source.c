@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "host/base/files.h"
 #include "host/base/threads.h"
 #include "host/sources/read_ahead.h"
 
@@ -92,15 +93,10 @@ struct source *source_open_bytes(const char *name, struct bytes file, struct err
 /* The readers look ahead and back, so what cannot be mapped goes to a temporary file first. */
 static int spool(int from, const char *name, struct error *error)
 {
-	const char *folder = getenv("TMPDIR");
-	AUTO_FREE char *path =
-		format_text("%s/tracewire-XXXXXX", folder && *folder ? folder : "/tmp");
-	AUTO_CLOSE int to = mkostemp(path, O_CLOEXEC);
+	AUTO_CLOSE int to = open_temporary_file();
 	char chunk[64 * KIB];
 	ssize_t count;
 
-	if (to >= 0)
-		unlink(path);
 	while (to >= 0 && (count = read(from, chunk, sizeof(chunk))) != 0) {
 		if (count < 0) {
 			fail_errno(error, "cannot read %s", name);
@@ -111,7 +107,8 @@ static int spool(int from, const char *name, struct error *error)
 			close_at(&to);
 	}
 	if (to < 0)
-		fail_errno(error, "cannot keep %s in %s (TMPDIR picks the folder)", name, path);
+		fail_errno(error, "cannot keep %s in %s (TMPDIR picks the folder)", name,
+			   temporary_directory());
 	return take_fd(&to);
 }
 

@@ -3,9 +3,10 @@
 #include <inttypes.h>
 
 #include "host/base/text.h"
+#include "host/capture/request/event_spec.h"
 
 enum {
-	LARGEST_DUMP = 65528,
+
 	LARGEST_DUMP_SLACK = 2048, /* the rest of the record comes out of it */
 	MAX_BLAMED = 5,
 };
@@ -98,9 +99,10 @@ static void tell_limits(const struct stack_summary *summary)
 {
 	AUTO_FREE char *depth = format_text(" at %d frames; raise --max-stack", DEFAULT_MAX_STACK);
 	AUTO_FREE char *size =
-		summary->dump_size < LARGEST_DUMP - LARGEST_DUMP_SLACK
+		summary->dump_size < LARGEST_DUMP_SIZE - LARGEST_DUMP_SLACK
 			? format_text(" after %zu bytes; record with --call-graph dwarf,%zu",
-				      summary->dump_size, MIN(4 * summary->dump_size, LARGEST_DUMP))
+				      summary->dump_size,
+				      MIN(4 * summary->dump_size, LARGEST_DUMP_SIZE))
 			: duplicate_text(
 				  " at the largest dump that the kernel takes; --call-graph fp has no such limit");
 

@@ -34,7 +34,7 @@ void cell_text(struct buffer *out, int width, const char *text)
 {
 	size_t start = out->size;
 
-	text_add_printable(out, text, strlen(text));
+	text_add_printable_string(out, text);
 	for (size_t at = start; width > 0 && at < out->size; at++)
 		width -= (out->data[at] & 0xc0) != 0x80;
 	buffer_fill(out, ' ', (size_t)MAX(width, 0));

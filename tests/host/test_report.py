@@ -169,12 +169,26 @@ def test_stdin_is_read_from_a_pipe(tracewire, recording):
         assert tracewire("report", "-", stdin=cat.stdout).stdout == tracewire("report").stdout
 
 
-def test_kallsyms_names_addresses_in_event_text(tracewire, tmp_path):
+@pytest.mark.parametrize("symbols", [
+    "1000 T first\r\n2000 T second\r\n", "\ufeff1000 T first\n\n2000 T second",
+    "  1000  T  first \n\t2000\tT\tsecond\n"])
+def test_kallsyms_names_addresses_in_event_text(tracewire, tmp_path, symbols):
     board = Machine(events={"test:call": ("site:q", '"%ps", (void *)REC->site')})
     board.event(0, 0, "test:call", 0x1010)
     save(tmp_path / "trace.twr", board)
-    (tmp_path / "symbols").write_text("1000 T first\r\n2000 T second\r\n")
+    (tmp_path / "symbols").write_text(symbols)
     assert tracewire.jsonl("report", "--kallsyms", "symbols")[0]["text"] == "first"
+
+
+@pytest.mark.parametrize("symbols", [b"", b"not symbols\n", "1000 T first\n".encode("utf-16")])
+def test_kallsyms_without_symbols_is_refused(tracewire, recording, tmp_path, symbols):
+    (tmp_path / "symbols").write_bytes(symbols)
+    assert "symbols has no line" in tracewire("report", "--kallsyms", "symbols", status=1).stderr
+
+
+def test_a_copy_of_a_recording_is_private(tracewire, recording, tmp_path):
+    tracewire("export", "--to", "twr", "-o", "copy.twr")
+    assert (tmp_path / "copy.twr").stat().st_mode & 0o777 == 0o600
 
 
 @pytest.mark.parametrize("boot, text", [

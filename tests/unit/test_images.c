@@ -48,7 +48,8 @@ TEST(a_jit_map_takes_what_runtimes_write)
 	uint64_t start = 0;
 
 	jit_map_parse(&map,
-		      text_bytes("1000 100 old\r\n\nnonsense\n0x1010 0x10 LazyCompile:*f a.js\n"
+		      text_bytes("\xef\xbb\xbf"
+				 "1000 100 old \r\n\nnonsense\n0x1010 0x10 LazyCompile:*f a.js\n"
 				 "2000 10\n3000 10 unfinished"));
 	CU_ASSERT_STRING_EQUAL(jit_map_find(&map, 0x1000, &start), "old");
 	CU_ASSERT_STRING_EQUAL(jit_map_find(&map, 0x101f, &start), "LazyCompile:*f a.js");

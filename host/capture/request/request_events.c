@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 
+#include "common/event_systems.h"
 #include "common/perf_flags.h"
 #include "host/base/strings.h"
 #include "host/base/text.h"
@@ -163,7 +164,7 @@ static bool add_as_counter(struct request_builder *builder, const struct event_s
 /* Scheduler and interrupt events must reach ftrace, and a glob or a bare word may mean them. */
 static bool may_be_system_wide(const char *pattern)
 {
-	static const char *const systems[] = {"sched", "irq", "irq_vectors", "ipi", "printk"};
+	static const char *const systems[] = {SYSTEM_WIDE_SYSTEMS};
 	AUTO_FREE char *system = duplicate(pattern, strcspn(pattern, ":"));
 
 	if (!strchr(pattern, ':'))

@@ -11,7 +11,7 @@ enum {
 
 static void add_printable_line(struct buffer *out, const char *line)
 {
-	text_add_printable(out, line, strlen(line));
+	text_add_printable_string(out, line);
 	buffer_add_char(out, '\n');
 }
 

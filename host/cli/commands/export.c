@@ -1,6 +1,8 @@
-#include "host/exports/export.h"
+#include <sys/stat.h>
+
 #include "host/cli/command.h"
 #include "host/cli/view_run.h"
+#include "host/exports/export.h"
 #include "tables.h"
 
 #define DECLARE(name) extern const struct exporter export_##name;
@@ -79,6 +81,9 @@ static int run(int argc, char **argv, struct error *error)
 
 	if (!options_parse(&usage, argc, argv, &files, error) || !check(&settings, error))
 		return exit_status_of(error);
+	/* Stack memory and the kernel's addresses stay as private as `record` made them. */
+	if (strcmp(settings.exporter->kind, "twr") == 0 && !settings.options.resolved)
+		umask(S_IRWXG | S_IRWXO);
 	return view_run(&options, &files, write_export, &settings, error);
 }
 

@@ -91,7 +91,7 @@ static void add_fields(struct listing *listing, const char *name)
 	for (size_t i = 0; i < count; i++) {
 		AUTO_FREE char *line = format_text("    %-24s %s", fields[i].name, fields[i].type);
 
-		text_add_printable(out, line, strlen(line));
+		text_add_printable_string(out, line);
 		buffer_add_char(out, '\n');
 	}
 	formats_free(formats);

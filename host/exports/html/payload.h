@@ -1,19 +1,13 @@
 #pragma once
 
 #include "host/base/json.h"
+#include "host/base/protobuf.h"
 
 /* What the page reads: a JSON object, then the bulk as varints. data.js is the other side. */
 struct payload {
 	struct buffer json, numbers;
 	uint64_t origin; /* times count from here */
 };
-
-static inline void varint_add(struct buffer *out, uint64_t value)
-{
-	for (; value >= 0x80; value >>= 7)
-		buffer_add_char(out, (char)(value | 0x80));
-	buffer_add_char(out, (char)value);
-}
 
 static inline void varint_add_signed(struct buffer *out, int64_t value)
 {

@@ -12,7 +12,7 @@ void end_long_field(struct buffer *out, size_t start)
 	buffer_room(out, more + 10);
 	memmove(out->data + start + more, out->data + start, size);
 	out->size = start - 1;
-	put_varint(out, size);
+	varint_add(out, size);
 	out->size += size;
 }
 
@@ -27,7 +27,7 @@ void put_text(struct buffer *out, uint32_t tag, struct bytes text)
 char *writer_printable(struct writer *writer, const char *text)
 {
 	writer->printable.size = 0;
-	text_add_printable(&writer->printable, text, strlen(text));
+	text_add_printable_string(&writer->printable, text);
 	return buffer_text(&writer->printable);
 }
 
@@ -90,15 +90,6 @@ static void write_interned(struct writer *writer, const struct sequence *sequenc
 	end_field(writer->out, packet);
 }
 
-/* Numbers the key from 1. True the first time. */
-static bool is_new(struct interner *interner, const void *key, size_t size, uint64_t *id)
-{
-	uint32_t before = interner->count;
-
-	*id = interned_index(intern(interner, key, size)) + UINT64_C(1);
-	return interner->count != before;
-}
-
 static void write_string(struct writer *writer, const struct sequence *sequence, uint32_t tag,
 			 uint64_t id, const char *text)
 {
@@ -111,7 +102,7 @@ static uint64_t string_id(struct writer *writer, const struct sequence *sequence
 {
 	uint64_t id;
 
-	if (is_new(interner, text, strlen(text), &id))
+	if (intern_number(interner, text, strlen(text), &id))
 		write_string(writer, sequence, tag, id, text);
 	return id;
 }
@@ -133,7 +124,7 @@ static uint64_t module_id(struct writer *writer, struct sequence *sequence, cons
 {
 	uint64_t id;
 
-	if (!is_new(&sequence->modules, path, strlen(path), &id))
+	if (!intern_number(&sequence->modules, path, strlen(path), &id))
 		return id;
 	if (id == 1)
 		write_string(writer, sequence, perfetto_InternedData_build_ids_tag, 1, "");
@@ -150,7 +141,7 @@ static uint64_t frame_id(struct writer *writer, struct sequence *sequence,
 {
 	perfetto_Frame message = {.rel_pc = frame->address};
 
-	if (!is_new(&sequence->frames, &frame->id, sizeof(frame->id), &message.iid))
+	if (!intern_number(&sequence->frames, &frame->id, sizeof(frame->id), &message.iid))
 		return message.iid;
 	AUTO_FREE char *address = format_text("0x%" PRIx64, frame->address);
 
@@ -167,7 +158,8 @@ uint64_t stack_id(struct writer *writer, struct sequence *sequence, struct stack
 {
 	perfetto_Callstack message = {0};
 
-	if (!is_new(&sequence->stacks, stack.frames, stack.count * sizeof(void *), &message.iid))
+	if (!intern_number(&sequence->stacks, stack.frames, stack.count * sizeof(void *),
+			   &message.iid))
 		return message.iid;
 	writer->frame_ids.count = 0;
 	for (size_t i = MIN(stack.count, PB_SIZE_MAX); i--;)

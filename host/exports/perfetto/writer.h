@@ -1,6 +1,7 @@
 /* Packets, and the tracks, names and stacks that they refer to by number. */
 #pragma once
 
+#include "host/base/protobuf.h"
 #include "host/exports/perfetto/trace.pb.h"
 #include "host/views/analysis.h"
 
@@ -25,26 +26,16 @@ struct writer {
  * nanopb encodes what is written once. The packet of each event is put together field by field
  * with these, several times as fast.
  */
-static inline void put_varint(struct buffer *out, uint64_t value)
-{
-	uint8_t *start = (uint8_t *)buffer_room(out, 10), *at = start;
-
-	for (; value >= 0x80; value >>= 7)
-		*at++ = (uint8_t)value | 0x80;
-	*at++ = (uint8_t)value;
-	out->size += (size_t)(at - start);
-}
-
 static inline void put_number(struct buffer *out, uint32_t tag, uint64_t value)
 {
-	put_varint(out, tag << 3 | PB_WT_VARINT);
-	put_varint(out, value);
+	varint_add(out, tag << 3 | PB_WT_VARINT);
+	varint_add(out, value);
 }
 
 /* Returns where the contents start, for end_field. */
 static inline size_t begin_field(struct buffer *out, uint32_t tag)
 {
-	put_varint(out, tag << 3 | PB_WT_STRING);
+	varint_add(out, tag << 3 | PB_WT_STRING);
 	buffer_add_char(out, 0);
 	return out->size;
 }

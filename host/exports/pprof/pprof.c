@@ -33,24 +33,15 @@ static void put_number(struct writer *writer, pprof_Field field, uint64_t value)
 	pb_encode_varint(&writer->stream, value);
 }
 
-/* Numbers the key from 1. True the first time. */
-static bool assign_id(struct interner *interner, const void *key, size_t size, uint64_t *id)
-{
-	uint32_t known = interner->count;
-
-	*id = interned_index(intern(interner, key, size)) + 1;
-	return *id > known;
-}
-
 static int64_t string_index(struct writer *writer, const char *text)
 {
 	uint64_t id;
 
 	text = text ? text : "";
-	if (assign_id(&writer->strings, text, strlen(text), &id)) {
+	if (intern_number(&writer->strings, text, strlen(text), &id)) {
 		struct buffer printable = {0};
 
-		text_add_printable(&printable, text, strlen(text));
+		text_add_printable_string(&printable, text);
 		pb_encode_tag(&writer->stream, PB_WT_STRING, pprof_Field_STRING_TABLE);
 		pb_encode_string(&writer->stream, (const pb_byte_t *)printable.data,
 				 printable.size);
@@ -63,7 +54,8 @@ static uint64_t mapping_id(struct writer *writer, const char *module)
 {
 	pprof_Mapping mapping = {0, string_index(writer, module), true, true, true, true};
 
-	if (assign_id(&writer->mappings, &mapping.filename, sizeof(mapping.filename), &mapping.id))
+	if (intern_number(&writer->mappings, &mapping.filename, sizeof(mapping.filename),
+			  &mapping.id))
 		protobuf_add_message(&writer->out, pprof_Field_MAPPING, pprof_Mapping_fields,
 				     &mapping);
 	return mapping.id;
@@ -74,7 +66,7 @@ static uint64_t function_id(struct writer *writer, const char *name, const char 
 	const int64_t key[] = {string_index(writer, name), string_index(writer, file)};
 	pprof_Function function = {.name = key[0], .filename = key[1]};
 
-	if (assign_id(&writer->functions, key, sizeof(key), &function.id))
+	if (intern_number(&writer->functions, key, sizeof(key), &function.id))
 		protobuf_add_message(&writer->out, pprof_Field_FUNCTION, pprof_Function_fields,
 				     &function);
 	return function.id;
@@ -85,7 +77,7 @@ static uint64_t chain_location(struct writer *writer, const struct stack_frame *
 {
 	pprof_Location location = {.address = frames[0]->address};
 
-	if (!assign_id(&writer->locations, frames, count * sizeof(void *), &location.id))
+	if (!intern_number(&writer->locations, frames, count * sizeof(void *), &location.id))
 		return location.id;
 	writer->lines.count = 0;
 	for (size_t i = 0; i < count; i++) {
@@ -110,7 +102,7 @@ static void add_named_location(struct writer *writer, const char *name)
 	/* Its size sets it apart from the keys of chains. */
 	uint32_t key = (uint32_t)line.function_id;
 
-	if (assign_id(&writer->locations, &key, sizeof(key), &location.id))
+	if (intern_number(&writer->locations, &key, sizeof(key), &location.id))
 		protobuf_add_message(&writer->out, pprof_Field_LOCATION, pprof_Location_fields,
 				     &location);
 	buffer_add(&writer->key, &location.id, sizeof(location.id));

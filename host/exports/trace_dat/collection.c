@@ -1,7 +1,6 @@
 #include "host/exports/trace_dat/collection.h"
 
-#include <fcntl.h>
-#include <stdio.h>
+#include "host/base/files.h"
 
 #define SPOOL_AT (128 * KIB)
 
@@ -54,16 +53,11 @@ static struct cpu_pages *pages_of(struct collection *collection, const struct re
 
 static bool spool_pages(struct cpu_pages *pages, struct spool *spool, struct error *error)
 {
-	const char *folder = getenv("TMPDIR") ?: P_tmpdir;
+
 	struct buffer *full = &pages->builder.pages;
 
-	if (spool->fd < 0) {
-		AUTO_FREE char *path = format_text("%s/tracewire-XXXXXX", folder);
-
-		spool->fd = mkostemp(path, O_CLOEXEC);
-		if (spool->fd >= 0)
-			unlink(path);
-	}
+	if (spool->fd < 0)
+		spool->fd = open_temporary_file();
 	for (size_t done = 0; done < full->size;) {
 		ssize_t written =
 			spool->fd < 0 ? -1 : write(spool->fd, full->data + done, full->size - done);
@@ -72,7 +66,7 @@ static bool spool_pages(struct cpu_pages *pages, struct spool *spool, struct err
 			return fail_errno(
 				error,
 				"cannot write a temporary file in %s (TMPDIR names another folder)",
-				folder);
+				temporary_directory());
 		done += (size_t)written;
 	}
 	vector_push(&pages->spooled, (struct spooled){spool->size, full->size});

@@ -17,11 +17,6 @@ struct tree_printer {
 	int cpu;
 };
 
-static void add_printable(struct buffer *out, const char *text)
-{
-	text_add_printable(out, text, strlen(text));
-}
-
 static inline void start_line(struct tree_printer *state, uint64_t time, int cpu, uint64_t duration,
 			      int indent)
 {
@@ -37,10 +32,10 @@ static inline void add_function_name(struct tree_printer *state,
 	struct bytes *label = vector_slot(&printer->function_labels, function->id);
 
 	if (!label->data) {
-		add_printable(&printer->scratch, function->name);
+		text_add_printable_string(&printer->scratch, function->name);
 		if (function->module) {
 			ADD_LITERAL(&printer->scratch, " [");
-			add_printable(&printer->scratch, function->module);
+			text_add_printable_string(&printer->scratch, function->module);
 			buffer_add_char(&printer->scratch, ']');
 		}
 		*label = graph_keep_label(printer);
@@ -71,10 +66,10 @@ static void add_site(struct tree_printer *state, const struct call_site *site)
 
 	if (!label->data) {
 		ADD_LITERAL(&printer->scratch, "<-");
-		add_printable(&printer->scratch, site->name);
+		text_add_printable_string(&printer->scratch, site->name);
 		if (frame && frame->file) {
 			buffer_add_char(&printer->scratch, ' ');
-			add_printable(&printer->scratch, frame->file);
+			text_add_printable_string(&printer->scratch, frame->file);
 			buffer_printf(&printer->scratch, ":%u", frame->line);
 		}
 		*label = graph_keep_label(printer);
@@ -172,7 +167,7 @@ static inline void add_inlined_name(struct tree_printer *state, const struct sta
 
 	if (!label->data) {
 		style_add(&printer->scratch, state->colour, STYLE_CYAN);
-		add_printable(&printer->scratch, frame->function ?: "[unknown]");
+		text_add_printable_string(&printer->scratch, frame->function ?: "[unknown]");
 		ADD_LITERAL(&printer->scratch, "() (inlined)");
 		style_add(&printer->scratch, state->colour, STYLE_PLAIN);
 		ADD_LITERAL(&printer->scratch, " {\n");

@@ -2,13 +2,14 @@
 #include <stdio.h>
 
 #include "host/base/text.h"
+#include "host/views/cells.h"
 #include "host/views/info/facts.h"
 #include "host/views/losses.h"
 
 static void add_printable(struct buffer *out, const char *before, const char *text)
 {
 	buffer_add_text(out, before);
-	text_add_printable(out, text, strlen(text));
+	text_add_printable_string(out, text);
 }
 
 static void add_row(struct buffer *out, const char *label, const char *text)
@@ -22,9 +23,8 @@ static void add_row(struct buffer *out, const char *label, const char *text)
 
 static void add_seconds(struct buffer *out, const char *before, uint64_t time)
 {
-	uint64_t micros = (time + 500) / 1000;
-
-	buffer_printf(out, "%s%" PRIu64 ".%06" PRIu64, before, micros / 1000000, micros % 1000000);
+	buffer_add_text(out, before);
+	cell_time(out, 0, time);
 }
 
 static void add_times(struct buffer *out, const struct info_facts *facts)

@@ -3,6 +3,7 @@
 #include <linux/perf_event.h>
 
 #include "host/base/text.h"
+#include "host/capture/request/counter_names.h"
 #include "host/views/call_feed.h"
 #include "host/views/profile/wall_clock.h"
 
@@ -19,9 +20,7 @@ struct weigher {
 
 bool event_is_clock(const struct event *event)
 {
-	return event->attr && event->attr->type == PERF_TYPE_SOFTWARE &&
-	       (event->attr->config == PERF_COUNT_SW_CPU_CLOCK ||
-		event->attr->config == PERF_COUNT_SW_TASK_CLOCK);
+	return event->attr && counter_is_clock(event->attr);
 }
 
 static struct measure *add_measure(struct weigher *weigher, const char *name,

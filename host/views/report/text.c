@@ -34,7 +34,7 @@ struct printer {
 
 static void add_printable(struct buffer *out, const char *text)
 {
-	text_add_printable(out, text, strlen(text));
+	text_add_printable_string(out, text);
 }
 
 static void pad_to(struct buffer *out, size_t end)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "host/base/json.h"
 #include "host/base/strings.h"
 #include "host/base/text.h"
 
@@ -65,23 +66,17 @@ void counter_line_text(struct buffer *out, const struct counter_line *line)
 	buffer_add_char(out, '\n');
 }
 
-static void add_text_key(struct buffer *out, const char *key, const char *text)
-{
-	buffer_printf(out, ",\"%s\":", key);
-	text_add_json(out, text, strlen(text));
-}
-
 void counter_line_json(struct buffer *out, const struct counter_line *line)
 {
 	buffer_printf(out, "{\"type\":\"%s\"", line->timed ? "interval" : "total");
-	add_text_key(out, "target", line->target);
-	add_text_key(out, "event", line->event);
+	ADD_STRING(out, "target", line->target);
+	ADD_STRING(out, "event", line->event);
 	if (line->timed)
 		buffer_printf(out, ",\"time\":%" PRIu64, line->time);
 	if (line->cpu >= 0)
 		buffer_printf(out, ",\"cpu\":%d", line->cpu);
 	if (line->missing)
-		add_text_key(out, "missing", line->missing);
+		ADD_STRING(out, "missing", line->missing);
 	if (line->counted)
 		buffer_printf(out,
 			      ",\"value\":%" PRIu64 ",\"unit\":\"%s\",\"raw\":%" PRIu64

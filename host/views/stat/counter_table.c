@@ -336,7 +336,7 @@ static void show_totals(struct counter_table *table, const struct table_target *
 
 	if (text) {
 		buffer_add_text(out, out->size ? "\nCounts on " : "Counts on ");
-		text_add_printable(out, target->name, strlen(target->name));
+		text_add_printable_string(out, target->name);
 		if (target->elapsed.runs > 1)
 			buffer_printf(out, ", mean of %u runs", target->elapsed.runs);
 		buffer_add_text(out, ":\n\n");
