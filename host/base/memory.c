@@ -1,10 +1,13 @@
 #include "host/base/memory.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
 enum {
 	SLAB_SIZE = 64 << 10,
+	LARGE_ALLOCATION = 2 << 20,
 	ALIGNMENT = 8
 };
 
@@ -23,14 +26,27 @@ static void *checked(void *memory)
 	return memory;
 }
 
+/* Filling a large array page by page can take as long as the work on it. */
+static void *with_large_pages(void *memory, size_t size)
+{
+	if (size >= LARGE_ALLOCATION) {
+		size_t into_page = (uintptr_t)memory % (size_t)getpagesize();
+
+		madvise((char *)memory - into_page, malloc_usable_size(memory) + into_page,
+			MADV_HUGEPAGE);
+	}
+	return memory;
+}
+
 void *allocate(size_t count, size_t each)
 {
-	return checked(calloc(count ? count : 1, each ? each : 1));
+	return with_large_pages(checked(calloc(count ? count : 1, each ? each : 1)), count * each);
 }
 
 void *reallocate(void *memory, size_t count, size_t each)
 {
-	return checked(reallocarray(memory, count ? count : 1, each ? each : 1));
+	return with_large_pages(checked(reallocarray(memory, count ? count : 1, each ? each : 1)),
+				count * each);
 }
 
 void *duplicate(const void *data, size_t size)

@@ -94,53 +94,62 @@ def time_range() -> Iterator[Row]:
                        ours, whole, 30)
 
 
-def check_stacks(file: Path) -> int:
+def stack_options(board: str) -> tuple[list[str], list[str]]:
+    """Ours and perf's, which say where the sampled programs are."""
+    root = str(inputs.sampled_root(board))
+    return ([], []) if board == inputs.NATIVE else (["--sysroot", root], ["--symfs", root])
+
+
+def check_stacks(file: Path, ours: Command, theirs: Command) -> int:
     """perf loses some stacks part of the way, so this compares where samples were taken."""
     def innermost(text: bytes, separator: bytes) -> Counter[bytes]:
         samples = (PERF_FRAME.search(each) for each in text.split(separator)[1:])
         return Counter(frame[1] if frame else b"" for frame in samples)
 
-    ours = innermost(our_output(file, "report"), b" period=")
-    theirs = innermost(output_of(perf(file, "script", "--inline")), b" cpu-clock:u:")
-    expect_same("the numbers of samples", ours.total(), theirs.total())
-    if (ours & theirs).total() < 0.9 * ours.total():
-        raise LabError(f"the innermost frames of {file} differ: {(ours - theirs).most_common(5)}")
-    return ours.total()
+    mine = innermost(our_output(file, *ours), b" period=")
+    peers = innermost(output_of(theirs), b" cpu-clock:u:")
+    expect_same("the numbers of samples", mine.total(), peers.total())
+    if (mine & peers).total() < 0.9 * mine.total():
+        raise LabError(f"the innermost frames of {file} differ: {(mine - peers).most_common(5)}")
+    return mine.total()
 
 
 def stacks() -> Iterator[Row]:
-    file = inputs.many_samples()
-    label = f"{check_stacks(file):,} DWARF samples of CPython"
-    yield from against_peer("`report` / `perf script --inline`", label, file, ["report"],
-                            perf(file, "script", "--inline"), 6, memory_goal=4)
+    for board, name in BOARDS.items():
+        file, (our_root, their_root) = inputs.many_samples(board), stack_options(board)
+        ours, theirs = ["report", *our_root], perf(file, "script", "--inline", *their_root)
+        yield from against_peer("`report` / `perf script --inline`",
+                                f"{check_stacks(file, ours, theirs):,} DWARF samples, {name}",
+                                file, ours, theirs, 6, memory_goal=4)
 
 
 def profile() -> Iterator[Row]:
-    file = inputs.many_samples()
-    theirs = perf(file, "report", "--stdio")
-    folded = our_output(file, "profile", "--format", "folded").splitlines()
-    total = re.search(rb"Event count \(approx.\): (\d+)", output_of(theirs))
-    expect_same("the total periods", sum(int(line.rsplit(b" ", 1)[1]) for line in folded),
-                total and int(total[1]))
-    yield from against_peer("`profile --format tree` / `perf report --stdio`",
-                            f"{inputs.info(file)['records']:,} DWARF samples of CPython", file,
-                            ["profile", "--format", "tree"], theirs, 8)
+    for board, name in BOARDS.items():
+        file, (our_root, their_root) = inputs.many_samples(board), stack_options(board)
+        theirs = perf(file, "report", "--stdio", *their_root)
+        folded = our_output(file, "profile", "--format", "folded", *our_root).splitlines()
+        total = re.search(rb"Event count \(approx.\): (\d+)", output_of(theirs))
+        expect_same("the total periods", sum(int(line.rsplit(b" ", 1)[1]) for line in folded),
+                    total and int(total[1]))
+        yield from against_peer("`profile --format tree` / `perf report --stdio`",
+                                f"{inputs.info(file)['records']:,} DWARF samples, {name}", file,
+                                ["profile", "--format", "tree", *our_root], theirs, 8)
 
 
 def graph() -> Iterator[Row]:
-    file = inputs.graph()
-    ours = ["graph", "--vmlinux", kernel_for(Board.named("qemu-x86_64")).vmlinux()]
-    calls = output_of(trace_cmd(file)).count(b" funcgraph_entry: ")
-    summary = output_of([TRACEWIRE, "graph", "--format", "jsonl", "--no-inline", file])
-    if not 0 <= summary.count(b'"function":') - calls < 100:
-        raise LabError(f"the numbers of calls in {file} differ")
-    yield from against_peer("`graph --vmlinux` / `trace-cmd report`", f"{calls / 1e6:.1f} M calls",
-                            file, ours, trace_cmd(file), 3)
+    for board, name in BOARDS.items():
+        file = inputs.graph(board)
+        ours = ["graph", "--vmlinux", kernel_for(Board.named(board)).vmlinux()]
+        calls = output_of(trace_cmd(file)).count(b" funcgraph_entry: ")
+        summary = output_of([TRACEWIRE, "graph", "--format", "jsonl", "--no-inline", file])
+        if not 0 <= summary.count(b'"function":') - calls < calls / 10000:
+            raise LabError(f"the numbers of calls in {file} differ")
+        yield from against_peer("`graph --vmlinux` / `trace-cmd report`",
+                                f"{calls / 1e6:.1f} M calls, {name}", file, ours,
+                                trace_cmd(file), 3)
 
 
-def sched() -> Iterator[Row]:
-    file = inputs.scheduling()
-    theirs = perf(file, "sched", "latency", "-p")
+def check_waits(file: Path, theirs: Command) -> None:
     rows = map(json.loads, our_output(file, "sched", "--format", "jsonl").splitlines())
     ours = {row["tid"]: row["waits"] for row in rows
             if row["type"] == "task" and row["comm"] == "mixed_load"}
@@ -148,9 +157,16 @@ def sched() -> Iterator[Row]:
         if abs(ours.pop(int(tid)) - int(waits)) > 0.01 * int(waits):
             raise LabError(f"the number of waits of thread {int(tid)} differs")
     expect_same("the busy threads", max(ours.values()) < 5000, True)
-    yield from against_peer("`sched` / `perf sched latency`",
-                            f"{inputs.info(file)['records'] / 1e6:.1f} M events", file, ["sched"],
-                            theirs, 5)
+
+
+def sched() -> Iterator[Row]:
+    for board, name in BOARDS.items():
+        file = inputs.scheduling(board)
+        theirs = perf(file, "sched", "latency", "-p")
+        check_waits(file, theirs)
+        yield from against_peer("`sched` / `perf sched latency`",
+                                f"{inputs.info(file)['records'] / 1e6:.1f} M events, {name}", file,
+                                ["sched"], theirs, 5)
 
 
 def small() -> Iterator[Row]:
@@ -159,17 +175,18 @@ def small() -> Iterator[Row]:
     yield from against_peer("`report` / `trace-cmd report -N`", f"{count:,} events", file,
                             ["report"], trace_cmd(file, "-N"), 1)
     file = inputs.few_samples()
+    theirs = perf(file, "script", "--inline")
     yield from against_peer("`report` / `perf script --inline`",
-                            f"{check_stacks(file)} DWARF samples", file, ["report"],
-                            perf(file, "script", "--inline"), 1)
+                            f"{check_stacks(file, ['report'], theirs)} DWARF samples", file,
+                            ["report"], theirs, 1)
 
 
 def other_commands() -> Iterator[Row]:
     """Each should take at most twice the text report's time."""
     jobs = ["report --format jsonl", "info", "export --to twr", "export --to twr --resolved",
             "export --to perf.data", "export --to perfetto", "export --to html"]
-    work = {"events": (inputs.events("qemu-x86_64"), ["export --to trace.dat", "sched"]),
-            "samples": (inputs.many_samples(), ["export --to pprof"])}
+    work = {"events": (inputs.events(inputs.NATIVE), ["export --to trace.dat", "sched"]),
+            "samples": (inputs.many_samples(inputs.NATIVE), ["export --to pprof"])}
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
         for label, (file, more) in work.items():
             commands = [[TRACEWIRE, *job.split(), inputs.as_twr(file), "-o", f"{folder}/out"]

@@ -7,13 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from lab.base import cached, run, say
+from lab.board import Board
 from lab.guest import Spec
+from lab.initramfs import package_root
 from lab.peers import peer, peer_shares
 from lab.workbench import Workbench
 from measure import TRACEWIRE, tool
 
 EVENTS = "-e sched -e irq -e timer -e raw_syscalls -e kmem"
-PYTHON_LOAD = ["/usr/bin/python3", Path(__file__).with_name("python_load.py")]
+NATIVE = "qemu-x86_64"
+PYTHON_LOAD = ("/usr/bin/python3", Path(__file__).with_name("python_load.py"))
+PYTHON_PACKAGES = ("linux-perf", "python3")
 SAMPLING = ["-e", "cpu-clock:u", "-F", "4000", "--call-graph", "dwarf"]
 GIGABYTE = 2**30
 
@@ -22,18 +26,19 @@ def info(file: Path) -> Any:
     return json.loads(run([TRACEWIRE, "info", "--format", "json", file]))
 
 
-def record_in_guest(name: str, board: str, command: str) -> Path:
+def record_in_guest(name: str, board: str, command: str, packages: tuple[str, ...] = ()) -> Path:
     """The command writes `out`, and has $TRACE_CMD, $PERF and $LOAD."""
     def fill(folder: Path) -> None:
         say(f"Recording {name} in a guest")
-        native = board == "qemu-x86_64"
+        native = board == NATIVE
+        trace_cmd, perf = (peer("trace-cmd"), peer("perf")) if native else ("trace-cmd", "perf")
         spec = Spec(board, agent="none", memory=2048, shares=peer_shares() if native else (),
-                    packages=() if native else ("trace-cmd",))
+                    packages=() if native else packages)
         with Workbench(spec) as guest:
-            tools = f"TRACE_CMD={peer('trace-cmd') if native else 'trace-cmd'} PERF={peer('perf')}"
-            guest.run(f"mount -t tracefs tracefs /sys/kernel/tracing; cd /tmp; {tools} "
-                      f"LOAD={guest.build('mixed_load.c')}; {command} && cp out /shared",
-                      timeout=3600)
+            guest.copy_in({"/tmp/python_load.py": PYTHON_LOAD[1]})
+            guest.run(f"mount -t tracefs tracefs /sys/kernel/tracing; cd /tmp; PERF={perf} "
+                      f"TRACE_CMD={trace_cmd} LOAD={guest.build('mixed_load.c')}; "
+                      f"{command} && cp out /shared", timeout=3600)
             shutil.move(guest.shared / "out", folder / name)
 
     return cached(f"bench/{name}", fill) / name
@@ -46,23 +51,27 @@ def on_each_cpu(rounds: int) -> str:
 
 def events(board: str) -> Path:
     return record_in_guest(f"{board}-events.dat", board,
-                           f"$TRACE_CMD record -b 65536 {EVENTS} -o out {on_each_cpu(35000)}")
+                           f"$TRACE_CMD record -b 65536 {EVENTS} -o out {on_each_cpu(35000)}",
+                           ("trace-cmd",))
 
 
 def few_events() -> Path:
-    return record_in_guest("few-events.dat", "qemu-x86_64",
+    return record_in_guest("few-events.dat", NATIVE,
                            "$TRACE_CMD record -e sched -o out $LOAD 80")
 
 
-def graph() -> Path:
-    return record_in_guest("graph.dat", "qemu-x86_64",
-                           "$TRACE_CMD record -b 262144 -p function_graph -g x64_sys_call "
-                           "-o out taskset 1 $LOAD 4500")
+def graph(board: str) -> Path:
+    calls = "-g x64_sys_call" if board == NATIVE else "-F"
+    rounds = 5500 if board == "qemu-arm" else 4500
+    return record_in_guest(f"{board}-graph.dat", board,
+                           f"$TRACE_CMD record -b 262144 -p function_graph -o out {calls} "
+                           f"taskset 1 $LOAD {rounds}", ("trace-cmd",))
 
 
-def scheduling() -> Path:
-    return record_in_guest("sched.data", "qemu-x86_64",
-                           f"$PERF sched record -m 32M -o out {on_each_cpu(50000)}")
+def scheduling(board: str) -> Path:
+    return record_in_guest(f"{board}-sched.data", board,
+                           f"$PERF sched record -m 32M -o out {on_each_cpu(50000)}",
+                           PYTHON_PACKAGES)
 
 
 def samples(name: str, seconds: float) -> Path:
@@ -74,8 +83,21 @@ def samples(name: str, seconds: float) -> Path:
     return cached(f"bench/{name}", fill) / name
 
 
-def many_samples() -> Path:
-    return samples("python.data", 10.5)
+def many_samples(board: str) -> Path:
+    if board == NATIVE:
+        return samples("python.data", 10.5)
+    load = "python3 python_load.py 40"
+    return record_in_guest(f"{board}-python.data", board,
+                           "$PERF record --no-buildid-cache -m 32M -e cpu-clock:u -F 1100 "
+                           f"--call-graph dwarf -o out sh -c '{load} & {load}; wait'",
+                           PYTHON_PACKAGES)
+
+
+def sampled_root(board: str) -> Path:
+    """What `many_samples` ran, with its debug files."""
+    if board == NATIVE:
+        return Path("/")
+    return package_root(Board.named(board), (*PYTHON_PACKAGES, "python3-dbg", "libc6-dbg"))
 
 
 def few_samples() -> Path:
@@ -112,7 +134,7 @@ def gigabyte(kind: str) -> Path:
     """At least 1 GiB on disk, as a `dat` or a `twr`."""
     def fill(folder: Path) -> None:
         say(f"Making a 1 GiB .{kind}")
-        source, plain = events("qemu-x86_64"), folder / "long.dat"
+        source, plain = events(NATIVE), folder / "long.dat"
         repeat_events(source, 1, plain)
         size = (plain if kind == "dat" else as_twr(source)).stat().st_size
         repeat_events(source, GIGABYTE * 11 // 10 // size + 1, plain)

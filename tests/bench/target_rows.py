@@ -20,6 +20,8 @@ SAMPLING_SECONDS = 5
 TRIAL_SECONDS = 4
 BISECTIONS = 3
 RUNS = 3
+# Both tracers cost about what the kernel does, so a small difference must be told from noise.
+SLOWDOWN_RUNS = 11
 
 
 def medians(rounds: list[list[float]]) -> list[float]:
@@ -111,7 +113,7 @@ def loss_free_rate(rig: Rig, megabits: int) -> Iterator[Row]:
 
 
 def slowdown_row(job: str, label: str, *runners: Callable[[], Outcome]) -> Row:
-    rounds = [[runner().seconds for runner in runners] for _ in range(RUNS)]
+    rounds = [[runner().seconds for runner in runners] for _ in range(SLOWDOWN_RUNS)]
     alone, ours, theirs = medians(rounds)
     return Row(job, label, f"{ours / alone:.2f} times", f"{theirs / alone:.2f} times",
                theirs / ours, 1)
