@@ -9,6 +9,7 @@ import time
 from typing import Callable, Iterator
 
 import host_rows
+import scale_rows
 import target_rows
 from lab.base import LabError, run, run_main, say
 from lab.board import Board, build_agent
@@ -24,7 +25,7 @@ HOST_JOBS: dict[str, Job] = {
     "report": host_rows.report, "filter": host_rows.filtered, "time": host_rows.time_range,
     "stacks": host_rows.stacks, "profile": host_rows.profile, "graph": host_rows.graph,
     "sched": host_rows.sched, "small": host_rows.small, "others": host_rows.other_commands,
-    "sample-bytes": target_rows.sample_bytes,
+    "scale": scale_rows.scale, "sample-bytes": target_rows.sample_bytes,
 }
 
 
