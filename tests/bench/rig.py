@@ -34,6 +34,20 @@ class Outcome:
     sent: int = 0
 
 
+@dataclass(frozen=True)
+class Events:
+    """What to record, in each tool's words."""
+
+    label: str
+    ours: str
+    theirs: str
+
+
+MIXED = Events("mixed events", f"-a {inputs.EVENTS}", inputs.EVENTS)
+# The only events that an emulated guest makes fast enough to fill a fast link.
+CALLS = Events("function calls", "--function '*'", "-p function -c -F")
+
+
 def zstd_agent() -> Path:
     return build_agent("qemu-x86_64", ROOT / "boards/zstd_defconfig")
 
@@ -96,19 +110,19 @@ class Rig:
                      env={**os.environ, "XDG_CACHE_HOME": str(self.guest.work / "cache")})
         return self._outcome(output, file, sent)
 
-    def our_events(self, load: str, port: int = AGENT_PORT) -> Outcome:
+    def our_events(self, load: str, port: int = AGENT_PORT, events: Events = MIXED) -> Outcome:
         """The backlog is kept small, since it would hide a link that is too slow."""
-        return self.ours(f"-a {inputs.EVENTS} --buffer-size {BUFFER_KIB}K --backlog 1M", load, port)
+        return self.ours(f"{events.ours} --buffer-size {BUFFER_KIB}K --backlog 1M", load, port)
 
     def _has_received(self) -> bool:
         """The listener removes each CPU's file once it has joined them."""
         return [file.suffix for file in self.received.iterdir()] == [".dat"]
 
-    def their_events(self, load: str) -> Outcome:
+    def their_events(self, load: str, events: Events = MIXED) -> Outcome:
         sent = self.link.sent
         output = self.guest.run(
             f"cd /tmp; {peer('trace-cmd')} record -N {HOST_ADDRESS}:{LISTEN_PORT} -t "
-            f"-b {BUFFER_KIB} {inputs.EVENTS} {self.load} {load}").stdout
+            f"-b {BUFFER_KIB} {events.theirs} {self.load} {load}").stdout
         wait_until(self._has_received, "trace-cmd to write its file")
         outcome = self._outcome(output, next(self.received.glob("*.dat")), sent)
         overran = re.search(r"^(overrun|dropped events): [1-9]", output, re.MULTILINE)

@@ -18,7 +18,7 @@ from lab.kernel import kernel_for
 from lab.peers import peer_shares
 from lab.workbench import debug_root
 from measure import HEADING, Row
-from rig import Rig, zstd_agent
+from rig import CALLS, MIXED, Rig, zstd_agent
 
 Job = Callable[[], Iterator[Row]]
 HOST_JOBS: dict[str, Job] = {
@@ -33,8 +33,8 @@ def target_jobs(stack: contextlib.ExitStack) -> dict[str, Job]:
     rig = functools.cache(lambda: Rig(stack))
     return {
         "event-bytes": lambda: target_rows.event_bytes(rig()),
-        "rate": lambda: target_rows.loss_free_rate(rig(), 100),
-        "slow-link": lambda: target_rows.loss_free_rate(rig(), 10),
+        "rate": lambda: target_rows.loss_free_rate(rig(), 100, CALLS),
+        "slow-link": lambda: target_rows.loss_free_rate(rig(), 10, MIXED),
         "slowdown": lambda: target_rows.slowdown(rig()),
         "start": lambda: target_rows.start_to_finish(rig()),
     }

@@ -1,5 +1,6 @@
 """The rows about recording: bytes on the wire, loss, and what the target pays."""
 
+import functools
 import re
 import shlex
 import statistics
@@ -14,7 +15,7 @@ from lab.guest import AGENT_PORT, free_ports, wait_until
 from lab.peers import peer
 from link import Link
 from measure import TRACEWIRE, Row, cost_of, duration, tool
-from rig import ZSTD_PORT, Outcome, Rig, background
+from rig import ZSTD_PORT, Events, Outcome, Rig, background
 
 SAMPLING_SECONDS = 5
 TRIAL_SECONDS = 4
@@ -102,14 +103,16 @@ def highest_rate(record: Callable[[str], Outcome], ceiling: float) -> tuple[floa
     return best, False
 
 
-def loss_free_rate(rig: Rig, megabits: int) -> Iterator[Row]:
-    ceiling = 1.2 * 5000 / rig.our_events("5000").seconds
+def loss_free_rate(rig: Rig, megabits: int, events: Events) -> Iterator[Row]:
+    ceiling = 1.2 * 5000 / rig.our_events("5000", events=events).seconds
     rig.link.rate = megabits * 1e6
-    results = [highest_rate(rig.our_events, ceiling), highest_rate(rig.their_events, ceiling)]
+    results = [highest_rate(functools.partial(record, events=events), ceiling)
+               for record in (rig.our_events, rig.their_events)]
     rig.link.rate = 0
     ours, theirs = (f"{'≥ ' if capped else ''}{rate / 1000:.0f} k/s" for rate, capped in results)
     yield Row("highest event rate without loss / `trace-cmd record -N -t`",
-              f"{megabits} Mbit/s link", ours, theirs, results[0][0] / max(results[1][0], 1), 3)
+              f"{events.label}, {megabits} Mbit/s link", ours, theirs,
+              results[0][0] / max(results[1][0], 1), 3)
 
 
 def slowdown_row(job: str, label: str, *runners: Callable[[], Outcome]) -> Row:
