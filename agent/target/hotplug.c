@@ -7,7 +7,7 @@ void hotplug_watch(struct hotplug *hotplug, int cpu)
 {
 	char first;
 
-	if (cpu >= hotplug->cpu_limit)
+	if (!hotplug->witnesses || cpu >= hotplug->cpu_limit)
 		return;
 	int *fd = &hotplug->witnesses[cpu].fd;
 

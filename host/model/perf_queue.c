@@ -56,8 +56,8 @@ static inline void add_entry(struct target *target, struct queue_entry entry)
 
 static void add_copy(struct target *target, struct queue_entry entry, const void *data, size_t size)
 {
-	entry.block = block_hold(block_new(size));
-	block_release(entry.block);
+	entry.block = block_new(size);
+	entry.block->holds = 1; /* which takes over its one reference */
 	entry.data = memcpy(entry.block->data, data, size);
 	add_entry(target, entry);
 }

@@ -1,6 +1,5 @@
 """The rows about recording: bytes on the wire, loss, and what the target pays."""
 
-import functools
 import re
 import shlex
 import statistics
@@ -106,8 +105,8 @@ def highest_rate(record: Callable[[str], Outcome], ceiling: float) -> tuple[floa
 def loss_free_rate(rig: Rig, megabits: int, events: Events) -> Iterator[Row]:
     ceiling = 1.2 * 5000 / rig.our_events("5000", events=events).seconds
     rig.link.rate = megabits * 1e6
-    results = [highest_rate(functools.partial(record, events=events), ceiling)
-               for record in (rig.our_events, rig.their_events)]
+    results = [highest_rate(lambda load: rig.our_events(load, events=events), ceiling),
+               highest_rate(lambda load: rig.their_events(load, events), ceiling)]
     rig.link.rate = 0
     ours, theirs = (f"{'≥ ' if capped else ''}{rate / 1000:.0f} k/s" for rate, capped in results)
     yield Row("highest event rate without loss / `trace-cmd record -N -t`",
