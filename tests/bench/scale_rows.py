@@ -22,7 +22,8 @@ def crowded_recording(path: Path, processes: int) -> Path:
             time = (number // CPUS * TURNS + turn) * 1000 * US + cpu
             machine.wake(time, cpu, tid)
             machine.switch(time + 10 * US, cpu, tid)
-            machine.sample(time + 500 * US, cpu, tid, ("main", f"job{number % 1000}", f"step{turn}"))
+            stack = "main", f"job{number % 1000}", f"step{turn}"
+            machine.sample(time + 500 * US, cpu, tid, stack)
             machine.switch(time + 900 * US, cpu, 0, SLEEPING if turn < TURNS - 1 else EXITED)
     save(path, machine)
     return path
