@@ -150,6 +150,8 @@ bool pipeline_submit(struct pipeline *pipeline, struct buffer *batch)
 	bool failed = pipeline->failed;
 
 	pthread_mutex_unlock(&pipeline->lock);
+	if (pipeline->worker_count)
+		claim_for_writing(spare.data, spare.size);
 	return !failed;
 }
 

@@ -1,6 +1,16 @@
 #pragma once
 
-#include <stddef.h>
+#include <string.h>
 
 /* How many threads may work at once: TRACEWIRE_THREADS, or else one for each usable CPU. */
 size_t threads_allowed(void);
+
+/*
+ * Call it before filling, bit by bit, memory that another thread has read. Where the two share no
+ * cache, one bulk write takes the memory over far faster than many small ones.
+ */
+static inline void claim_for_writing(void *memory, size_t size)
+{
+	if (size)
+		memset(memory, 0, size);
+}

@@ -1,6 +1,7 @@
 #include "host/sources/frame_reader.h"
 
 #include "common/sample_pack.h"
+#include "host/base/threads.h"
 
 enum {
 	SAMPLE_BLOCK_SIZE = 512 << 10
@@ -110,6 +111,7 @@ static bool next_samples(struct frame_reader *reader, struct piece *piece)
 	if (!has_room_for_sample(reader)) {
 		block_release(reader->samples);
 		reader->samples = block_new(SAMPLE_BLOCK_SIZE);
+		claim_for_writing(reader->samples->data, SAMPLE_BLOCK_SIZE);
 		reader->samples_used = 0;
 	}
 	struct cursor packed = cursor_over(reader->packed.bytes, LITTLE_ENDIAN_ORDER);
