@@ -100,23 +100,22 @@ static inline uint64_t cursor_uint(struct cursor *cursor, size_t size)
 
 static inline uint8_t cursor_u8(struct cursor *cursor)
 {
-	return (uint8_t)cursor_uint(cursor, 1);
+	struct bytes bytes = cursor_bytes(cursor, 1);
+
+	return bytes.size ? *bytes.data : 0;
 }
 
-static inline uint16_t cursor_u16(struct cursor *cursor)
-{
-	return (uint16_t)cursor_uint(cursor, 2);
-}
+/* Not through cursor_uint, whose switch stays in an agent that is built for size. */
+#define DEFINE_READ(bits)                                                                          \
+	static inline uint##bits##_t cursor_u##bits(struct cursor *cursor)                         \
+	{                                                                                          \
+		struct bytes bytes = cursor_bytes(cursor, (bits) / 8);                             \
+		return bytes.size ? load_u##bits(bytes.data, cursor->big_endian) : 0;              \
+	}
 
-static inline uint32_t cursor_u32(struct cursor *cursor)
-{
-	return (uint32_t)cursor_uint(cursor, 4);
-}
-
-static inline uint64_t cursor_u64(struct cursor *cursor)
-{
-	return cursor_uint(cursor, 8);
-}
+DEFINE_READ(16)
+DEFINE_READ(32)
+DEFINE_READ(64)
 
 /* Unsigned LEB128. */
 static inline uint64_t cursor_varint(struct cursor *cursor)

@@ -17,6 +17,7 @@ from measure import TRACEWIRE, Row, cost_of, duration, tool
 from rig import ZSTD_PORT, Events, Outcome, Rig, background
 
 SAMPLING_SECONDS = 5
+SAMPLING_RUNS = 5
 TRIAL_SECONDS = 4
 BISECTIONS = 3
 RUNS = 3
@@ -36,6 +37,7 @@ def sample_ourselves(folder: Path, pid: int) -> tuple[float, float]:
     """Bytes and CPU seconds per sample."""
     link, key, file = Link(), folder / "key", folder / "samples.twr"
     port, = free_ports(1)
+    key.unlink(missing_ok=True)
     run([TRACEWIRE, "keygen", key])
     with background(build_agent("qemu-x86_64"), "--listen", f"tcp://127.0.0.1:{port}",
                     "--key-file", key) as agent:
@@ -58,8 +60,9 @@ def sample_with_perf(folder: Path, pid: int) -> tuple[float, float]:
 def sample_bytes() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder, background(*inputs.PYTHON_LOAD, 600) as load:
         wait_until(lambda: cpu_seconds(load.pid) > 0.2, "CPython to start")
-        our_size, our_time = sample_ourselves(Path(folder), load.pid)
-        their_size, their_time = sample_with_perf(Path(folder), load.pid)
+        our_size, our_time, their_size, their_time = medians([
+            [*sample_ourselves(Path(folder), load.pid), *sample_with_perf(Path(folder), load.pid)]
+            for _ in range(SAMPLING_RUNS)])
     label = f"CPython at 4 kHz for {SAMPLING_SECONDS} s, not emulated"
     yield Row("bytes per DWARF sample / `perf record -z`", label, f"{our_size:.0f}",
               f"{their_size:.0f}", their_size / our_size, 1)
