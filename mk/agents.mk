@@ -33,7 +33,7 @@ asan: $(O)/asan/tracewire-agent
 ifneq ($(BOARD)$(CROSS_COMPILE),)
 all: agent
 else
-all: host $(if $(wildcard agent/objects.mk),$(O)/host/tracewire-agent) $(CONFIGURED_BOARD:%=$(O)/%/tracewire-agent)
+all: host $(O)/host/tracewire-agent $(CONFIGURED_BOARD:%=$(O)/%/tracewire-agent)
 endif
 
 save_config = @mkdir -p $(dir $(KCONFIG_CONFIG)); \

@@ -23,5 +23,5 @@ endef
 $(foreach variant,host asan fuzz,$(eval $(call host_variant,$(variant))))
 
 .PHONY: host asan
-host: $(O)/host/$(if $(wildcard host/cli/main.c),tracewire,libtracewire.a)
+host: $(O)/host/tracewire
 asan: $(O)/asan/tracewire

@@ -18,7 +18,8 @@ $(O)/man/tracewire-%.1: docs/commands/%.md scripts/man-page
 .PHONY: man install install-agent uninstall dist deb
 man: $(MAN_PAGES)
 
-install: host $(O)/host/tracewire-agent $(BUILT_AGENTS) man
+# Under sudo the static agents are left as they are: root would build a sysroot of its own for each.
+install: host $(O)/host/tracewire-agent $(if $(shell test -O $(O) && echo own),$(BUILT_AGENTS)) man
 	$(call put,755,bin,$(O)/host/tracewire $(O)/host/tracewire-agent)
 	for board in $(BUILT_AGENTS:$(O)/%/tracewire-agent=%); do \
 		install -D -t $(call quote,$(INSTALL_ROOT))/lib/tracewire/$$board \
@@ -26,7 +27,7 @@ install: host $(O)/host/tracewire-agent $(BUILT_AGENTS) man
 	$(call put,644,share/man/man1,$(MAN_PAGES))
 	$(call put,644,share/bash-completion/completions,packaging/completions/tracewire)
 	$(call put,644,share/zsh/site-functions,packaging/completions/_tracewire)
-	$(call put,644,share/doc/tracewire,LICENSE $(wildcard README.md CHANGELOG.md))
+	$(call put,644,share/doc/tracewire,LICENSE README.md CHANGELOG.md)
 	$(call put,644,share/doc/tracewire/init,packaging/init/*)
 	cp -R docs $(call quote,$(INSTALL_ROOT)/share/doc/tracewire)
 	$(if $(BUILT_AGENTS),,@echo 'No static agent is built, so ssh:// has none to copy: make agents install')
