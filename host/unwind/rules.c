@@ -89,10 +89,20 @@ static bool is_in_plt(const struct arch *arch, const struct code *code)
 	return false;
 }
 
+static void just_called_rule(const struct arch *arch, struct rule *rule)
+{
+	if (arch->link_column != NO_COLUMN) {
+		rule_start(rule, arch->sp_column, arch->cfa_above_sp, (unsigned)arch->link_column);
+		return;
+	}
+	rule_start(rule, arch->sp_column, arch->word_size, arch->pc_column);
+	rule_saved_at(rule, arch->pc_column, -(int64_t)arch->word_size);
+}
+
 static bool guess_rule(const struct arch *arch, const struct code *code, struct rule *rule)
 {
 	if (code->in_plt && arch->link_column != NO_COLUMN)
-		rule_start(rule, arch->sp_column, arch->cfa_above_sp, (unsigned)arch->link_column);
+		just_called_rule(arch, rule);
 	else if (!arch->guess_rule || !arch->guess_rule(code, rule))
 		return false;
 	rule->guessed = true;
@@ -187,8 +197,22 @@ static void free_rules(void *rules)
 	free(rules);
 }
 
+const struct rule *rule_store_entry(struct rule_store *store, const struct arch *arch)
+{
+	struct rule *rule = map_get(&store->entries, (uintptr_t)arch);
+
+	if (!rule) {
+		rule = arena_allocate(&store->arena, sizeof(*rule));
+		just_called_rule(arch, rule);
+		rule->guessed = true;
+		map_put(&store->entries, (uintptr_t)arch, rule);
+	}
+	return rule;
+}
+
 void rule_store_free(struct rule_store *store)
 {
 	map_free(&store->by_image, free_rules);
+	map_free(&store->entries, NULL);
 	arena_free(&store->arena);
 }

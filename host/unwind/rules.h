@@ -4,13 +4,15 @@
 
 /* Finds the rule for each address once. All zero is empty. */
 struct rule_store {
-	struct map by_image;
+	struct map by_image, entries;
 	struct arena arena;
 };
 
 /* `image` is NULL for JIT code. Never NULL; the rule lives as long as the store. */
 const struct rule *rule_store_find(struct rule_store *store, const struct arch *arch,
 				   struct image *image, uint64_t address, bool interrupted);
+/* For the first instruction of a function whose code is not known. */
+const struct rule *rule_store_entry(struct rule_store *store, const struct arch *arch);
 void rule_store_free(struct rule_store *store);
 
 /* The size of the sigreturn system call that ends at this address, or 0. */

@@ -111,6 +111,12 @@ static void fill_site(struct unwinder *unwinder, const struct arch *arch, struct
 		code.mapping && (!is_return || !arch || is_after_call(arch, &code, mode_bit));
 	site->chain = images_user_chain(unwinder->images, record->target, record->space, address,
 					is_return);
+	const struct stack_frame *frame = site->chain.frames[0];
+
+	/* Generated code that has yet to make its frame: the frame pointer would skip its caller.
+	 */
+	if (site->rule && !code.image && !is_return && frame->function && !frame->function_offset)
+		site->rule = rule_store_entry(&unwinder->rules, arch);
 }
 
 /* Valid until the next call. Without `arch` it has no rule. */

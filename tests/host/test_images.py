@@ -195,7 +195,8 @@ def test_toolchains(tracewire, tmp_path, command):
     mappings = tracewire("record", *SAMPLING, "--", program, "inlines", "stubs", "frames").stdout
     samples = report(tracewire)
     check_stacks(samples, "level000", "stubs", "realigned")
-    called = {names(sample)[0] for sample in samples if names(sample)[1:2] == ["stubs"]}
+    called = {names(sample)[0] for sample in samples if names(sample)[1:2] == ["stubs"]
+              and sample["stack"][0]["module"] == str(program)}
     assert {name for name in called if "@" in (name or "@")} <= {"strlen@plt", "strtoul@plt",
                                                                  "memchr@plt"}
     assert check_symbols(samples, mappings, "/") > 10

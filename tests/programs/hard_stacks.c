@@ -308,6 +308,11 @@ __attribute__((section("jit_code"))) KEEP int jit_template(void (*work)(void))
 extern char template_start[] __asm__("__start_jit_code");
 extern char template_end[] __asm__("__stop_jit_code");
 
+KEEP void no_work(void)
+{
+	sink++;
+}
+
 KEEP void jit(void)
 {
 	static char *code;
@@ -326,7 +331,12 @@ KEEP void jit(void)
 		fprintf(map, "%p %zx Script::compiled (hot)\n", (void *)code, size);
 		fclose(map);
 	}
-	sink += ((int (*)(void (*)(void)))(code + (uintptr_t)jit_template % 2))(busy);
+	int (*compiled)(void (*)(void)) = (void *)(code + (uintptr_t)jit_template % 2);
+
+	/* Short calls put samples on its first instruction. */
+	for (int i = 0; i < 20000; i++)
+		sink += compiled(no_work);
+	sink += compiled(busy);
 }
 
 KEEP void run_case(const char *name)
