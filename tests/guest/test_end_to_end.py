@@ -93,3 +93,10 @@ def test_a_command_s_output_and_status_come_back(guest, tracewire, status):
                        f'echo "$0"; echo warning >&2; exit {status}', "two  words", status=status)
     assert result.stdout == "two  words\n"
     assert "warning\n" in result.stderr
+
+
+@on("qemu-x86_64")
+@pytest.mark.parametrize("stacks", [(), ("-g",)])
+def test_power_events_cover_the_whole_system(guest, tracewire, stacks):
+    tracewire("record", *guest.target, *stacks, "-e", "power:cpu_idle", "--", "sleep", "0.2")
+    assert 0 in {record["tid"] for record in tracewire.jsonl("report")}
