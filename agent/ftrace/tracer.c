@@ -117,6 +117,8 @@ static void hide_clock_reads(const struct ftrace *ftrace, const struct buffer *b
 	size_t i = 0;
 	char globs[64];
 
+	/* Older kernels, such as 5.10, let the tracer's own clock be traced too. */
+	apply(ftrace, buffer, &settings[NOT_TRACED], "ktime_get_raw_fast_ns", &(tw_Failure){0});
 	while (readers[i][0] && !text_is(AT_FDCWD, CLOCK_SOURCE, readers[i][0]))
 		i++;
 	if (!readers[i][1])
