@@ -176,7 +176,9 @@ static volatile sig_atomic_t rang;
 
 KEEP void on_timer(int number)
 {
-	busy();
+	/* As long as the wait for it, so that some samples are sure to fall here. */
+	for (int i = 0; i < 8; i++)
+		busy();
 	rang = number;
 }
 
