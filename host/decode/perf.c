@@ -1,8 +1,5 @@
 #include "host/decode/perf.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "common/util.h"
 #include "host/sources/perfdata/file.h"
 

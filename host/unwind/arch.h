@@ -66,6 +66,17 @@ struct arch {
 	bool (*follows_call)(const uint8_t *end, bool mode_bit);
 };
 
+/* Where calls push their return address, which has `pushed` words on top of it. Always true. */
+static inline bool rule_by_stack_pointer(const struct arch *arch, unsigned pushed,
+					 struct rule *rule)
+{
+	int64_t word = arch->word_size;
+
+	rule_start(rule, arch->sp_column, (pushed + 1) * word, arch->pc_column);
+	rule_saved_at(rule, arch->pc_column, -word);
+	return true;
+}
+
 /* Of a process, by the kernel's architecture. NULL if it is not supported. */
 const struct arch *arch_find(const char *kernel_arch, bool process_is_32_bit);
 

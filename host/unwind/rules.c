@@ -91,12 +91,10 @@ static bool is_in_plt(const struct arch *arch, const struct code *code)
 
 static void just_called_rule(const struct arch *arch, struct rule *rule)
 {
-	if (arch->link_column != NO_COLUMN) {
+	if (arch->link_column == NO_COLUMN)
+		rule_by_stack_pointer(arch, 0, rule);
+	else
 		rule_start(rule, arch->sp_column, arch->cfa_above_sp, (unsigned)arch->link_column);
-		return;
-	}
-	rule_start(rule, arch->sp_column, arch->word_size, arch->pc_column);
-	rule_saved_at(rule, arch->pc_column, -(int64_t)arch->word_size);
 }
 
 static bool guess_rule(const struct arch *arch, const struct code *code, struct rule *rule)

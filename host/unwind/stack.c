@@ -113,8 +113,7 @@ static void fill_site(struct unwinder *unwinder, const struct arch *arch, struct
 					is_return);
 	const struct stack_frame *frame = site->chain.frames[0];
 
-	/* Generated code that has yet to make its frame: the frame pointer would skip its caller.
-	 */
+	/* Generated code has no frame yet at its start: the frame pointer skips its caller. */
 	if (site->rule && !code.image && !is_return && frame->function && !frame->function_offset)
 		site->rule = rule_store_entry(&unwinder->rules, arch);
 }

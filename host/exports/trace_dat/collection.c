@@ -53,7 +53,6 @@ static struct cpu_pages *pages_of(struct collection *collection, const struct re
 
 static bool spool_pages(struct cpu_pages *pages, struct spool *spool, struct error *error)
 {
-
 	struct buffer *full = &pages->builder.pages;
 
 	if (spool->fd < 0)

@@ -23,19 +23,9 @@ static bool contains(struct bytes code, const char *pattern)
 	return code.size && memmem(code.data, code.size, pattern, strlen(pattern));
 }
 
-/* The return address has `pushed` words on top of it. */
-static bool by_stack_pointer(const struct arch *arch, unsigned pushed, struct rule *rule)
-{
-	int64_t word = arch->word_size;
-
-	rule_start(rule, arch->sp_column, (pushed + 1) * word, arch->pc_column);
-	rule_saved_at(rule, arch->pc_column, -word);
-	return true;
-}
-
 static bool by_frame_pointer(const struct arch *arch, struct rule *rule)
 {
-	by_stack_pointer(arch, 1, rule);
+	rule_by_stack_pointer(arch, 1, rule);
 	rule->cfa_column = (uint8_t)arch->frame_column;
 	rule_saved_at(rule, (unsigned)arch->frame_column, -2 * (int64_t)arch->word_size);
 	return true;
@@ -61,11 +51,12 @@ static bool guess_in_function(const struct dialect *x86, const struct code *code
 	if (done.size > first + opcode && done.size < first + ALIGNING_FUNCTION_SIZE &&
 	    memcmp(done.data + first, x86->short_reserve, opcode) == 0 &&
 	    done.data[first + opcode] == x86->arch->word_size)
-		return by_stack_pointer(x86->arch, 1, rule);
+		return rule_by_stack_pointer(x86->arch, 1, rule);
 	if (!code->interrupted || contains(done, x86->short_reserve) ||
 	    contains(done, x86->long_reserve))
 		return false;
-	return by_stack_pointer(x86->arch, done.size > first && done.data[first] == PUSH_FP, rule);
+	return rule_by_stack_pointer(x86->arch, done.size > first && done.data[first] == PUSH_FP,
+				     rule);
 }
 
 static bool guess_rule(const struct dialect *x86, const struct code *code, struct rule *rule)
@@ -77,12 +68,12 @@ static bool guess_rule(const struct dialect *x86, const struct code *code, struc
 		const uint8_t *next = around.data + 2;
 
 		if (code->in_plt) /* a stub's last jump follows a push */
-			return by_stack_pointer(x86->arch, *next == JUMP, rule);
+			return rule_by_stack_pointer(x86->arch, *next == JUMP, rule);
 		if (*next == RETURN || (next[-1] == POP_FP && *next == JUMP))
-			return by_stack_pointer(x86->arch, 0, rule);
+			return rule_by_stack_pointer(x86->arch, 0, rule);
 		/* glibc ends the table of clone before its system call. */
 		if (!code->function && (*next == PUSH_FP || memcmp(next - 2, "\x0f\x05", 2) == 0))
-			return by_stack_pointer(x86->arch, 0, rule);
+			return rule_by_stack_pointer(x86->arch, 0, rule);
 	}
 	/* Nothing lies before _init, which starts its segment. */
 	if (code->function && image_bytes_at(code->image, code->address).size)

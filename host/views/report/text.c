@@ -32,11 +32,6 @@ struct printer {
 	char second_text[32];
 };
 
-static void add_printable(struct buffer *out, const char *text)
-{
-	text_add_printable_string(out, text);
-}
-
 static void pad_to(struct buffer *out, size_t end)
 {
 	buffer_fill(out, ' ', end - MIN(end, out->size));
@@ -49,13 +44,13 @@ static void add_origin(struct printer *printer, const struct line *line)
 	if (printer->style.target_width) {
 		size_t start = out->size;
 
-		add_printable(out, line->target->name);
+		text_add_printable_string(out, line->target->name);
 		buffer_add_char(out, ':');
 		pad_to(out, start + (size_t)printer->style.target_width + 1);
 		buffer_add_char(out, ' ');
 	}
 	if (line->buffer && line->buffer->name[0]) {
-		add_printable(out, line->buffer->name);
+		text_add_printable_string(out, line->buffer->name);
 		ADD_LITERAL(out, ": ");
 	}
 }
@@ -146,7 +141,7 @@ static inline void add_time(struct printer *printer, uint64_t time)
 static void add_symbol(struct buffer *out, const struct stack_frame *frame, bool colour)
 {
 	style_add(out, colour, frame->kernel ? STYLE_MAGENTA : STYLE_CYAN);
-	add_printable(out, frame->function ? frame->function : "[unknown]");
+	text_add_printable_string(out, frame->function ? frame->function : "[unknown]");
 	style_add(out, colour, STYLE_PLAIN);
 	if (frame->inlined) {
 		ADD_LITERAL(out, " (inlined)");
@@ -156,14 +151,14 @@ static void add_symbol(struct buffer *out, const struct stack_frame *frame, bool
 	}
 	if (frame->module && !frame->inlined) {
 		ADD_LITERAL(out, " (");
-		add_printable(out, frame->module);
+		text_add_printable_string(out, frame->module);
 		buffer_add_char(out, ')');
 	}
 	if (!frame->file)
 		return;
 	buffer_add_char(out, ' ');
 	style_add(out, colour, STYLE_DIM);
-	add_printable(out, frame->file);
+	text_add_printable_string(out, frame->file);
 	if (frame->line) {
 		buffer_add_char(out, ':');
 		text_add_unsigned(out, frame->line);
