@@ -142,7 +142,7 @@ def graph() -> Iterator[Row]:
         ours = ["graph", "--vmlinux", kernel_for(Board.named(board)).vmlinux()]
         calls = output_of(trace_cmd(file)).count(b" funcgraph_entry: ")
         summary = output_of([TRACEWIRE, "graph", "--format", "jsonl", "--no-inline", file])
-        if not 0 <= summary.count(b'"function":') - calls < calls / 10000:
+        if not 0 <= summary.count(b'"function":') - calls < 100:
             raise LabError(f"the numbers of calls in {file} differ")
         yield from against_peer("`graph --vmlinux` / `trace-cmd report`",
                                 f"{calls / 1e6:.1f} M calls, {name}", file, ours,
