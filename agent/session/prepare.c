@@ -140,7 +140,7 @@ static void send_snapshot(struct session *session)
 
 static size_t watched_limit(const struct session *session)
 {
-	return HOSTS_WATCHED + COMMAND_WATCHED +
+	return HOSTS_WATCHED + 1 /* the wall clock */ + COMMAND_WATCHED +
 	       (size_t)cpuset_count(&session->scope.possible) *
 		       (FTRACE_BUFFERS_MAX + PERF_RINGS_PER_CPU);
 }

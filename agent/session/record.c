@@ -59,10 +59,11 @@ static void begin(struct session *session)
 	outbox_flush();
 	hosts_begin_session(scope->id, scope->start->reconnect_seconds * SECOND);
 	session->started_cpu_time = clock_read(CLOCK_PROCESS_CPUTIME_ID);
-	uint64_t now = clock_now();
+	uint64_t now = clock_now(), wall_time = clock_read(CLOCK_REALTIME);
 
-	outbox_send(MESSAGE(started, .time = now, .wall_time = clock_read(CLOCK_REALTIME),
-			    .session = scope->id, .command_pid = (uint32_t)session->command.pid,
+	wall_clock_open(&session->wall_clock, now, wall_time);
+	outbox_send(MESSAGE(started, .time = now, .wall_time = wall_time, .session = scope->id,
+			    .command_pid = (uint32_t)session->command.pid,
 			    .buffer_size = scope->buffer_size,
 			    .backlog_size = HAS_FLIGHT(session) ? session->flight_size
 								: session->backlog_size),
@@ -145,6 +146,7 @@ static void run_flight_recorder(struct session *session, uint64_t now)
 static void run_round(struct session *session, uint64_t now)
 {
 	follow_cpus(session, now);
+	wall_clock_follow(&session->wall_clock);
 	collect(session, now);
 	/* A live graph shows a module's functions as soon as it is loaded. */
 	if (REQUEST_FIND(session->scope.request, set_tracer))
@@ -167,8 +169,10 @@ static void wait_for_work(struct session *session)
 {
 	const tw_Start *start = session->scope.start;
 	uint64_t now = clock_now(), due = MIN(session->next_round, session->next_read);
-	struct pollfd *command = session->watched + HOSTS_WATCHED, *perf = command, *ftrace, *end;
+	struct pollfd *clock = session->watched + HOSTS_WATCHED, *command = clock + 1;
+	struct pollfd *perf = command, *ftrace, *end;
 
+	*clock = (struct pollfd){session->wall_clock.fd, POLLIN, 0};
 	if (start->duration)
 		due = MIN(due, session->started_at + start->duration);
 	if (HAS_COMMAND(session)) {
@@ -178,6 +182,8 @@ static void wait_for_work(struct session *session)
 	ftrace = perf + (HAS_PERF(session) ? perf_watch(session->perf, perf, &due) : 0);
 	end = ftrace + (HAS_FTRACE(session) ? ftrace_watch(session->ftrace, ftrace, &due) : 0);
 	hosts_wait(session->watched, (size_t)(end - session->watched), due > now ? due - now : 0);
+	if (clock->revents)
+		wall_clock_follow(&session->wall_clock);
 	if (HAS_PERF(session))
 		perf_collect_woken(session->perf, perf);
 	if (HAS_FTRACE(session))
@@ -235,5 +241,6 @@ void session_record(struct session *session)
 {
 	begin(session);
 	run_until_stopped(session);
+	wall_clock_close(&session->wall_clock);
 	send_the_rest(session);
 }

@@ -5,6 +5,7 @@
 #include "agent/ftrace/ftrace.h"
 #include "agent/perf/perf.h"
 #include "agent/target/hotplug.h"
+#include "agent/target/wall_clock.h"
 #include "common/util.h"
 #include "config.h"
 
@@ -16,6 +17,7 @@ struct session {
 	struct perf *perf;
 	struct command command;
 	struct hotplug hotplug;
+	struct wall_clock wall_clock;
 	struct pollfd *watched;
 	size_t backlog_size, flight_size;
 	uint32_t modules_hash;
