@@ -14,6 +14,8 @@ enum piece_kind {
 	PIECE_PAGES,
 	PIECE_PERF,	  /* whole records, in the target's byte order */
 	PIECE_PERF_ROUND, /* perf.data: nothing earlier than the previous round's records follows */
+	PIECE_BEHIND,	  /* live: the other targets are not to wait for this one */
+	PIECE_CAUGHT_UP,  /* live: they are to wait for it again */
 };
 
 struct piece {
