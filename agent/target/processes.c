@@ -40,6 +40,11 @@ static void list_numbered(const char *folder, struct ids *ids)
 	}
 }
 
+void processes_list_all(struct ids *pids)
+{
+	list_numbered("/proc", pids);
+}
+
 void processes_list_threads(const struct ids *pids, struct ids *threads)
 {
 	for (size_t i = 0; i < pids->count; i++)
@@ -124,7 +129,7 @@ static void for_each_process(const struct ids *pids, void (*send)(int pid))
 	AUTO(ids_free) struct ids all = {0};
 
 	if (!pids) {
-		list_numbered("/proc", &all);
+		processes_list_all(&all);
 		pids = &all;
 	}
 	for (size_t i = 0; i < pids->count; i++)

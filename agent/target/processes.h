@@ -13,6 +13,7 @@ bool ids_add(struct ids *ids, int id);
 bool ids_has(const struct ids *ids, int id);
 void ids_free(struct ids *ids);
 
+void processes_list_all(struct ids *pids);
 /* Adds the threads of the processes. One that has ended has none. */
 void processes_list_threads(const struct ids *pids, struct ids *threads);
 /* The process that a thread belongs to; 0 if there is no such thread. */
