@@ -9,13 +9,24 @@
 
 static const char digits[] = "0123456789abcdef";
 
+/* Mbed TLS's handshake goes about 5 KiB deep, and the dynamic linker saves registers below it. */
+#define STACK_TO_WIPE (16 * KIB)
+
+/* Inlined, it would clear its caller's frame and not the dead ones below. */
+__attribute__((noinline)) void key_wipe_stack(void)
+{
+	char dead_frames[STACK_TO_WIPE];
+
+	explicit_bzero(dead_frames, sizeof(dead_frames));
+}
+
 bool key_generate(struct key *key, struct error *error)
 {
 	return getrandom(key->bytes, KEY_SIZE, 0) == KEY_SIZE ||
 	       fail_errno(error, "cannot get random bytes for a key");
 }
 
-bool key_parse(struct key *key, const char *text, struct error *error)
+static bool parse_digits(struct key *key, const char *text, struct error *error)
 {
 	static const char advice[] = "a key is 64 hex digits, as `tracewire keygen FILE` writes";
 	size_t count = 0;
@@ -42,22 +53,36 @@ bool key_parse(struct key *key, const char *text, struct error *error)
 	       fail(error, "found %zu digits; %s", count, advice);
 }
 
-bool key_load(struct key *key, const char *path, struct error *error)
+bool key_parse(struct key *key, const char *text, struct error *error)
+{
+	bool parsed = parse_digits(key, text, error);
+
+	if (!parsed)
+		explicit_bzero(key, sizeof(*key));
+	key_wipe_stack();
+	return parsed;
+}
+
+static bool read_text(const char *path, char *text, size_t room, struct error *error)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	char text[1024];
 	size_t size = 0;
 	ssize_t got = -1;
 
-	while (fd >= 0 && (got = read(fd, text + size, sizeof(text) - 1 - size)) > 0)
+	while (fd >= 0 && (got = read(fd, text + size, room - 1 - size)) > 0)
 		size += (size_t)got;
-	if (got < 0)
-		return fail_errno(error, "cannot read the key file %s", path);
 	text[size] = '\0';
-	bool parsed = key_parse(key, text, error);
+	return got == 0 || fail_errno(error, "cannot read the key file %s", path);
+}
+
+bool key_load(struct key *key, const char *path, struct error *error)
+{
+	char text[1024] = "";
+	bool loaded = read_text(path, text, sizeof(text), error) &&
+		      (key_parse(key, text, error) || fail_within(error, "key file %s", path));
 
 	explicit_bzero(text, sizeof(text));
-	return parsed || fail_within(error, "key file %s", path);
+	return loaded;
 }
 
 void key_format(const struct key *key, char text[KEY_TEXT_SIZE])

@@ -5,7 +5,7 @@
 #include <mbedtls/version.h>
 #include <sys/random.h>
 #include <sys/socket.h>
-#if MBEDTLS_VERSION_MAJOR >= 3
+#if MBEDTLS_VERSION_MAJOR >= 4 || defined(MBEDTLS_USE_PSA_CRYPTO)
 #include <psa/crypto.h>
 #endif
 
@@ -22,10 +22,27 @@ enum {
 	SOCKET_FAILED = -0x4e
 };
 
+#if MBEDTLS_VERSION_MAJOR < 4
 static int random_bytes(void *unused, unsigned char *out, size_t size)
 {
 	(void)unused;
 	return getrandom(out, size, 0) == (ssize_t)size ? 0 : MBEDTLS_ERR_SSL_NO_RNG;
+}
+#endif
+
+/* From 4.0 on, all cryptography goes through PSA, which finds its own random bytes. */
+static int start_cryptography(mbedtls_ssl_config *config)
+{
+#if MBEDTLS_VERSION_MAJOR < 4
+	mbedtls_ssl_conf_rng(config, random_bytes, NULL);
+#else
+	(void)config;
+#endif
+#if MBEDTLS_VERSION_MAJOR >= 4 || defined(MBEDTLS_USE_PSA_CRYPTO)
+	return psa_crypto_init();
+#else
+	return 0;
+#endif
 }
 
 static int transfer_result(ssize_t count, int when_blocked)
@@ -47,7 +64,7 @@ static int receive_bytes(void *tls, unsigned char *buffer, size_t size)
 			       MBEDTLS_ERR_SSL_WANT_READ);
 }
 
-static int allow_only_our_suite(mbedtls_ssl_config *config)
+static void allow_only_our_suite(mbedtls_ssl_config *config)
 {
 	static const int suites[] = {MBEDTLS_TLS_ECDHE_PSK_WITH_CHACHA20_POLY1305_SHA256, 0};
 
@@ -57,16 +74,12 @@ static int allow_only_our_suite(mbedtls_ssl_config *config)
 
 	mbedtls_ssl_conf_groups(config, groups);
 	mbedtls_ssl_conf_max_tls_version(config, MBEDTLS_SSL_VERSION_TLS1_2);
-#ifdef MBEDTLS_USE_PSA_CRYPTO
-	return psa_crypto_init();
-#endif
 #else
 	static const mbedtls_ecp_group_id curves[] = {MBEDTLS_ECP_DP_CURVE25519,
 						      MBEDTLS_ECP_DP_NONE};
 
 	mbedtls_ssl_conf_curves(config, curves);
 #endif
-	return 0;
 }
 
 static bool configure(struct tls *tls, const struct key *key, bool server)
@@ -78,9 +91,9 @@ static bool configure(struct tls *tls, const struct key *key, bool server)
 					server ? MBEDTLS_SSL_IS_SERVER : MBEDTLS_SSL_IS_CLIENT,
 					MBEDTLS_SSL_TRANSPORT_STREAM, MBEDTLS_SSL_PRESET_DEFAULT))
 		return false;
-	mbedtls_ssl_conf_rng(config, random_bytes, NULL);
+	allow_only_our_suite(config);
 	mbedtls_ssl_set_bio(&tls->context, tls, send_bytes, receive_bytes, NULL);
-	return !allow_only_our_suite(config) &&
+	return !start_cryptography(config) &&
 	       !mbedtls_ssl_conf_psk(config, key->bytes, KEY_SIZE, identity,
 				     sizeof(identity) - 1) &&
 	       !mbedtls_ssl_setup(&tls->context, config);
@@ -94,20 +107,35 @@ struct tls *tls_new(int fd, const struct key *key, bool server, struct error *er
 		tls->fd = fd;
 		mbedtls_ssl_init(&tls->context);
 		mbedtls_ssl_config_init(&tls->config);
-		if (configure(tls, key, server))
+		bool configured = configure(tls, key, server);
+
+		key_wipe_stack();
+		if (configured)
 			return tls;
 		tls_free(tls);
 	}
-	fail(error, "cannot set up TLS: out of memory");
+	fail(error, "cannot set up TLS: out of memory, or no source of random bytes");
 	return NULL;
+}
+
+/* Only the handshake needs the key, but Mbed TLS has no call to drop its copy. */
+static void forget_key(mbedtls_ssl_config *config)
+{
+#if MBEDTLS_VERSION_MAJOR >= 3
+	explicit_bzero(config->MBEDTLS_PRIVATE(psk), KEY_SIZE);
+#else
+	explicit_bzero(config->psk, KEY_SIZE);
+#endif
 }
 
 enum handshake tls_handshake(struct tls *tls, struct error *error)
 {
 	int result = mbedtls_ssl_handshake(&tls->context);
 
+	key_wipe_stack();
 	switch (result) {
 	case 0:
+		forget_key(&tls->config);
 		return HANDSHAKE_DONE;
 	case MBEDTLS_ERR_SSL_WANT_READ:
 		return HANDSHAKE_WANTS_READ;
