@@ -1,8 +1,7 @@
-/* Mbed TLS for static agents: TLS 1.2 with ECDHE-PSK, X25519 and ChaCha20-Poly1305, and no more. */
+/* Mbed TLS 3.6 for static agents: only TLS 1.2 with ECDHE-PSK, X25519 and ChaCha20-Poly1305. */
 #pragma once
 
 #define MBEDTLS_HAVE_ASM
-#define MBEDTLS_NO_PLATFORM_ENTROPY
 
 #define MBEDTLS_SSL_TLS_C
 #define MBEDTLS_SSL_CLI_C
@@ -18,7 +17,6 @@
 #define MBEDTLS_ECP_C
 #define MBEDTLS_ECP_DP_CURVE25519_ENABLED
 #define MBEDTLS_ECP_NIST_OPTIM
-#define MBEDTLS_ECP_NO_INTERNAL_RNG
 
 #define MBEDTLS_CIPHER_C
 #define MBEDTLS_CHACHA20_C
@@ -28,5 +26,3 @@
 #define MBEDTLS_MD_C
 #define MBEDTLS_SHA256_C
 #define MBEDTLS_SHA256_SMALLER
-
-#include "mbedtls/check_config.h"

@@ -4,8 +4,8 @@
 #include "host/base/suggest.h"
 #include "host/base/text.h"
 #include "host/cli/command.h"
+#include "host/cli/print_version.h"
 #include "tables.h"
-#include "version.h"
 
 #define DECLARE(name) extern const struct command command_##name;
 #define ADDRESS(name) &command_##name,
@@ -51,10 +51,8 @@ static int dispatch(int argc, char **argv, struct error *error)
 		print_help(stderr);
 		return EXIT_USAGE;
 	}
-	if (strcmp(argv[0], "--version") == 0 || strcmp(argv[0], "version") == 0) {
-		puts("tracewire " TRACEWIRE_VERSION);
-		return 0;
-	}
+	if (strcmp(argv[0], "--version") == 0 || strcmp(argv[0], "version") == 0)
+		return print_version(error) ? 0 : EXIT_FAILURE;
 	if (strcmp(argv[0], "--help") != 0 && strcmp(argv[0], "-h") != 0 &&
 	    strcmp(argv[0], "help") != 0)
 		return run_command(argc, argv, error);

@@ -1,9 +1,11 @@
 """Unpacks packages of any Debian suite and architecture without changing this machine."""
 
 import fcntl
+import functools
 import os
 import re
 import shutil
+import subprocess
 import tempfile
 import time
 from dataclasses import dataclass
@@ -14,26 +16,34 @@ from .base import CACHE, LabError, cached, digest, run, say
 
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 INDEX_LIFETIME_SECONDS = 24 * 3600
+OFFLINE_RETRY_SECONDS = 3600
 
 
-def mirror() -> str:
-    if "DEBIAN_MIRROR" in os.environ:
-        return os.environ["DEBIAN_MIRROR"]
-    found = run(["apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian"]).split()
+def mirror(label: str = "Debian", variable: str = "DEBIAN_MIRROR") -> str:
+    if variable in os.environ:
+        return os.environ[variable]
+    found = run(["apt-get", "indextargets", "--format", "$(REPO_URI)", f"Label: {label}"]).split()
     if not found:
-        raise LabError("apt knows no Debian mirror; run `apt-get update`, or set DEBIAN_MIRROR")
+        raise LabError(f"apt knows no {label} mirror; run `apt-get update`, or set {variable}")
     return found[0]
+
+
+def is_fresh(stamp: Path) -> bool:
+    return stamp.exists() and time.time() - stamp.stat().st_mtime < INDEX_LIFETIME_SECONDS
 
 
 @dataclass(frozen=True)
 class Archive:
     suite: str
     architecture: str
-    kind: str = "deb"
 
     @property
     def state(self) -> Path:
-        return CACHE / "apt" / f"{self.suite}-{self.architecture}-{self.kind}"
+        return CACHE / "apt" / f"{self.suite}-{self.architecture}-deb"
+
+    def repositories(self) -> list[str]:
+        suites = sorted({self.suite, self.suite.removesuffix("-backports")})
+        return [f"deb [signed-by={KEYRING}] {mirror()} {suite} main" for suite in suites]
 
     def options(self) -> list[str]:
         settings = {
@@ -60,11 +70,9 @@ class Archive:
         stamp = self.state / "updated"
         with open(self.state / "lock", "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            if stamp.exists() and time.time() - stamp.stat().st_mtime < INDEX_LIFETIME_SECONDS:
+            if is_fresh(stamp):
                 return
-            suites = sorted({self.suite, self.suite.removesuffix("-backports")})
-            (self.state / "sources.list").write_text("".join(
-                f"{self.kind} [signed-by={KEYRING}] {mirror()} {suite} main\n" for suite in suites))
+            (self.state / "sources.list").write_text("\n".join([*self.repositories(), ""]))
             hooks = self.state / "no-hooks.conf"
             hooks.write_text("#clear APT::Update::Post-Invoke;\n"
                              "#clear APT::Update::Post-Invoke-Success;\n")
@@ -129,13 +137,73 @@ def make_links_relative(root: Path) -> None:
             link.symlink_to(os.path.relpath(target, link.parent))
 
 
-def source(package: str, suite: str) -> Path:
-    """A cached source package, unpacked and with Debian's patches applied."""
-    def fill(folder: Path) -> None:
-        say(f"fetching the source of {package} ({suite})")
-        with tempfile.TemporaryDirectory(dir=CACHE) as downloads:
-            Archive(suite, "amd64", "deb-src").apt("apt-get", "source", "--only-source", package,
-                                                   cwd=Path(downloads))
-            shutil.move(next(p for p in Path(downloads).iterdir() if p.is_dir()), folder / "source")
+@dataclass(frozen=True)
+class SourceArchive(Archive):
+    """A suite's source packages, with their security updates."""
+    architecture: str = "amd64"
 
-    return cached(f"sources/{suite}-{package}", fill) / "source"
+    @property
+    def state(self) -> Path:
+        return CACHE / "apt" / f"{self.suite}-source"
+
+    def repositories(self) -> list[str]:
+        security = mirror("Debian-Security", "DEBIAN_SECURITY_MIRROR")
+        return [f"deb-src [signed-by={KEYRING}] {mirror()} {self.suite} main",
+                f"deb-src [signed-by={KEYRING}] {security} {self.suite}-security main"]
+
+    def highest_version(self, package: str) -> str:
+        """apt's own choice would prefer the suite to its security updates."""
+        listing = self.apt("apt-cache", "showsrc", "--only-source", package)
+        versions: list[str] = re.findall(r"^Version: (\S+)", listing, re.M)
+        if not versions:
+            raise LabError(f"Debian {self.suite} has no source package {package}")
+        return functools.reduce(later_version, versions)
+
+    def unpacked(self, package: str, version: str) -> Path:
+        def fill(folder: Path) -> None:
+            say(f"fetching the source of {package} {version}")
+            with tempfile.TemporaryDirectory(dir=CACHE) as downloads:
+                self.apt("apt-get", "source", "--only-source", f"{package}={version}",
+                         cwd=Path(downloads))
+                tree = next(path for path in Path(downloads).iterdir() if path.is_dir())
+                shutil.move(tree, folder / "source")
+
+        return cached(f"sources/{package}_{version}", fill) / "source"
+
+    def current_version(self, package: str) -> str:
+        """Asks the mirrors once a day. Without them, the last version that was fetched stands."""
+        note = self.state / f"{package}.version"
+        if is_fresh(note):
+            return note.read_text()
+        try:
+            version = self.highest_version(package)
+            self.unpacked(package, version)
+        except LabError as error:
+            if not note.exists():
+                raise
+            say(f"cannot look for updates to Debian {self.suite}'s libraries, so the cached ones "
+                f"are used: {str(error).strip().splitlines()[-1]}")
+            self.postpone_updates()
+            return note.read_text()
+        partial = Path(f"{note}.{os.getpid()}")
+        partial.write_text(version)
+        shutil.copystat(self.state / "updated", partial)  # the note is as old as the index
+        partial.replace(note)
+        return version
+
+    def postpone_updates(self) -> None:
+        """Or every build would wait for the mirrors to time out, once for each package."""
+        then = time.time() - INDEX_LIFETIME_SECONDS + OFFLINE_RETRY_SECONDS
+        for note in self.state.glob("*.version"):
+            os.utime(note, (then, then))
+
+
+def later_version(first: str, second: str) -> str:
+    comparison = subprocess.run(["dpkg", "--compare-versions", first, "gt", second])
+    return first if comparison.returncode == 0 else second
+
+
+def source(package: str, suite: str) -> Path:
+    """A source package's current version, cached, unpacked and with Debian's patches applied."""
+    archive = SourceArchive(suite)
+    return archive.unpacked(package, archive.current_version(package))

@@ -13,13 +13,15 @@ from pathlib import Path
 
 from .base import ROOT, cached, digest, run, say
 from .board import Board
-from .debian import source
+from .debian import SourceArchive
 
-SOURCE_SUITE = "bookworm"
+# Where each source package comes from. Debian 12's Mbed TLS, 2.28, is past its end of life.
+SUITES = {"nanopb": "bookworm", "xxhash": "bookworm", "lz4": "bookworm", "libzstd": "bookworm",
+          "mbedtls": "trixie"}
 MBEDTLS_CONFIG = ROOT / "boards/mbedtls_config.h"
-MBEDTLS_TLS = "ssl_ciphersuites ssl_cli ssl_msg ssl_srv ssl_tls"
-MBEDTLS_CRYPTO = ("bignum chacha20 chachapoly cipher cipher_wrap constant_time ecdh ecp ecp_curves "
-                  "error md platform_util poly1305 sha256")
+MBEDTLS_TLS = "ssl_ciphersuites ssl_client ssl_msg ssl_tls ssl_tls12_client ssl_tls12_server"
+MBEDTLS_CRYPTO = ("bignum bignum_core chacha20 chachapoly cipher cipher_wrap constant_time ecdh ecp "
+                  "ecp_curves md platform_util poly1305 sha256")
 # An older linker cannot read the debug information in a newer suite's own copies of these.
 START_FILES = ("Scrt1.o", "crti.o", "crtn.o")
 # The agent prints no floating-point numbers, which cost up to 15 KB. An attempt to do so traps.
@@ -29,6 +31,12 @@ SIZE_FLAGS = ["-Os", "-fno-pie", "-ffunction-sections", "-fdata-sections", "-fno
 # Every recorded byte passes through these, so they are built for speed and the rest for size.
 HOT_FILES = ("chacha20", "poly1305", "lz4", "xxhash", "zstd_fast", "huf_compress", "hist",
              "zstd_compress_sequences", "zstd_compress")
+
+
+@dataclass(frozen=True)
+class Source:
+    version: str
+    tree: Path
 
 
 @dataclass(frozen=True)
@@ -52,6 +60,23 @@ LIBRARIES = [
 ]
 
 
+def current_sources(board: Board) -> dict[str, Source]:
+    sources = {}
+    for package, suite in {"musl": board.debian_suite, **SUITES}.items():
+        archive = SourceArchive(suite)
+        version = archive.current_version(package)
+        sources[package] = Source(version, archive.unpacked(package, version))
+    return sources
+
+
+def versions_header(sources: dict[str, Source]) -> str:
+    """For common/versions.c. A security update often changes only Debian's part of a version."""
+    musl = (sources["musl"].tree / "VERSION").read_text().strip()
+    return f'#define MUSL_VERSION "{musl}"\n' + "".join(
+        f'#define DEBIAN_VERSION_{package} "{source.version}"\n'
+        for package, source in sources.items())
+
+
 def write_specs(board: Board, libc: Path, folder: Path) -> None:
     """Points musl's own gcc specs at the unpacked packages and the start files in `libc`."""
     tree = board.archive.tree(["musl-dev", "musl", "linux-libc-dev"], dependencies=False)
@@ -64,10 +89,10 @@ def write_specs(board: Board, libc: Path, folder: Path) -> None:
         (folder / "include" / Path(name).name).symlink_to(tree / "usr/include" / name)
 
 
-def build_libc(board: Board, folder: Path) -> None:
+def build_libc(board: Board, tree: Path, folder: Path) -> None:
     """Static links take this libc.a, built for size, before the one in musl-dev."""
     with tempfile.TemporaryDirectory() as work:
-        shutil.copytree(source("musl", board.debian_suite), work, dirs_exist_ok=True)
+        shutil.copytree(tree, work, dirs_exist_ok=True)
         run(["sed", "-i", NO_FLOAT_PRINTF, "src/stdio/vfprintf.c"], cwd=work)
         environment = {"PATH": os.environ["PATH"], "CFLAGS": " ".join(SIZE_FLAGS)}
         run(["./configure", f"--target={board.toolchain}", "--disable-shared"], cwd=work,
@@ -78,8 +103,7 @@ def build_libc(board: Board, folder: Path) -> None:
             shutil.copy(Path(work, name), folder)
 
 
-def build_library(board: Board, library: Library, folder: Path) -> None:
-    tree = source(library.package, SOURCE_SUITE)
+def build_library(board: Board, library: Library, tree: Path, folder: Path) -> None:
     for header in tree.glob(library.headers) if library.headers else []:
         shutil.copy(header, folder / "include")
 
@@ -100,18 +124,22 @@ def build_library(board: Board, library: Library, folder: Path) -> None:
 def musl_sysroot(board: Board) -> Path:
     """A folder with musl.specs, include/ and lib/."""
     compiler = run([f"{board.toolchain}-gcc", "-dumpfullversion"])
-    libc_key = digest(board.debian_suite, compiler, SIZE_FLAGS, NO_FLOAT_PRINTF)
+    sources = current_sources(board)
+    musl, header = sources["musl"], versions_header(sources)
+    libc_key = digest(musl.version, compiler, SIZE_FLAGS, NO_FLOAT_PRINTF)
 
     def fill(folder: Path) -> None:
         say(f"building the agent's libraries for {board.debian_arch}, once")
-        libc = cached(f"musl/{board.debian_arch}-{libc_key}", lambda into: build_libc(board, into))
+        libc = cached(f"musl/{board.debian_arch}-{libc_key}",
+                      lambda into: build_libc(board, musl.tree, into))
         shutil.copytree(libc, folder / "lib")
-        shutil.copytree(source("mbedtls", SOURCE_SUITE) / "include/mbedtls",
-                        folder / "include/mbedtls")
-        shutil.copy(MBEDTLS_CONFIG, folder / "include/mbedtls/config.h")
+        for name in ("mbedtls", "psa"):
+            shutil.copytree(sources["mbedtls"].tree / "include" / name, folder / "include" / name)
+        shutil.copy(MBEDTLS_CONFIG, folder / "include/mbedtls/mbedtls_config.h")
+        (folder / "include/debian_versions.h").write_text(header)
         write_specs(board, libc, folder)
         for library in LIBRARIES:
-            build_library(board, library, folder)
+            build_library(board, library, sources[library.package].tree, folder)
 
-    key = digest(libc_key, LIBRARIES, HOT_FILES, MBEDTLS_CONFIG.read_text())
+    key = digest(libc_key, header, LIBRARIES, HOT_FILES, MBEDTLS_CONFIG.read_text())
     return cached(f"sysroots/{board.debian_arch}-{key}", fill)

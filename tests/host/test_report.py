@@ -81,7 +81,7 @@ def test_wrong_usage_is_named_and_loses_nothing(tracewire, recording, arguments,
 
 def test_a_mistyped_command_gets_a_suggestion(tracewire):
     assert "did you mean 'report'" in tracewire("reprot", status=2).stderr
-    assert re.fullmatch(r"tracewire \d+\.\d+\.\d+\n", tracewire("--version").stdout)
+    assert re.match(r"tracewire \d+\.\d+\.\d+\n", tracewire("--version").stdout)
     assert "Examples:" in tracewire("report", "--help").stdout
 
 

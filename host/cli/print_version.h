@@ -1,0 +1,6 @@
+/* What `tracewire --version` prints. */
+#pragma once
+
+#include "common/error.h"
+
+bool print_version(struct error *error);
