@@ -15,6 +15,7 @@ agent-$(CONFIG_FTRACE) += agent/ftrace/probes.o agent/ftrace/top_level.o agent/f
 agent-$(CONFIG_PERF) += agent/perf/attr.o agent/perf/events.o agent/perf/perf.o agent/perf/records.o
 agent-$(CONFIG_PERF) += agent/perf/ring.o common/sample_pack.o
 agent-$(CONFIG_PERF) += agent/target/hotplug.o agent/target/images.o agent/target/jit.o
+agent-$(CONFIG_THREAD_STATES) += agent/target/thread_states.o
 agent-$(CONFIG_COMMANDS) += agent/command.o
 agent-$(CONFIG_FLIGHT_RECORDER) += agent/link/flight.o
 agent-$(filter $(CONFIG_FTRACE),$(CONFIG_FLIGHT_RECORDER)) += agent/ftrace/trigger.o

@@ -187,6 +187,9 @@ static void dispatch(struct connection *connection, tw_Message *message, struct 
 	case tw_Message_resume_tag:
 		resume(connection, &message->resume);
 		break;
+	case tw_Message_describe_threads_tag:
+		hosts.orders.describe_threads |= connection == hosts.owner;
+		break;
 	case tw_Message_acknowledge_tag:
 	case tw_Message_stop_tag:
 	case tw_Message_fire_tag:

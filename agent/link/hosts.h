@@ -15,6 +15,7 @@ enum {
 struct orders {
 	bool stop, fire, release_command;
 	int stop_signal;
+	bool describe_threads;
 };
 
 /* Serves one host over these descriptors, and no other. Without read_fd it is a file to fill. */

@@ -5,12 +5,15 @@
 #include "agent/system/signals.h"
 #include "agent/target/describe.h"
 #include "agent/target/jit.h"
+#include "agent/target/thread_states.h"
 
 #define ROUND_INTERVAL (40 * MILLISECOND)
 #define IDLE_MARK_INTERVAL (400 * MILLISECOND)
 /* An event is stamped before it can be read, and a virtual CPU may be paused in between. */
 #define MARK_DELAY (100 * MILLISECOND)
 #define DELIVERY_TIME (2 * SECOND)
+
+static void describe_threads(struct session *session);
 
 static void stop(struct session *session)
 {
@@ -39,6 +42,9 @@ static void attend(struct session *session, bool stalled)
 		return;
 	if (HAS_COMMAND(session))
 		command_attend(&session->command, stalled);
+	/* A window that no trigger ends needs its threads described too. */
+	if (!stalled && HAS_FLIGHT(session) && !session->fired_at && is_over(session))
+		describe_threads(session);
 	if (is_over(session))
 		stop(session);
 	else if (HAS_COMMAND(session) &&
@@ -88,6 +94,27 @@ static void collect(struct session *session, uint64_t now)
 		ftrace_collect(session->ftrace, now);
 }
 
+/* While events are recorded, since only they show that a thread has not moved since. */
+static void describe_threads(struct session *session)
+{
+	enum {
+		THREADS_BETWEEN_READS = 32
+	};
+	const struct scope *scope = &session->scope;
+
+	if (!CONFIG_THREAD_STATES || !scope->start->thread_states || !HAS_FTRACE(session))
+		return;
+	AUTO(ids_free) struct ids threads = {0};
+
+	hosts_orders()->describe_threads = false;
+	thread_states_list(scope, session->started_at, &threads);
+	for (size_t i = 0; i < threads.count && !scope->stopped_at; i++) {
+		thread_state_send(scope, threads.items[i]);
+		if ((i + 1) % THREADS_BETWEEN_READS == 0)
+			collect(session, clock_now());
+	}
+}
+
 static void follow_cpus(struct session *session, uint64_t now)
 {
 	struct scope *scope = &session->scope;
@@ -128,6 +155,7 @@ static void run_flight_recorder(struct session *session, uint64_t now)
 		flight_hold();
 		outbox_notice(tw_Notice_Kind_FIRED, 0, 0, "");
 		outbox_flush();
+		describe_threads(session);
 	} else if (now >= session->fired_at + start->keep_after) {
 		/* The last window goes with the end of the session. */
 		if (++session->windows >= start->trigger_count) {
@@ -208,6 +236,8 @@ static void run_until_stopped(struct session *session)
 		}
 		if (now >= session->next_round)
 			run_round(session, now);
+		if (hosts_orders()->describe_threads && !HAS_FLIGHT(session))
+			describe_threads(session);
 		if (!session->scope.stopped_at)
 			wait_for_work(session);
 	}
@@ -240,6 +270,8 @@ static void send_the_rest(struct session *session)
 void session_record(struct session *session)
 {
 	begin(session);
+	if (!session->scope.is_command && !HAS_FLIGHT(session))
+		describe_threads(session);
 	run_until_stopped(session);
 	wall_clock_close(&session->wall_clock);
 	send_the_rest(session);

@@ -142,6 +142,19 @@ static tw_Start start_for(const struct session *session, const struct capture_op
 	};
 }
 
+/* A thread that is asleep already gets the kind of stack that it would have got on leaving its CPU.
+ */
+static void ask_for_thread_states(tw_Start *start, const struct request *request)
+{
+	struct stack_setting stack = stack_setting_resolve(
+		(struct stack_setting){.mode = request->stack.mode ?: CALL_GRAPH_DWARF},
+		request->stack);
+
+	start->thread_states = true;
+	start->thread_stacks = stack.mode != CALL_GRAPH_NO;
+	start->thread_dump_size = stack.dump_size;
+}
+
 static bool add_start(struct request_builder *builder, const struct capture_options *options,
 		      bool has_command)
 {
@@ -151,6 +164,8 @@ static bool add_start(struct request_builder *builder, const struct capture_opti
 	AUTO(buffer_free) struct buffer pids = {0};
 
 	message.start.maps = builder->needs_maps;
+	if (target->off_cpu)
+		ask_for_thread_states(&message.start, builder->request);
 	if (!COPY_TEXT(message.start.cpus, target->cpus ? target->cpus : "") ||
 	    !COPY_TEXT(message.start.instance, options->instance ? options->instance : ""))
 		return fail_usage(builder->error,
