@@ -8,6 +8,7 @@
 #include "agent/system/signals.h"
 #include "agent/system/undo.h"
 #include "agent/target/images.h"
+#include "common/versions.h"
 #include "config.h"
 #include "version.h"
 
@@ -106,12 +107,18 @@ static void serve_sessions(void)
 	}
 }
 
+static bool print_version(void)
+{
+	return dprintf(STDOUT_FILENO, "tracewire-agent " TRACEWIRE_VERSION "\n") > 0 &&
+	       print_library_versions();
+}
+
 static bool run(const struct options *options, struct error *error)
 {
 	if (options->help || options->version)
-		return dprintf(STDOUT_FILENO, "%s",
-			       options->help ? usage : "tracewire-agent " TRACEWIRE_VERSION "\n") >
-		       0;
+		return (options->help ? dprintf(STDOUT_FILENO, "%s", usage) > 0
+				      : print_version()) ||
+		       fail_errno(error, "cannot write to stdout");
 	prctl(PR_SET_NAME, "tracewire-agent");
 	fill_standard_descriptors();
 	signals_install();

@@ -7,7 +7,7 @@ agent-y += agent/system/files.o agent/system/signals.o agent/system/tracefs.o ag
 agent-y += agent/target/describe.o agent/target/kernel_files.o agent/target/processes.o
 agent-y += agent/target/wall_clock.o agent/arch/arch.o agent/system/glob.o
 agent-y += common/compress.o common/cpuset.o common/elf_identity.o common/error.o common/frame.o
-agent-y += common/link.o
+agent-y += common/link.o common/versions.o
 
 agent-$(CONFIG_TLS) += agent/link/sockets.o common/key.o common/socket.o common/tls.o
 agent-$(CONFIG_FTRACE) += agent/ftrace/buffer.o agent/ftrace/events.o agent/ftrace/ftrace.o
