@@ -85,6 +85,19 @@ class Machine:
         pages[-1] += layout.pack(delta << 5 | (layout.size - 4) // 4, number, flags,
                                  self.current[cpu], *fields)
 
+    def discard(self, time, cpu):
+        """An event that the kernel took back, too late to remove it from the page."""
+        delta, self.last_time[cpu] = time - self.last_time[cpu], time
+        self.pages[cpu][-1] += struct.pack("<IIQ", (delta or 1) << 5 | 29, 12, 0)
+
+    def start_page(self, time, cpu, stamp):
+        """Deltas count from `time`, whatever the header's `stamp` says."""
+        self.pages[cpu].append(bytearray(struct.pack("<QQ", START + stamp, 0)))
+        self.last_time[cpu] = time
+
+    def notice_cpus(self, time, online):
+        self.messages.append(message(cpu_state={"time": START + time, "online_cpus": online}))
+
     def comm(self, tid):
         return self.names.get(tid, "task").encode()
 
@@ -153,6 +166,22 @@ class Machine:
     def run_under(self, host_index, *vcpu_threads):
         self.messages.append(message(struct.pack(f"<{len(vcpu_threads)}I", *vcpu_threads),
                                      guest={"host_target": host_index}))
+
+
+def hotplug(returns):
+    """Of 100 ms, CPU 1 works for 10 and goes offline. It `returns` at 60, to work for 10 more."""
+    board = Machine(names={10: "worker", 20: "migration/1", 30: "other"})
+    board.switch(0, 0, 30)
+    board.switch(0, 1, 10)
+    board.switch(10 * MS, 1, 20, SLEEPING)
+    board.notice_cpus(15 * MS, "0")
+    if returns:
+        board.current[1] = 0
+        board.switch(60 * MS, 1, 10)
+        board.notice_cpus(65 * MS, "0-1")
+        board.switch(70 * MS, 1, 0, SLEEPING)
+    board.switch(100 * MS, 0, 0, SLEEPING)
+    return board
 
 
 def save(path, *machines):

@@ -15,7 +15,8 @@ FIELD = "\tfield:{};\toffset:{};\tsize:{};\tsigned:{};\n"
 
 @dataclass
 class TraceDat:
-    """`instances` maps a name to (CPU, events) pairs. An event is (time, value or marker text)."""
+    """`instances` maps a name to (CPU, events) pairs. An event is (time, value or marker text),
+    or (time, None) for one that the kernel discarded."""
     instances: dict
     version: int = 7
     order: str = "<"
@@ -27,6 +28,7 @@ class TraceDat:
     events_per_page: int = 20
     size_includes_count: bool = False  # as from trace-cmd 3.3 on
     gap: int = 0  # a hole before the pages
+    clocks: dict = field(default_factory=dict)  # by instance, in version 7; else "local"
 
     def pack(self, layout, *values):
         layout = layout.replace("L", "Q" if self.long == 8 else "I")
@@ -44,7 +46,8 @@ class TraceDat:
 
     def parts(self):
         start = 8 + self.long
-        layout = (FIELD.format(" local_t commit", 8, self.long, 1)
+        layout = (FIELD.format(" u64 timestamp", 0, 8, 0)
+                  + FIELD.format(" local_t commit", 8, self.long, 1)
                   + FIELD.format(" char data", start, self.page_size - start, 0))
         marker = [("unsigned long ip", 8, self.long, 0), ("char buf[]", start, 0, 0)]
         return [b"header_page\0" + self.sized("Q", layout) + b"header_event\0" + bytes(8),
@@ -61,6 +64,10 @@ class TraceDat:
     def page(self, events):
         body, before = b"", events[0][0]
         for time, value in events:
+            if value is None:
+                body += self.entry(29, time - before or 1) + self.pack("IQ", 12, 0)
+                before = time
+                continue
             if isinstance(value, str):
                 payload = self.pack("HHiL", MARKER, 0, 77, 0) + value.encode() + b"\n\0"
             else:
@@ -153,7 +160,7 @@ class TraceDat:
                              for cpu, events in cpus)
             self.patch(out, section + 8, self.pack("Q", out.tell() - section - 16))
             link = self.add_options(out, link, self.option(
-                BUFFER, self.pack("Q", section) + name.encode() + b"\0local\0"
+                BUFFER, self.pack("Q", section) + f"{name}\0{self.clocks.get(name, 'local')}\0".encode()
                 + self.pack("II", self.page_size, len(cpus)) + table))
 
     def write(self, path):

@@ -127,6 +127,7 @@ static bool turn_page(struct page_stream *stream)
 {
 	struct target *target = stream->stream.target;
 	struct page_walker *walker = &stream->walker;
+	const struct page_walker before = *walker;
 	struct bytes page;
 
 	if (!walker->damaged) {
@@ -135,6 +136,7 @@ static bool turn_page(struct page_stream *stream)
 			return true;
 		}
 		if (page_open(walker, page, target->state->big_endian, target->about.long_size)) {
+			page_continue(walker, &before);
 			if (walker->lost)
 				found_loss(stream, tw_Loss_Cause_FTRACE_OVERRUN, walker->lost_count,
 					   clock_to_common(&target->state->clock, walker->time));

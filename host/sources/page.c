@@ -28,6 +28,14 @@ bool page_open(struct page_walker *walker, struct bytes page, bool big_endian, u
 	return true;
 }
 
+void page_continue(struct page_walker *walker, const struct page_walker *before)
+{
+	if (walker->time != before->time - before->discarded_time)
+		return;
+	walker->time = before->time;
+	walker->discarded_time = before->discarded_time;
+}
+
 /* A stamp lacks the clock's top bits, which come from the time before it. */
 static uint64_t complete_stamp(uint64_t stamp, uint64_t before)
 {
@@ -55,13 +63,18 @@ bool page_next_general(struct page_walker *walker, struct bytes *event)
 		if (type == PAGE_TYPE_PADDING) {
 			if (!delta)
 				break;
-			/* As in the kernel's own reader, padding does not move the clock. */
 			read_counted(&cursor);
+			/* A discarded event keeps its delta, but 1 stands for 0, which ends a page.
+			 */
+			delta -= delta == 1;
+			walker->time += delta;
+			walker->discarded_time += delta;
 		} else if (type == PAGE_TYPE_TIME_EXTEND) {
 			walker->time += ((uint64_t)cursor_u32(&cursor) << PAGE_DELTA_BITS) + delta;
 		} else if (type == PAGE_TYPE_TIME_STAMP) {
 			delta += (uint64_t)cursor_u32(&cursor) << PAGE_DELTA_BITS;
 			walker->time = complete_stamp(delta, walker->time);
+			walker->discarded_time = 0;
 		} else {
 			*event = type ? cursor_bytes(&cursor, UINT64_C(4) * type)
 				      : read_counted(&cursor);

@@ -22,6 +22,8 @@ enum {
 struct page_walker {
 	const uint8_t *at, *end;
 	uint64_t time; /* of the event just returned; the page's own at first */
+	/* The part of `time` that discarded events added. The kernel's own reader leaves it out. */
+	uint64_t discarded_time;
 	bool big_endian;
 	bool damaged;
 	bool lost;	     /* events were overwritten before this page */
@@ -30,6 +32,11 @@ struct page_walker {
 
 /* False if the header is damaged. long_size is the kernel's. */
 bool page_open(struct page_walker *walker, struct bytes page, bool big_endian, unsigned long_size);
+/*
+ * Call after page_open, with the finished walker of the CPU's page before. A sub-buffer that was
+ * read in parts has each later part stamped by the kernel's reader, which is early after a discard.
+ */
+void page_continue(struct page_walker *walker, const struct page_walker *before);
 /* page_next without its inline case. */
 bool page_next_general(struct page_walker *walker, struct bytes *event);
 
