@@ -43,15 +43,25 @@ bool target_note_cpu(struct target *target, int cpu)
 	return true;
 }
 
-static void note_online(struct target *target, const char *list)
+static void note_online(struct target *target, const char *list, uint64_t time)
 {
 	struct cpuset online;
 
-	if (!cpuset_parse(&online, list))
+	if (!cpuset_parse(&online, list) || !cpuset_count(&online))
 		return;
 	cover_cpus(target, cpuset_limit(&online));
-	cpuset_for_each(cpu, &online)
-		target_note_cpu(target, cpu);
+	for (int number = 0; number < target->cpu_count; number++) {
+		struct cpu *cpu = &target->cpus[number];
+		bool is_absent = !cpuset_has(&online, number);
+		bool was_absent =
+			cpu->absences.count && vector_last(&cpu->absences).to == UINT64_MAX;
+
+		cpu->online |= !is_absent;
+		if (is_absent && !was_absent)
+			vector_push(&cpu->absences, {time, UINT64_MAX});
+		else if (was_absent && !is_absent)
+			vector_last(&cpu->absences).to = time;
+	}
 }
 
 const struct cpu *target_cpu(const struct target *target, int cpu)
@@ -79,7 +89,7 @@ struct target *target_new(struct model *model, const tw_Target *about, unsigned 
 	target->state->big_endian = about->big_endian;
 	if (cpuset_parse(&possible, about->possible_cpus))
 		cover_cpus(target, cpuset_limit(&possible));
-	note_online(target, about->online_cpus);
+	note_online(target, about->online_cpus, 0);
 	tasks_init(target);
 	return target;
 }
@@ -104,6 +114,8 @@ void target_free(struct target *target)
 	vector_free(&target->vcpu_threads);
 	vector_free(&target->buffers);
 	vector_free(&target->notices);
+	for (int cpu = 0; cpu < target->cpu_count; cpu++)
+		vector_free(&target->cpus[cpu].absences);
 	free(target->cpus);
 	free(state);
 	free(target);
@@ -228,7 +240,8 @@ void target_describe(struct target *target, const struct piece *piece)
 	case tw_Message_mapped_file_tag:
 		return files_identify(target, &message->mapped_file, piece->bytes);
 	case tw_Message_cpu_state_tag:
-		return note_online(target, message->cpu_state.online_cpus);
+		return note_online(target, message->cpu_state.online_cpus,
+				   clock_to_common(&state->clock, message->cpu_state.time));
 	case tw_Message_resolved_frame_tag:
 		return resolved_add_frame(target, &message->resolved_frame, piece->bytes);
 	case tw_Message_resolved_stack_tag:

@@ -6,8 +6,15 @@
 
 /* All of this lives, at a fixed address, as long as its timeline. */
 
+/* A CPU was offline. The agent looks once a round, so it notices each end a little late. */
+struct absence {
+	uint64_t from; /* 0: since before the recording */
+	uint64_t to;   /* UINT64_MAX: so far */
+};
+
 struct cpu {
 	bool online; /* at some time in the recording */
+	VECTOR(struct absence) absences;
 	uint64_t events, lost;
 };
 

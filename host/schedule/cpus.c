@@ -5,11 +5,32 @@ static const struct activity unknown = {ACTIVITY_UNKNOWN, .name = "unknown"};
 
 struct activity cpu_activity(const struct tracked_cpu *cpu)
 {
+	if (cpu->offline)
+		return (struct activity){ACTIVITY_OFFLINE, .name = "offline"};
 	if (!cpu->known)
 		return unknown;
 	if (!cpu->task)
 		return (struct activity){ACTIVITY_IDLE, .name = "idle"};
 	return (struct activity){ACTIVITY_TASK, .task = &cpu->task->about};
+}
+
+const struct absence *cpu_absence(const struct machine *machine, struct tracked_cpu *cpu,
+				  uint64_t time)
+{
+	const struct cpu *about = &machine->target->cpus[cpu->number];
+
+	for (; cpu->absence < about->absences.count; cpu->absence++) {
+		const struct absence *absence = &about->absences.items[cpu->absence];
+
+		if (absence->to > MAX(cpu->last_event, machine->first_event))
+			return absence->from <= time ? absence : NULL;
+	}
+	return NULL;
+}
+
+bool cpu_runs_stopper(const struct tracked_cpu *cpu)
+{
+	return cpu->task && starts_with(cpu->task->about.comm, "migration/");
 }
 
 void cpu_tell(struct schedule *schedule, const struct machine *machine, struct tracked_cpu *cpu,

@@ -34,6 +34,7 @@ struct sched_event {
 	enum task_state state; /* of the task switched out */
 	int cpu;	       /* that a woken task is queued on, or a moved one leaves */
 	bool in_irq, in_softirq;
+	bool begins_wait; /* set by the schedule, for the wake-up that makes a task runnable */
 	const char *name; /* of the interrupt or the exit's reason; interned */
 };
 

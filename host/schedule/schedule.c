@@ -17,6 +17,14 @@ void schedule_listen(struct schedule *schedule, struct schedule_listener listene
 	vector_push(&schedule->listeners, listener);
 }
 
+void schedule_tell_inferences(struct schedule *schedule,
+			      void (*take)(void *context, const struct inference *inference),
+			      void *context)
+{
+	schedule->take_inference = take;
+	schedule->inference_context = context;
+}
+
 static bool selects_task(const struct schedule *schedule, const struct machine *machine,
 			 const struct task_span *span)
 {
@@ -132,6 +140,15 @@ static void enter_state(struct tracked_task *task, enum task_state state, int cp
 	task->since = time;
 }
 
+static void infer(struct schedule *schedule, const struct machine *machine,
+		  enum inference_kind kind, const struct tracked_task *task, int cpu, uint64_t time)
+{
+	struct inference inference = {kind, machine->target, task ? &task->about : NULL, cpu, time};
+
+	if (schedule->take_inference)
+		schedule->take_inference(schedule->inference_context, &inference);
+}
+
 /* The CPU's events stop making sense: what it did after its last good one is not known. */
 static void forget_cpu(struct schedule *schedule, const struct machine *machine,
 		       struct tracked_cpu *cpu, uint64_t time)
@@ -139,12 +156,34 @@ static void forget_cpu(struct schedule *schedule, const struct machine *machine,
 	cpu_tell(schedule, machine, cpu, cpu_activity(cpu), cpu->last_event);
 	if (cpu->task) {
 		tell_task(schedule, machine, cpu->task, cpu->number, cpu->last_event, false);
+		infer(schedule, machine,
+		      cpu_runs_stopper(cpu) ? INFERRED_PARKED : INFERRED_UNTRACKED, cpu->task,
+		      cpu->number, MAX(cpu->last_event, cpu->task->since));
 		cpu->task->state = TASK_UNKNOWN;
 	}
 	cpu->task = NULL;
 	cpu->known = false;
 	cpu->irq.name = cpu->softirq.name = NULL;
 	cpu_tell(schedule, machine, cpu, cpu_activity(cpu), time);
+}
+
+/*
+ * Accounts for a CPU's silence up to `time`, at which it runs the thread `tid`, or -1 if that is
+ * not known. No event tells that a CPU goes offline: its events just end.
+ */
+static void follow_hotplug(struct schedule *schedule, const struct machine *machine,
+			   struct tracked_cpu *cpu, int tid, uint64_t time)
+{
+	const struct absence *absence = cpu_absence(machine, cpu, time);
+	bool stopper_vanished = cpu->task && cpu->task->about.tid != tid && cpu_runs_stopper(cpu);
+
+	if (!stopper_vanished && !cpu->offline && !(absence && absence->from >= cpu->last_event))
+		return;
+	forget_cpu(schedule, machine, cpu, cpu->last_event);
+	cpu->offline = absence;
+	cpu_tell(schedule, machine, cpu, cpu_activity(cpu),
+		 absence ? MIN(absence->to, time) : time);
+	cpu->offline = absence && tid < 0 && absence->to > time;
 }
 
 static void put_on_cpu(struct schedule *schedule, const struct machine *machine,
@@ -169,6 +208,7 @@ static void adopt(struct schedule *schedule, struct machine *machine, struct tra
 	if (task && task->state != TASK_UNKNOWN && task->since > cpu->told_until)
 		cpu_tell(schedule, machine, cpu, cpu_activity(cpu), time);
 	put_on_cpu(schedule, machine, cpu, task, cpu->told_until);
+	infer(schedule, machine, INFERRED_ON_CPU, task, cpu->number, cpu->told_until);
 }
 
 static void switch_out(struct schedule *schedule, struct machine *machine,
@@ -191,8 +231,10 @@ static void switch_in(struct schedule *schedule, const struct machine *machine,
 		      const struct record *record, struct tracked_task *task)
 {
 	/* Its wake-up overtook its switch-out, so it never really slept. */
-	if (task->woken_early && (task->state == TASK_SLEEPING || task->state == TASK_BLOCKED))
+	if (task->woken_early && (task->state == TASK_SLEEPING || task->state == TASK_BLOCKED)) {
 		task->state = TASK_WAITING;
+		infer(schedule, machine, INFERRED_RUNNABLE, task, task->cpu, task->since);
+	}
 	if (task->state != TASK_RUNNING)
 		tell_task(schedule, machine, task, record->cpu, record->time, true);
 }
@@ -243,7 +285,7 @@ static struct activity waker_of(struct schedule *schedule, struct machine *machi
 
 static void add_wake(struct schedule *schedule, struct machine *machine,
 		     const struct tracked_cpu *cpu, const struct record *record,
-		     const struct sched_event *event)
+		     struct sched_event *event)
 {
 	struct tracked_task *task = task_of(schedule, machine, event->tid);
 
@@ -254,6 +296,7 @@ static void add_wake(struct schedule *schedule, struct machine *machine,
 	task->woken_early = task->state == TASK_RUNNING;
 	if (task->woken_early)
 		return;
+	event->begins_wait = true;
 	if (!task->since && event->kind != SCHED_EVENT_WAKE_NEW)
 		enter_state(task, TASK_SLEEPING, event->cpu, machine->first_event);
 	tell_task(schedule, machine, task, task->cpu, record->time, true);
@@ -291,6 +334,7 @@ static void add_loss(struct schedule *schedule, const struct machine *machine,
 		return;
 	for (int number = 0; number < machine->cpu_count; number++) {
 		if (record->cpu < 0 || record->cpu == number) {
+			follow_hotplug(schedule, machine, &machine->cpus[number], -1, record->time);
 			forget_cpu(schedule, machine, &machine->cpus[number], record->time);
 			machine->cpus[number].lost_at = record->time;
 		}
@@ -298,8 +342,10 @@ static void add_loss(struct schedule *schedule, const struct machine *machine,
 }
 
 static void add_event(struct schedule *schedule, struct machine *machine, struct tracked_cpu *cpu,
-		      const struct record *record, const struct sched_event *event)
+		      const struct record *record, struct sched_event *event)
 {
+	if (record->tid >= 0)
+		follow_hotplug(schedule, machine, cpu, record->tid, record->time);
 	if (!cpu->known && machine->has_switches && record->tid >= 0 &&
 	    event->kind != SCHED_EVENT_SWITCH)
 		adopt(schedule, machine, cpu, record->tid, record->time);
@@ -384,9 +430,10 @@ void schedule_finish(struct schedule *schedule)
 		for (int number = 0; machine && number < machine->cpu_count; number++) {
 			struct tracked_cpu *cpu = &machine->cpus[number];
 
-			if (cpu->last_event && machine->has_switches)
-				cpu_tell(schedule, machine, cpu, cpu_activity(cpu),
-					 machine->last_event);
+			if (!cpu->last_event || !machine->has_switches)
+				continue;
+			follow_hotplug(schedule, machine, cpu, -1, machine->last_event);
+			cpu_tell(schedule, machine, cpu, cpu_activity(cpu), machine->last_event);
 		}
 	}
 	vector_for_each(each, &schedule->tasks) {

@@ -20,6 +20,7 @@ enum activity_kind {
 	ACTIVITY_TASK,
 	ACTIVITY_IRQ,
 	ACTIVITY_SOFTIRQ,
+	ACTIVITY_OFFLINE,
 	ACTIVITY_KIND_COUNT
 };
 
@@ -53,6 +54,20 @@ struct task_span {
 	struct activity waker;
 };
 
+/* What must have happened, though no event says so. Its time may be well in the past. */
+struct inference {
+	enum inference_kind {
+		INFERRED_ON_CPU,    /* the task was there when its CPU's events began or resumed */
+		INFERRED_UNTRACKED, /* its CPU's events break off */
+		INFERRED_PARKED,    /* its CPU went offline */
+		INFERRED_RUNNABLE,  /* it left its CPU to sleep, but had been woken already */
+	} kind;
+	const struct target *target;
+	const struct sched_task *task; /* NULL: the idle task */
+	int cpu;
+	uint64_t time;
+};
+
 /* Any call may be NULL. */
 struct schedule_listener {
 	void (*task_span)(void *context, const struct task_span *span);
@@ -66,6 +81,10 @@ struct schedule_listener {
 
 struct schedule *schedule_new(struct timeline *timeline, const struct selection *selection);
 void schedule_listen(struct schedule *schedule, struct schedule_listener listener);
+/* For an export to a tool that needs every change spelled out. */
+void schedule_tell_inferences(struct schedule *schedule,
+			      void (*take)(void *context, const struct inference *inference),
+			      void *context);
 /* Takes every record, selected or not. False once they are past the selected time. */
 bool schedule_add(struct schedule *schedule, const struct record *record);
 /* Ends the spans that are still open. */

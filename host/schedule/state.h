@@ -27,6 +27,8 @@ struct tracked_cpu {
 	int number;
 	bool selected;
 	bool known;		   /* whether `task` is */
+	bool offline;		   /* since its last event */
+	size_t absence;		   /* the first of the target's that is not over by that event */
 	struct tracked_task *task; /* NULL: idle */
 	uint64_t told_until, last_event, lost_at;
 	struct open_interrupt {
@@ -53,6 +55,8 @@ struct schedule {
 	bool started, selects_all_tasks;
 	struct sched_decoder decoder;
 	VECTOR(struct schedule_listener) listeners;
+	void (*take_inference)(void *context, const struct inference *inference);
+	void *inference_context;
 	VECTOR(struct machine *) machines; /* by target index */
 	VECTOR(struct tracked_task *) tasks;
 };
@@ -62,8 +66,13 @@ static inline struct tracked_cpu *machine_cpu(const struct machine *machine, int
 	return cpu >= 0 && cpu < machine->cpu_count ? &machine->cpus[cpu] : NULL;
 }
 
-/* The CPU's task, idle or unknown, interrupts aside. */
+/* The CPU's task, idle, offline or unknown, interrupts aside. */
 struct activity cpu_activity(const struct tracked_cpu *cpu);
+/* The absence that overlaps the time from the CPU's last event to `time`, or NULL. */
+const struct absence *cpu_absence(const struct machine *machine, struct tracked_cpu *cpu,
+				  uint64_t time);
+/* Whether it runs the kernel thread that takes it offline, which is then never seen to leave. */
+bool cpu_runs_stopper(const struct tracked_cpu *cpu);
 /* Tells that the CPU did this from where its last span ended. */
 void cpu_tell(struct schedule *schedule, const struct machine *machine, struct tracked_cpu *cpu,
 	      struct activity activity, uint64_t until);

@@ -7,7 +7,7 @@ from selenium.webdriver import ActionChains
 from selenium.webdriver.support.select import Select
 
 from browser import Browser
-from scenario import MS, SLEEPING, US, Machine, save
+from scenario import MS, SLEEPING, US, Machine, hotplug, save
 
 HOSTILE = "</script><img src=x>"
 GUTTER = 150
@@ -81,6 +81,13 @@ def test_flame_graph_zooms_searches_inverts_and_filters(browser, show):
     assert frames(browser)["copy"] == [75] and frames(browser)["load"] == [25, 25]
     Select(browser.one("#thread")).select_by_value("painter-2")
     assert frames(browser)["copy"] == [100] and "load" not in frames(browser)
+
+
+def test_an_offline_cpu_is_not_busy(browser, show):
+    show(hotplug(returns=True))
+    for share, expected in ((0.05, "worker-10"), (0.3, "offline"), (0.65, "worker-10")):
+        point_at(browser, share, 56).perform()
+        assert browser.texts("#tooltip div")[0] == expected
 
 
 def test_a_range_of_the_timeline_filters_and_zooms(browser, show):

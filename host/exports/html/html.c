@@ -32,6 +32,7 @@ struct report {
 	struct interner occupant_keys;
 	VECTOR(const struct occupant *) occupants;
 	VECTOR(struct record) loss_marks;
+	VECTOR(struct cpu_span) offline;
 	uint64_t first, last, events, sample_count;
 	bool started;
 };
@@ -49,7 +50,10 @@ static void add_cpu_span(void *context, const struct cpu_span *span)
 	struct report *report = context;
 	struct activity activity = span->activity;
 
-	if (activity.kind == ACTIVITY_IDLE || activity.kind == ACTIVITY_UNKNOWN)
+	if (activity.kind == ACTIVITY_OFFLINE)
+		vector_push(&report->offline, *span);
+	if (activity.kind == ACTIVITY_IDLE || activity.kind == ACTIVITY_UNKNOWN ||
+	    activity.kind == ACTIVITY_OFFLINE)
 		return;
 	struct occupant occupant = activity.kind == ACTIVITY_TASK
 					   ? (struct occupant){activity.task, NULL, -1}
@@ -99,6 +103,19 @@ static void add_record(struct report *report, const struct record *record)
 		add_activity(report, record);
 }
 
+static void write_offline(const struct report *report, const struct target *target,
+			  struct buffer *json)
+{
+	buffer_add_text(json, "\"offline\":[");
+	vector_for_each(span, &report->offline) {
+		if (span->target == target)
+			buffer_printf(json, "{\"cpu\":%d,\"from\":%" PRIu64 ",\"to\":%" PRIu64 "},",
+				      span->cpu, MAX(span->from, report->first) - report->first,
+				      MAX(span->to, report->first) - report->first);
+	}
+	json_close(json, ']');
+}
+
 static void write_target(const struct report *report, const struct target *target,
 			 struct payload *payload)
 {
@@ -113,6 +130,7 @@ static void write_target(const struct report *report, const struct target *targe
 	for (int cpu = 0; cpu < target->cpu_count; cpu++)
 		buffer_printf(json, "%d,", target->cpus[cpu].online);
 	json_close(json, ']');
+	write_offline(report, target, json);
 	buffer_add_text(json, "\"lanes\":[");
 	lanes_write(scheduled ? &report->scheduled : &report->active, target, payload);
 	json_close(json, ']');
@@ -235,6 +253,7 @@ static void free_report(struct report *report)
 	interner_free(&report->occupant_keys);
 	vector_free(&report->occupants);
 	vector_free(&report->loss_marks);
+	vector_free(&report->offline);
 }
 
 static bool write_html(struct analysis *analysis, const struct export_options *options,

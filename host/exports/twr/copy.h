@@ -24,6 +24,7 @@ struct target_copy {
 	struct map page_builders; /* by buffer and CPU */
 	struct replay replay;
 	size_t files_written;
+	uint64_t hotplug_until; /* the time of the last CpuState written */
 	struct buffer scratch;
 
 	/* Samples wait for the next mark, so that new names and maps do not break up their frames.
@@ -38,6 +39,8 @@ struct target_copy {
 /* descriptions.c */
 void copy_write(struct target_copy *copy, tw_Message *message, struct bytes data);
 void copy_describe_target(struct target_copy *copy, uint64_t start);
+/* Says which CPUs came and went up to this time. */
+void copy_hotplug(struct target_copy *copy, uint64_t until);
 void copy_describe_format(struct target_copy *copy, const struct format *format,
 			  const struct event *event);
 const tw_PerfEvent *copy_describe_perf_event(struct target_copy *copy, const struct event *event,

@@ -86,17 +86,43 @@ static void describe_machine(struct target_copy *copy)
 {
 	const struct target *target = copy->target;
 	tw_Message message = {.which_body = tw_Message_target_tag, .target = target->about};
-	struct cpuset online = {0};
 
 	COPY_TEXT(message.target.name, target->name);
-	for (int cpu = 0; cpu < target->cpu_count; cpu++) {
-		if (target->cpus[cpu].online)
-			cpuset_add(&online, cpu);
-	}
-	if (target->about.online_cpus[0])
-		cpuset_format(&online, message.target.online_cpus,
-			      sizeof(message.target.online_cpus));
 	copy_write(copy, &message, (struct bytes){0});
+}
+
+/* Gives the CPUs online at `time`, and returns when that next changed, or UINT64_MAX. */
+static uint64_t next_hotplug(const struct target *target, uint64_t time, struct cpuset *online)
+{
+	uint64_t next = UINT64_MAX;
+
+	for (int cpu = 0; cpu < target->cpu_count; cpu++) {
+		cpuset_add(online, cpu);
+		vector_for_each(absence, &target->cpus[cpu].absences) {
+			if (absence->to <= time)
+				continue;
+			if (absence->from <= time)
+				cpuset_remove(online, cpu);
+			next = MIN(next, absence->from <= time ? absence->to : absence->from);
+		}
+	}
+	return next;
+}
+
+void copy_hotplug(struct target_copy *copy, uint64_t until)
+{
+	struct cpuset online = {0};
+	uint64_t time = next_hotplug(copy->target, copy->hotplug_until, &online);
+
+	while (time <= until && time != UINT64_MAX) {
+		tw_Message *message = MESSAGE(cpu_state, .time = time);
+
+		copy->hotplug_until = time;
+		time = next_hotplug(copy->target, time, &online);
+		cpuset_format(&online, message->cpu_state.online_cpus,
+			      sizeof(message->cpu_state.online_cpus));
+		copy_write(copy, message, (struct bytes){0});
+	}
 }
 
 void copy_describe_target(struct target_copy *copy, uint64_t start)

@@ -159,6 +159,7 @@ static void write_marks(struct copy *copy)
 			write_finished_page(target, slot->value);
 		}
 		copy_flush_samples(target);
+		copy_hotplug(target, copy->last_time);
 		copy_write(target, MESSAGE(mark, copy->last_time), (struct bytes){0});
 	}
 	copy->bytes_since_mark = 0;

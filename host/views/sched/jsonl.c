@@ -18,7 +18,7 @@ static void add_task(struct buffer *out, const struct sched_task *task)
 /* Leaves the object open. */
 static void open_activity(struct buffer *out, struct activity activity)
 {
-	static const char *const kinds[] = {"unknown", "idle", "task", "irq", "softirq"};
+	static const char *const kinds[] = {"unknown", "idle", "task", "irq", "softirq", "offline"};
 
 	buffer_printf(out, "{\"kind\":\"%s\"", kinds[activity.kind]);
 	if (activity.kind == ACTIVITY_TASK)
@@ -62,6 +62,7 @@ static void add_cpu_line(struct buffer *out, const struct target_summary *target
 	ADD_NUMBER(out, "softirq", cpu->time[ACTIVITY_SOFTIRQ]);
 	ADD_NUMBER(out, "idle", cpu->time[ACTIVITY_IDLE]);
 	ADD_NUMBER(out, "unknown", cpu->time[ACTIVITY_UNKNOWN]);
+	ADD_NUMBER(out, "offline", cpu->time[ACTIVITY_OFFLINE]);
 	ADD_NUMBER(out, "switches", cpu->switches);
 	ADD_NUMBER(out, "interrupts", cpu->interrupts);
 	buffer_add_text(out, "}\n");

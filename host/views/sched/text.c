@@ -73,8 +73,9 @@ static void print_cpus(struct output *output, const struct target_summary *targe
 						   ACTIVITY_IDLE, ACTIVITY_UNKNOWN};
 	struct buffer *out = &output->buffer;
 
-	print_heading(output, "CPUs",
-		      "  CPU   TASKS     IRQ SOFTIRQ    IDLE UNKNOWN  SWITCHES  INTERRUPTS");
+	print_heading(
+		output, "CPUs",
+		"  CPU   TASKS     IRQ SOFTIRQ    IDLE UNKNOWN  SWITCHES  INTERRUPTS OFFLINE");
 	vector_for_each(cpu, &target->cpus) {
 		if (!cpu->total)
 			continue;
@@ -83,7 +84,8 @@ static void print_cpus(struct output *output, const struct target_summary *targe
 			buffer_printf(out, "%7.1f%%", percent_of(cpu->time[kinds[i]], cpu->total));
 		cell_count(out, 10, cpu->switches);
 		cell_count(out, 12, cpu->interrupts);
-		buffer_add_char(out, '\n');
+		buffer_printf(out, "%7.1f%%\n",
+			      percent_of(cpu->time[ACTIVITY_OFFLINE], cpu->total));
 	}
 }
 

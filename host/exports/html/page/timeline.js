@@ -32,9 +32,10 @@ function cpuRows(report, index, showQuiet) {
   const rows = [];
   for (let cpu = lanes.has(-1) ? -1 : 0; cpu < target.online.length; cpu++) {
     const lane = lanes.get(cpu);
+    const offline = target.offline.filter((span) => span.cpu === cpu);
     const last = rows.at(-1);
     if (lane && load(lane) >= floor) {
-      rows.push({ kind: 'lane', lane, timed, first: cpu, last: cpu });
+      rows.push({ kind: 'lane', lane, timed, offline, first: cpu, last: cpu });
     } else if (lanes.has(-1)) {
       continue;
     } else if (last?.kind === 'quiet') {
@@ -43,6 +44,7 @@ function cpuRows(report, index, showQuiet) {
       rows.push({ kind: 'quiet', first: cpu, last: cpu, states: new Set() });
     }
     rows.at(-1).states?.add(lane || target.online[cpu] ? 'idle' : 'offline');
+    if (offline.length) rows.at(-1).states?.add('offline');
     rows.at(-1).hidesLane ||= lane && load(lane) < floor;
   }
   for (const row of rows) {
@@ -243,7 +245,18 @@ class Timeline {
       this.context.fillStyle = this.colour('lane');
       this.context.fillRect(0, row.top, this.width, row.height);
       this.drawText(row.title, -GUTTER, middle, GUTTER - 8, 'text');
+      this.drawOffline(row);
       this.drawLane(row);
+    }
+  }
+
+  // A lane has a gap where its CPU was offline.
+  drawOffline({ offline, top, height }) {
+    for (const { from, to } of offline) {
+      const left = this.xOf(from);
+      const width = this.xOf(to) - left;
+      this.context.clearRect(left, top, width, height);
+      this.drawText('offline', left + 6, top + height / 2 + 1, width - 8, 'muted');
     }
   }
 
@@ -359,6 +372,8 @@ class Timeline {
       const rate = row.rates[Math.floor((time - row.start) / row.step)] ?? 0;
       return [this.formatRate(row, rate), when];
     }
+    const gap = row.offline.find(({ from, to }) => from <= time && time < to);
+    if (gap) return ['offline', formatDuration(gap.to - gap.from), when];
     const { lane } = row;
     const pixel = this.span / this.width;
     const i = firstSliceAfter(lane, time - pixel / 2);
