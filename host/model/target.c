@@ -2,6 +2,7 @@
 
 #include "common/cpuset.h"
 #include "host/model/state.h"
+#include "host/sources/trace_clock.h"
 
 enum {
 	MAX_BUFFERS = 1024,
@@ -106,7 +107,7 @@ void target_free(struct target *target)
 	vector_for_each(kallsyms, &state->all_kallsyms)
 		kallsyms_free(*kallsyms);
 	vector_free(&state->all_kallsyms);
-	vector_free(&state->clock.samples);
+	clock_free(&state->clock);
 	vector_free(&state->resolved_frames);
 	vector_free(&state->resolved_stacks);
 	buffer_free(&state->unfinished_contents);
@@ -133,6 +134,55 @@ struct bytes target_kernel_file(const struct target *target, tw_KernelFile_Kind 
 uint64_t target_wall_time(const struct target *target, uint64_t common_time)
 {
 	return clock_to_wall(&target->state->clock, common_time);
+}
+
+struct wall_span target_wall_span(const struct target *target, uint64_t common_time)
+{
+	return clock_wall_span(&target->state->clock, common_time);
+}
+
+const char *target_clock_name(const struct target *target, const tw_Buffer *buffer)
+{
+	bool converted = target->state->clock.tick_rate || strcmp(buffer->clock, "tsc2nsec") == 0;
+
+	return converted ? "local" : buffer->clock;
+}
+
+/* A target has one scale, so ticks become nanoseconds only if all its buffers count the same. */
+static void choose_time_scale(struct target *target)
+{
+	struct target_clock *clock = &target->state->clock;
+	const char *ticks = NULL, *first = NULL;
+	bool mixed = false;
+
+	vector_for_each(buffer, &target->buffers) {
+		const char *name = (*buffer)->clock;
+
+		if (!name[0])
+			continue;
+		first = first ?: name;
+		mixed |= strcmp(name, first) != 0;
+		if (trace_clock_rate(name) != SECOND)
+			ticks = name;
+	}
+	clock->tick_rate =
+		ticks && !mixed ? trace_clock_rate(ticks) ?: target->state->source->tick_rate : 0;
+	clock->is_unscaled = ticks && !clock->tick_rate;
+	target->tick_clock = clock->is_unscaled ? ticks : NULL;
+}
+
+static void add_buffer(struct target *target, const tw_Buffer *buffer)
+{
+	struct target_state *state = target->state;
+
+	if (target->buffers.count >= MAX_BUFFERS)
+		return;
+	vector_push(&target->buffers, arena_copy(&state->model->arena, buffer, sizeof(*buffer)));
+	choose_time_scale(target);
+	/* A trace.dat file measures its clock in the buffers' own terms; the agent, in its own. */
+	if (!trace_clock_follows_agent(buffer->clock) &&
+	    strcmp(state->source->format, "trace.dat") != 0)
+		clock_set_unrelated(&state->clock);
 }
 
 static void use_for_printing(struct target *target, const struct kernel_file *file)
@@ -182,6 +232,8 @@ static void add_whole_file(struct target *target, const tw_KernelFile *about, st
 		contents.data = arena_copy(&model->arena, contents.data, contents.size);
 	*file = (struct kernel_file){*about, contents};
 	vector_push(&target->kernel_files, file);
+	if (about->kind == tw_KernelFile_Kind_LAST_BOOT_INFO && addresses_have_moved(target))
+		clock_set_unrelated(&target->state->clock);
 	if (about->kind == tw_KernelFile_Kind_SAVED_CMDLINES ||
 	    about->kind == tw_KernelFile_Kind_SAVED_TGIDS)
 		tasks_read_saved(target, contents,
@@ -247,11 +299,7 @@ void target_describe(struct target *target, const struct piece *piece)
 	case tw_Message_resolved_stack_tag:
 		return resolved_add_stack(target, &message->resolved_stack, piece->bytes);
 	case tw_Message_buffer_tag:
-		if (target->buffers.count < MAX_BUFFERS)
-			vector_push(&target->buffers,
-				    arena_copy(&state->model->arena, &message->buffer,
-					       sizeof(tw_Buffer)));
-		return;
+		return add_buffer(target, &message->buffer);
 	case tw_Message_notice_tag:
 		if (target->notices.count < MAX_NOTICES)
 			vector_push(&target->notices, message->notice);
@@ -261,9 +309,11 @@ void target_describe(struct target *target, const struct piece *piece)
 			     duplicate(&message->event_options, sizeof(tw_EventOptions))));
 		return;
 	case tw_Message_started_tag:
-		state->clock.wall_target_time = message->started.time;
-		state->clock.wall_time = message->started.wall_time;
-		return;
+		return clock_add_wall_reading(
+			&state->clock,
+			(tw_WallClock){message->started.time, message->started.wall_time});
+	case tw_Message_wall_clock_tag:
+		return clock_add_wall_reading(&state->clock, message->wall_clock);
 	case tw_Message_clock_sample_tag:
 		clock_add_sample(&state->clock, &message->clock_sample);
 		target->clock_error = MAX(target->clock_error, message->clock_sample.error);

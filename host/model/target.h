@@ -3,6 +3,7 @@
 #include "common/wire.pb.h"
 #include "host/base/map.h"
 #include "host/decode/format.h"
+#include "host/model/clock.h"
 
 /* All of this lives, at a fixed address, as long as its timeline. */
 
@@ -65,6 +66,8 @@ struct target {
 	const struct target *hypervisor;
 	VECTOR(int) vcpu_threads; /* on the hypervisor, by this guest's CPU */
 	uint64_t clock_error;
+	/* The name of a trace clock whose rate is not known: times are its ticks. Else NULL. */
+	const char *tick_clock;
 	VECTOR(tw_Buffer *) buffers;
 	VECTOR(tw_Notice) notices;
 	struct loss_total losses[_tw_Loss_Cause_ARRAYSIZE]; /* among the records so far */
@@ -80,3 +83,7 @@ const char *target_comm(const struct target *target, int tid);
 int target_pid(const struct target *target, int tid);
 /* Time of day, in nanoseconds since 1970, by this target's own clock. 0 if not known. */
 uint64_t target_wall_time(const struct target *target, uint64_t common_time);
+/* For a target that knows the time of day: the stretch around this time in which it runs evenly. */
+struct wall_span target_wall_span(const struct target *target, uint64_t common_time);
+/* The name of the buffer's clock in a file that has the times of its records as we give them. */
+const char *target_clock_name(const struct target *target, const tw_Buffer *buffer);

@@ -1,10 +1,16 @@
+#include "host/model/time_range.h"
+
 #include <ctype.h>
 
 #include "host/base/quantity.h"
 #include "host/model/selector.h"
 
-struct time_base {
-	uint64_t start, wall_start;
+/* One end of the range. */
+struct range_end {
+	const char *text;
+	bool is_last;
+	bool is_wall; /* a time of day, which has yet to be found */
+	uint64_t time;
 };
 
 /* Text rounds times to the microsecond, and a time copied from it must select its line. */
@@ -46,51 +52,125 @@ static bool parse_wall(const char *text, uint64_t wall_start, uint64_t *wall)
 	return minute >= 0;
 }
 
-static bool parse_end(const char *text, struct time_base base, bool is_end, uint64_t *time,
+static bool parse_ticks(struct range_end *end, uint64_t start, struct error *error)
+{
+	uint64_t base = *end->text == '+' ? start : 0, ticks;
+
+	if (!parse_count(end->text + (*end->text == '+'), &ticks))
+		return fail_usage(
+			error,
+			"--time: this file's clock counts ticks, and '%s' is not a number of "
+			"them; give one as report prints it, or +TICKS from the start",
+			end->text);
+	end->time = base + MIN(ticks, UINT64_MAX - base);
+	return true;
+}
+
+static bool parse_end(struct range_end *end, uint64_t start, const struct target_clock *clock,
 		      struct error *error)
 {
 	uint64_t value;
 
-	while (isspace((unsigned char)*text))
-		text++;
-	if (!*text)
+	while (isspace((unsigned char)*end->text))
+		end->text++;
+	if (!*end->text)
 		return true;
-	if (*text == '+' && parse_duration(text + 1, &value)) {
-		*time = base.start + MIN(value, UINT64_MAX - base.start);
-		return true;
-	}
-	if (parse_duration(text, &value)) {
-		*time = widen(value, text, is_end);
+	if (clock->is_unscaled)
+		return parse_ticks(end, start, error);
+	if (*end->text == '+' && parse_duration(end->text + 1, &value)) {
+		end->time = start + MIN(value, UINT64_MAX - start);
 		return true;
 	}
-	if (!parse_wall(text, base.wall_start, &value))
+	if (parse_duration(end->text, &value)) {
+		end->time = widen(value, end->text, end->is_last);
+		return true;
+	}
+	/* Any day will do to check the form, but the first has times before 1970 in some zones. */
+	end->is_wall = parse_wall(end->text, 7 * 86400 * SECOND, &value);
+	if (!end->is_wall)
 		return fail_usage(error,
 				  "--time: '%s' is not a time; give seconds as report prints them, "
 				  "+SECONDS from the start, or HH:MM:SS",
+				  end->text);
+	return clock_knows_wall(clock) ||
+	       fail_usage(error, "--time: this file does not know the time of day; "
+				 "give seconds as report prints them, or +SECONDS");
+}
+
+/* When the clock would show the end's time of day if it always ran as it does at `time`. */
+static uint64_t as_seen_at(const struct range_end *end, struct target_clock *clock, uint64_t time)
+{
+	uint64_t now = clock_to_wall(clock, time), wall;
+
+	if (!parse_wall(end->text, now, &wall))
+		return 0;
+	wall = widen(wall, end->text, end->is_last);
+	return wall < now ? time - MIN(now - wall, time)
+			  : time + MIN(wall - now, UINT64_MAX - time);
+}
+
+/* The first moment at which the clock shows a time within the range. UINT64_MAX if it never does.
+ */
+static uint64_t find_first(const struct range_end *first, const struct range_end *last,
+			   struct target_clock *clock, uint64_t start)
+{
+	for (uint64_t time = start, next; time < UINT64_MAX; time = next) {
+		uint64_t found = as_seen_at(first, clock, time);
+
+		next = clock_wall_span(clock, time).to;
+		if (found < next && (!last->is_wall || as_seen_at(last, clock, time) >= time))
+			return time == start ? found : MAX(found, time);
+	}
+	return UINT64_MAX;
+}
+
+/* The moment at which the clock next passes the time, by running or by a step. */
+static uint64_t find_last(const struct range_end *last, struct target_clock *clock, uint64_t start)
+{
+	bool was_before = false;
+
+	for (uint64_t time = start, next; time < UINT64_MAX; time = next) {
+		uint64_t found = as_seen_at(last, clock, time);
+
+		next = clock_wall_span(clock, time).to;
+		if (found >= time && found < next)
+			return found;
+		if (found < time && was_before)
+			return time - 1;
+		was_before = found >= time;
+	}
+	return as_seen_at(last, clock, start);
+}
+
+bool time_range_read(const char *text, uint64_t start, struct target_clock *clock, uint64_t *from,
+		     uint64_t *to, struct error *error)
+{
+	const char *comma = strchr(text, ',');
+
+	if (!comma)
+		return fail_usage(error, "--time: '%s' is not FROM,TO; either may be left empty",
 				  text);
-	if (!base.wall_start)
-		return fail_usage(error, "--time: this file does not know the time of day; "
-					 "give seconds as report prints them, or +SECONDS");
-	value = widen(value, text, is_end) + base.start;
-	*time = value - MIN(value, base.wall_start);
-	return true;
+	AUTO_FREE char *before_comma = duplicate(text, (size_t)(comma - text));
+	struct range_end first = {.text = before_comma};
+	struct range_end last = {.text = comma + 1, .is_last = true, .time = UINT64_MAX};
+
+	if (!parse_end(&first, start, clock, error) || !parse_end(&last, start, clock, error))
+		return false;
+	*from = first.is_wall ? find_first(&first, &last, clock, start) : first.time;
+	if (first.is_wall && *from == UINT64_MAX) {
+		/* The range is before the recording, or the clock stepped over it. */
+		*from = *to = 0;
+		return true;
+	}
+	*to = last.is_wall ? find_last(&last, clock, MAX(*from, start)) : last.time;
+	return *from <= *to || fail_usage(error, "--time: '%s' ends before it starts", text);
 }
 
 bool time_range_parse(const char *text, uint64_t start, uint64_t wall_start, uint64_t *from,
 		      uint64_t *to, struct error *error)
 {
-	const char *comma = strchr(text, ',');
-	struct time_base base = {start, wall_start};
+	AUTO(clock_free) struct target_clock clock = {0};
 
-	*from = 0;
-	*to = UINT64_MAX;
-	if (!comma)
-		return fail_usage(error, "--time: '%s' is not FROM,TO; either may be left empty",
-				  text);
-	AUTO_FREE char *first = duplicate(text, (size_t)(comma - text));
-
-	if (!parse_end(first, base, false, from, error) ||
-	    !parse_end(comma + 1, base, true, to, error))
-		return false;
-	return *from <= *to || fail_usage(error, "--time: '%s' ends before it starts", text);
+	clock_add_wall_reading(&clock, (tw_WallClock){start, wall_start});
+	return time_range_read(text, start, &clock, from, to, error);
 }

@@ -54,6 +54,7 @@ struct source {
 	const char *format; /* "twr", "trace.dat", "perf.data" or "live" */
 	bool live;
 	uint64_t start_time; /* on the common clock, if known on opening; else 0 */
+	uint64_t tick_rate;  /* from the user, for a trace clock whose rate the input lacks; or 0 */
 	_Atomic uint64_t skipped_records;
 	uint64_t size;		     /* 0 if not known */
 	_Atomic uint64_t position;   /* for a progress bar */

@@ -3,6 +3,7 @@
 #include "host/base/text.h"
 #include "host/capture/messages.h"
 #include "host/sources/frame_reader.h"
+#include "host/sources/trace_clock.h"
 #include "host/sources/twr_walk.h"
 
 enum {
@@ -31,6 +32,7 @@ struct twr_source {
 	size_t next_entry;
 	uint64_t entry_end, skip_before, frame_offset;
 	bool has_index, ended;
+	bool has_foreign_clock; /* an extracted buffer, whose times the marks do not bound */
 	/* A loss that each target from this one on has yet to be given. */
 	size_t next_loser;
 	tw_Loss_Cause loss_cause;
@@ -46,6 +48,7 @@ static bool is_timeless(const tw_Message *message)
 	case tw_Message_kernel_file_tag:
 	case tw_Message_buffer_tag:
 	case tw_Message_clock_sample_tag:
+	case tw_Message_wall_clock_tag:
 	case tw_Message_guest_tag:
 		return true;
 	default:
@@ -93,6 +96,8 @@ static void survey_message(struct twr_source *twr, unsigned number, const tw_Mes
 
 	if (message->which_body == tw_Message_clock_sample_tag)
 		survey_clock(target, &message->clock_sample);
+	else if (message->which_body == tw_Message_buffer_tag)
+		twr->has_foreign_clock |= !trace_clock_follows_agent(message->buffer.clock);
 	else if (message->which_body == tw_Message_started_tag)
 		target->start_time = message->started.time;
 	else if (message->which_body == tw_Message_window_tag && message->window.from)
@@ -131,6 +136,8 @@ static void twr_narrow(struct source *source, uint64_t from, uint64_t to)
 {
 	struct twr_source *twr = (struct twr_source *)source;
 
+	if (twr->has_foreign_clock)
+		return;
 	twr->skip_before = UINT64_MAX;
 	for (unsigned i = 0; i < twr->targets.count; i++) {
 		struct twr_target *target = &twr->targets.items[i];

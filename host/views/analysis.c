@@ -69,6 +69,16 @@ static enum source_status next_live(struct analysis *analysis, const struct reco
 	return status;
 }
 
+static enum source_status refuse_ticks(struct analysis *analysis, const struct target *target)
+{
+	fail(&analysis->error,
+	     "%s: times are in ticks of the trace clock '%s', and this needs seconds; give the "
+	     "ticks in a second with --clock-rate (all buffers must use that clock), or trace "
+	     "with the clock 'mono_raw'",
+	     analysis->input_name, target->tick_clock);
+	return SOURCE_FAILED;
+}
+
 static inline const struct record *read_record(struct analysis *analysis)
 {
 	struct analysis_state *state = analysis->state;
@@ -80,6 +90,8 @@ static inline const struct record *read_record(struct analysis *analysis)
 		state->live ? next_live(analysis, &record)
 			    : timeline_next(analysis->timeline, &record, &analysis->error);
 
+	if (status == SOURCE_PIECE && record->target->tick_clock && !analysis->accepts_ticks)
+		status = refuse_ticks(analysis, record->target);
 	if (status != SOURCE_PIECE) {
 		state->ended = true;
 		analysis->failed = status == SOURCE_FAILED;

@@ -17,6 +17,7 @@ struct analysis {
 	struct error error;
 	struct call_feed *call_feed; /* NULL unless function graphs are being followed */
 	bool reads_everything;
+	bool accepts_ticks; /* set by a view that measures no time: see target.tick_clock */
 	struct analysis_state *state;
 };
 

@@ -1,5 +1,6 @@
 #include "host/model/selector.h"
 #include "host/model/sorted_queue.h"
+#include "host/model/time_range.h"
 #include "tests/unit/script.h"
 #include "tests/unit/unit.h"
 
@@ -278,15 +279,18 @@ TEST(the_queue_sorts_and_keeps_ties_in_order)
 static bool range_is(const char *text, uint64_t expected_from, uint64_t expected_to)
 {
 	const uint64_t before_midnight = (86400 - 10) * SECOND;
+	AUTO(clock_free) struct target_clock clock = {0};
 	struct error error;
 	uint64_t from, to;
 
-	return time_range_parse(text, 100 * SECOND, before_midnight, &from, &to, &error) &&
+	clock_add_wall_reading(&clock, (tw_WallClock){100 * SECOND, before_midnight});
+	return time_range_read(text, 100 * SECOND, &clock, &from, &to, &error) &&
 	       from == expected_from && to == expected_to;
 }
 
 TEST(time_ranges_take_every_form)
 {
+	struct target_clock no_wall = {0};
 	struct error error;
 	uint64_t from, to;
 
@@ -297,10 +301,10 @@ TEST(time_ranges_take_every_form)
 	CU_ASSERT(range_is(" +1 , +1500ms\r\n", 101 * SECOND, 101500 * MILLISECOND));
 	CU_ASSERT(range_is("23:59:55,00:01", 105 * SECOND, 170 * SECOND));
 	CU_ASSERT(range_is(",1970-01-02 00:00:01", 0, 111 * SECOND));
-	CU_ASSERT_FALSE(time_range_parse("5", 0, 0, &from, &to, &error));
-	CU_ASSERT_FALSE(time_range_parse("5,4", 0, 0, &from, &to, &error));
-	CU_ASSERT_FALSE(time_range_parse("soon,", 0, 0, &from, &to, &error));
-	CU_ASSERT_FALSE(time_range_parse("12:00,", 0, 0, &from, &to, &error));
+	CU_ASSERT_FALSE(time_range_read("5", 0, &no_wall, &from, &to, &error));
+	CU_ASSERT_FALSE(time_range_read("5,4", 0, &no_wall, &from, &to, &error));
+	CU_ASSERT_FALSE(time_range_read("soon,", 0, &no_wall, &from, &to, &error));
+	CU_ASSERT_FALSE(time_range_read("12:00,", 0, &no_wall, &from, &to, &error));
 	CU_ASSERT_PTR_NOT_NULL(strstr(error.text, "time of day"));
 }
 

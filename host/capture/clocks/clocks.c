@@ -66,9 +66,11 @@ static void record_through_hypervisor(struct session *session)
 		return;
 	sample.target_time =
 		guest_time_at(&session->guest, session->clock.recent, host->meter.kept.cycles);
-	sample.wall_time = own->wall_time + (sample.target_time - own->target_time);
+	/* The wall clock was read at another moment, and may have stepped in between. */
+	sample.wall_time = 0;
 	sample.error += GUEST_CLOCK_ERROR;
 	record_sample(session, sample);
+	session_record(session, MESSAGE(wall_clock, own->target_time, own->wall_time), NO_BYTES);
 }
 
 static void end_round(struct session *session, uint64_t now)

@@ -1,5 +1,6 @@
 #include "host/cli/options/view_options.h"
 
+#include "host/base/quantity.h"
 #include "host/views/call_feed.h"
 #include "host/views/report/report.h"
 
@@ -79,6 +80,15 @@ static bool set_synthesized_frames(void *setting, const char *value, struct erro
 			  MAX_SYNTHESIZED_FRAMES);
 }
 
+static bool set_clock_rate(void *setting, const char *value, struct error *error)
+{
+	uint64_t *rate = setting;
+
+	return (parse_count(value, rate) && *rate) ||
+	       fail_usage(error, "'%s' is not a number of ticks in a second, such as 2400000000",
+			  value);
+}
+
 #define VIEW(member) offsetof(struct view_options, member)
 
 const struct option_row view_option_rows[] = {
@@ -97,6 +107,8 @@ const struct option_row view_option_rows[] = {
 	 add_filter, VIEW(selection)},
 	{"time", 0, "FROM,TO", "seconds as printed, +SECONDS from the start, or HH:MM:SS",
 	 option_text, VIEW(selection.time)},
+	{"clock-rate", 0, "HZ", "the ticks in a second of a trace clock such as x86-tsc",
+	 set_clock_rate, VIEW(clock_rate)},
 	{"max-stack", 0, "N", "at most N frames of each stack", option_count, VIEW(max_stack)},
 	{"synth-callchain", 0, "[=N]",
 	 "give events inside a function graph its kernel stack, up to N frames (default: 16)",

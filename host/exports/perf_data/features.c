@@ -1,3 +1,4 @@
+#include "host/base/text.h"
 #include "host/exports/perf_data/writer.h"
 #include "host/exports/trace_dat/tracing_data.h"
 
@@ -98,12 +99,32 @@ static void add_event_names(const struct perf_writer *writer, struct perf_builde
 	}
 }
 
+/* By more than it could have drifted. */
+static bool wall_clock_steps(const struct target *target, uint64_t from)
+{
+	const uint64_t tolerance = 100 * MILLISECOND;
+
+	for (struct wall_span span = target_wall_span(target, from), next; span.to != UINT64_MAX;
+	     span = next) {
+		next = target_wall_span(target, span.to);
+		if (MIN(next.offset - span.offset, span.offset - next.offset) > tolerance)
+			return true;
+	}
+	return false;
+}
+
 static void add_clock_data(const struct perf_writer *writer, struct perf_builder *out)
 {
 	uint64_t wall = target_wall_time(writer->target, writer->first_time);
 
 	if (!wall)
 		return;
+	if (wall_clock_steps(writer->target, writer->first_time)) {
+		warn_user("%s: the wall clock was stepped, which perf.data cannot say; it gets no "
+			  "time of day",
+			  writer->target->name);
+		return;
+	}
 	perf_add_u32(out, CLOCK_DATA_VERSION);
 	perf_add_u32(out, CLOCK_MONOTONIC_RAW);
 	perf_add_u64(out, wall);

@@ -47,7 +47,7 @@ static struct cpu_pages *pages_of(struct collection *collection, const struct re
 	map_put(&instance->by_cpu, (uint64_t)cpu, pages);
 	collection->cpu_count = MAX(collection->cpu_count, cpu + 1);
 	if (record->buffer && record->buffer->clock[0])
-		instance->clock = record->buffer->clock;
+		instance->clock = target_clock_name(record->target, record->buffer);
 	return pages;
 }
 

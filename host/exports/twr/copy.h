@@ -24,6 +24,7 @@ struct target_copy {
 	struct map page_builders; /* by buffer and CPU */
 	struct replay replay;
 	size_t files_written;
+	uint64_t start;
 	uint64_t hotplug_until; /* the time of the last CpuState written */
 	struct buffer scratch;
 
@@ -45,6 +46,8 @@ void copy_describe_format(struct target_copy *copy, const struct format *format,
 			  const struct event *event);
 const tw_PerfEvent *copy_describe_perf_event(struct target_copy *copy, const struct event *event,
 					     bool adds_stack);
+/* Says how the wall clock stepped and drifted, from the copy's start up to this time. */
+void copy_wall_clock(struct target_copy *copy, uint64_t until);
 /* Once all records are written, since they show what is needed. */
 void copy_kernel_files(struct target_copy *copy);
 

@@ -130,11 +130,14 @@ void copy_describe_target(struct target_copy *copy, uint64_t start)
 	const struct target *target = copy->target;
 	uint64_t wall = target_wall_time(target, start);
 
+	copy->start = start;
 	describe_machine(copy);
-	vector_for_each(buffer, &target->buffers)
-		copy_write(copy,
-			   &(tw_Message){.which_body = tw_Message_buffer_tag, .buffer = **buffer},
-			   (struct bytes){0});
+	vector_for_each(buffer, &target->buffers) {
+		tw_Message message = {.which_body = tw_Message_buffer_tag, .buffer = **buffer};
+
+		COPY_TEXT(message.buffer.clock, target_clock_name(target, *buffer));
+		copy_write(copy, &message, (struct bytes){0});
+	}
 	vector_for_each(notice, &target->notices)
 		copy_write(copy,
 			   &(tw_Message){.which_body = tw_Message_notice_tag, .notice = *notice},
@@ -150,6 +153,18 @@ void copy_describe_target(struct target_copy *copy, uint64_t start)
 			copy_describe_perf_event(copy, *event, false);
 	}
 	copy_write(copy, MESSAGE(started, .time = start, .wall_time = wall), (struct bytes){0});
+}
+
+void copy_wall_clock(struct target_copy *copy, uint64_t until)
+{
+	const struct target *target = copy->target;
+
+	if (!target_wall_time(target, copy->start))
+		return;
+	for (uint64_t time = target_wall_span(target, copy->start).to;
+	     time <= until && time != UINT64_MAX; time = target_wall_span(target, time).to)
+		copy_write(copy, MESSAGE(wall_clock, time, target_wall_time(target, time)),
+			   (struct bytes){0});
 }
 
 static bool is_needed(const struct target_copy *copy, tw_KernelFile_Kind kind)

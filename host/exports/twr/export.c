@@ -214,6 +214,7 @@ static void free_pages(void *pages)
 
 static void finish_target(struct target_copy *copy, uint64_t time)
 {
+	copy_wall_clock(copy, time);
 	copy_kernel_files(copy);
 	copy_write(copy, MESSAGE(finished, .time = time), (struct bytes){0});
 	map_free(&copy->formats, NULL);
@@ -256,6 +257,7 @@ static bool has_graph(const struct target *target)
 static bool write_twr(struct analysis *analysis, const struct export_options *options,
 		      struct error *error)
 {
+	analysis->accepts_ticks = true;
 	if (!analysis->call_feed)
 		timeline_give_call_sites(analysis->timeline);
 	const struct record *record = analysis_next(analysis);

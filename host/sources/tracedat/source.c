@@ -1,5 +1,6 @@
 /* Tells a trace.dat file as a recording: its description, then its pages in order of time. */
 #include "common/cpuset.h"
+#include "host/sources/trace_clock.h"
 #include "host/sources/tracedat/lane.h"
 
 #include <stdio.h>
@@ -65,6 +66,17 @@ static void describe_target(const struct tracedat *file, tw_Target *target)
 		COPY_TEXT(target->online_cpus, target->possible_cpus);
 }
 
+/* Empty for an instance without events, whose clock must not count against the others'. */
+static const char *clock_of(const struct tracedat *file, size_t instance)
+{
+	vector_for_each(extent, &file->extents) {
+		if (extent->instance == instance)
+			return file->clock.multiplier ? "tsc2nsec"
+						      : file->instances.items[instance].clock;
+	}
+	return "";
+}
+
 static bool next_description(struct tracedat_source *reader, struct piece *piece)
 {
 	struct tracedat *file = &reader->file;
@@ -81,7 +93,7 @@ static bool next_description(struct tracedat_source *reader, struct piece *piece
 		message->buffer = (tw_Buffer){.index = (uint32_t)reader->instances_given++,
 					      .sub_buffer_size = instance->page_size};
 		COPY_TEXT(message->buffer.name, instance->name);
-		COPY_TEXT(message->buffer.clock, instance->clock);
+		COPY_TEXT(message->buffer.clock, clock_of(file, message->buffer.index));
 	} else if (tracedat_clock_sample(&file->clock, reader->first_time, reader->samples_given,
 					 &message->clock_sample)) {
 		message->which_body = tw_Message_clock_sample_tag;
@@ -182,6 +194,11 @@ static void narrow(struct source *source, uint64_t from, uint64_t to)
 {
 	struct tracedat_source *reader = (struct tracedat_source *)source;
 
+	/* Only the model turns ticks into the nanoseconds that these times are. */
+	for (size_t i = 0; i < reader->file.instances.count; i++) {
+		if (trace_clock_rate(clock_of(&reader->file, i)) != SECOND)
+			return;
+	}
 	reader->to = to + MIN(NARROWING_MARGIN, UINT64_MAX - to);
 	for (size_t i = 0; i < reader->lane_count; i++)
 		lane_skip_to(&reader->lanes[i], &reader->file, from - MIN(from, NARROWING_MARGIN));

@@ -6,6 +6,7 @@
 struct info_facts {
 	struct timeline *timeline;
 	uint64_t first_time, last_time, records;
+	const char *tick_clock; /* set if those times are its ticks */
 	struct target *const *targets;
 	size_t target_count;
 	const struct image_status *images;

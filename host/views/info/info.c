@@ -13,9 +13,11 @@ bool info_view(struct analysis *analysis, void *settings, struct error *error)
 	struct info_facts facts = {.timeline = analysis->timeline, .first_time = UINT64_MAX};
 
 	(void)error;
+	analysis->accepts_ticks = true;
 	for (const struct record *record; (record = analysis_next(analysis));) {
 		facts.first_time = MIN(facts.first_time, record->time);
 		facts.last_time = MAX(facts.last_time, record->time);
+		facts.tick_clock = facts.tick_clock ?: record->target->tick_clock;
 		/* Only unwinding shows which images matter. */
 		analysis_stack(analysis, record);
 	}

@@ -138,7 +138,11 @@ void info_print_json(struct buffer *out, const struct info_facts *facts)
 	buffer_add_char(out, '{');
 	add_files(out, facts);
 	add_number(out, "records", facts->records);
-	if (facts->first_time <= facts->last_time) {
+	if (facts->tick_clock) {
+		add_string(out, "tick_clock", facts->tick_clock);
+		add_number(out, "start_ticks", facts->first_time);
+		add_number(out, "end_ticks", facts->last_time);
+	} else if (facts->first_time <= facts->last_time) {
 		uint64_t wall = timeline_wall_time(facts->timeline, facts->first_time);
 
 		add_number(out, "start", facts->first_time);

@@ -31,6 +31,12 @@ static void add_times(struct buffer *out, const struct info_facts *facts)
 {
 	if (facts->first_time > facts->last_time)
 		return;
+	if (facts->tick_clock) {
+		buffer_printf(out, "Ticks         %" PRIu64 " to %" PRIu64 "\n", facts->first_time,
+			      facts->last_time);
+		add_row(out, "Trace clock", facts->tick_clock);
+		return;
+	}
 	time_t wall = (time_t)(timeline_wall_time(facts->timeline, facts->first_time) / SECOND);
 	struct tm when;
 	char date[64];

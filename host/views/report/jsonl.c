@@ -47,7 +47,6 @@ void report_opening_json(struct buffer *out, enum record_type type, const struct
 	ADD_LITERAL(out, "{\"type\":");
 	text_add_json(out, types[type], strlen(types[type]));
 	ADD_STRING(out, "target", target->name);
-	ADD_LITERAL(out, ",\"time\":");
 }
 
 static inline void add_number(struct buffer *out, const struct field *field, uint64_t value)
@@ -164,9 +163,12 @@ static inline void add_line(const struct report_style *style, struct buffer *out
 		snippet_add(out, line->labels->opening);
 	else
 		report_opening_json(out, line->type, line->target);
-	text_add_unsigned(out, line->time);
-	if (style->wall)
-		ADD_NUMBER(out, "wall", line->time + style->wall_offset);
+	if (line_counts_ticks(line))
+		ADD_NUMBER(out, "ticks", line->time);
+	else
+		ADD_NUMBER(out, "time", line->time);
+	if (style->wall && !line_counts_ticks(line))
+		ADD_NUMBER(out, "wall", line->wall);
 	if (line->cpu >= 0)
 		ADD_NUMBER(out, "cpu", (uint64_t)line->cpu);
 	if (line->pid >= 0)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "host/base/json.h"
+#include "host/sources/trace_clock.h"
 #include "host/views/report/report.h"
 
 /* Text that is made once and then copied into many lines. */
@@ -39,6 +40,7 @@ struct line_details {
 /* A record, copied so that another thread can print it. Its payload and its details follow. */
 struct line {
 	uint64_t time;
+	uint64_t wall;			   /* only with --wall */
 	const struct event_labels *labels; /* NULL for a loss */
 	const struct target *target;
 	const tw_Buffer *buffer;
@@ -55,10 +57,16 @@ struct line {
 /* What the printers need to know besides the lines. */
 struct report_style {
 	bool wall;
-	uint64_t wall_offset; /* added to a time, modulo 2^64 */
-	int target_width;     /* 0: no column of targets */
+	int target_width; /* 0: no column of targets */
 	bool colour;
 };
+
+/* Whether the line's time is in the ticks of a trace clock, not in nanoseconds. */
+static inline bool line_counts_ticks(const struct line *line)
+{
+	return line->target->tick_clock &&
+	       (!line->buffer || trace_clock_rate(line->buffer->clock) != SECOND);
+}
 
 static inline struct bytes line_payload(const struct line *line)
 {
@@ -91,5 +99,5 @@ void report_print_jsonl(const void *style, struct bytes batch, struct buffer *ou
 
 void report_frame_text(struct buffer *out, const struct stack_frame *frame, bool colour);
 void report_frame_json(struct buffer *out, const struct stack_frame *frame);
-/* The start of a line's object, up to its time. */
+/* The start of a line's object, up to its time's key. */
 void report_opening_json(struct buffer *out, enum record_type type, const struct target *target);

@@ -120,6 +120,8 @@ static inline void add_line(struct report *report, const struct record *record)
 	struct line *line = (void *)buffer_room(batch, size);
 
 	line->time = record->time;
+	if (report->style.wall)
+		line->wall = timeline_wall_time(report->analysis->timeline, record->time);
 	line->labels = record->event ? labels_of(report, record->target, record->event) : NULL;
 	line->target = record->target;
 	line->buffer = record->buffer;
@@ -189,9 +191,8 @@ static int target_width(const struct timeline *timeline)
 struct report *report_new(struct analysis *analysis, const struct report_settings *settings)
 {
 	uint64_t start = timeline_start_time(analysis->timeline);
-	uint64_t wall = timeline_wall_time(analysis->timeline, start);
 
-	if (settings->wall && !wall)
+	if (settings->wall && !timeline_wall_time(analysis->timeline, start))
 		return NULL;
 	struct report *report = NEW(struct report);
 
@@ -199,7 +200,7 @@ struct report *report_new(struct analysis *analysis, const struct report_setting
 		.analysis = analysis,
 		.jsonl = settings->jsonl,
 		.print = settings->jsonl ? report_print_jsonl : report_print_text,
-		.style = {settings->wall, wall - start, target_width(analysis->timeline),
+		.style = {settings->wall, target_width(analysis->timeline),
 			  analysis->output->colour},
 	};
 	return report;
@@ -219,6 +220,7 @@ void report_free(struct report *report)
 
 bool report_view(struct analysis *analysis, void *settings, struct error *error)
 {
+	analysis->accepts_ticks = true;
 	const struct record *first = analysis_next(analysis);
 
 	if (!first)

@@ -119,13 +119,16 @@ static void make_second(struct printer *printer, uint64_t second)
 }
 
 /* Rounded to the microsecond, as the kernel rounds. */
-static inline void add_time(struct printer *printer, uint64_t time)
+static inline void add_time(struct printer *printer, const struct line *line)
 {
 	struct buffer *out = printer->out;
-	uint64_t micros =
-		(time + (printer->style.wall ? printer->style.wall_offset : 0) + 500) / 1000;
+	uint64_t micros = ((printer->style.wall ? line->wall : line->time) + 500) / 1000;
 	uint64_t second = micros / 1000000;
 
+	if (line_counts_ticks(line)) {
+		buffer_printf(out, " %12" PRIu64 ": ", line->time);
+		return;
+	}
 	if (second != printer->second || !printer->second_size)
 		make_second(printer, second);
 	memcpy(buffer_room(out, sizeof(printer->second_text)), printer->second_text,
@@ -248,13 +251,13 @@ static inline void add_line(struct printer *printer, const struct line *line)
 		struct format *format = line->labels->event->format;
 
 		format_print_flags(line_payload(line), out);
-		add_time(printer, line->time);
+		add_time(printer, line);
 		printer->scratch.size = 0;
 		format_print_named(format, line_payload(line), &printer->scratch);
 		text_add_printable(out, printer->scratch.data, printer->scratch.size);
 	} else {
 		ADD_LITERAL(out, ".....");
-		add_time(printer, line->time);
+		add_time(printer, line);
 	}
 	if (line->has_details)
 		add_details(printer, line);
