@@ -38,9 +38,11 @@ static bool add_source(source_list *sources, const struct view_options *options,
 		return false;
 	struct source *source = source_open(path, error);
 
-	if (source)
-		vector_push(sources, source);
-	return source;
+	if (!source)
+		return false;
+	source->tick_rate = options->clock_rate;
+	vector_push(sources, source);
+	return true;
 }
 
 static bool open_sources(source_list *sources, struct view_options *options,

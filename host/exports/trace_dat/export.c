@@ -29,6 +29,7 @@ static struct collection *collection_of(struct export_state *state, const struct
 
 static bool collect(struct export_state *state, struct analysis *analysis, struct error *error)
 {
+	analysis->accepts_ticks = true;
 	for (const struct record *record; (record = analysis_next(analysis));) {
 		const struct raw_stack *stack = record->stack;
 
