@@ -2,6 +2,7 @@
 
 #include "host/model/inputs.h"
 #include "host/model/selector.h"
+#include "host/model/time_range.h"
 
 /* The key is copied, so that sifting touches no stream. */
 struct heap_slot {
@@ -203,6 +204,18 @@ static void read_descriptions(struct timeline *timeline)
 	timeline->model.describing = false;
 }
 
+/* The clock in whose terms --time is given, if any has terms of its own. */
+static struct target_clock *selecting_clock(const struct inputs *inputs)
+{
+	vector_for_each(target, &inputs->targets) {
+		struct target_clock *clock = &(*target)->state->clock;
+
+		if (clock->is_unscaled || clock_knows_wall(clock))
+			return clock;
+	}
+	return NULL;
+}
+
 static struct selector *find_selector(struct timeline *timeline, const struct selection *selection,
 				      struct error *error)
 {
@@ -220,9 +233,9 @@ static struct selector *find_selector(struct timeline *timeline, const struct se
 	    !selector_check(selector, inputs->targets.items, inputs->targets.count, error))
 		return NULL;
 	if (selection->time &&
-	    !time_range_parse(selection->time, timeline_start_time(timeline),
-			      timeline_wall_time(timeline, timeline_start_time(timeline)),
-			      &selector->from, &selector->to, error))
+	    !time_range_read(selection->time, timeline_start_time(timeline),
+			     selecting_clock(inputs) ?: &(struct target_clock){0}, &selector->from,
+			     &selector->to, error))
 		return NULL;
 	return selector;
 }

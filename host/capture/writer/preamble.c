@@ -80,6 +80,7 @@ static bool lasts(const tw_Message *message)
 	       message->which_body != tw_Message_finished_tag &&
 	       message->which_body != tw_Message_window_tag &&
 	       message->which_body != tw_Message_notice_tag &&
+	       message->which_body != tw_Message_wall_clock_tag &&
 	       message->which_body != tw_Message_clock_sample_tag;
 }
 

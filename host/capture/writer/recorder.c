@@ -25,6 +25,7 @@ struct target_place {
 	uint64_t mark;
 	tw_Started started;
 	tw_ClockSample clock;
+	VECTOR(tw_WallClock) wall_readings; /* since `started` */
 };
 
 struct recorder {
@@ -203,10 +204,26 @@ static void write_message(struct recording_file *file, unsigned target, tw_Messa
 						      .payload = buffer_bytes(&payload)});
 }
 
+/* Makes `started` hold from the mark on. Only the readings after the mark are then left. */
+static void restart_at_mark(struct target_place *place)
+{
+	tw_WallClock latest = {place->started.time, place->started.wall_time};
+	size_t kept = 0;
+
+	vector_for_each(reading, &place->wall_readings) {
+		if (reading->time > place->mark)
+			place->wall_readings.items[kept++] = *reading;
+		else if (reading->time >= latest.time)
+			latest = *reading;
+	}
+	place->wall_readings.count = kept;
+	place->started.time = place->mark;
+	place->started.wall_time = latest.wall_time + (place->mark - latest.time);
+}
+
 static void move_on(struct recorder *recorder, unsigned target)
 {
 	struct target_place *place = &recorder->targets.items[target];
-	tw_Message started = {.which_body = tw_Message_started_tag, .started = place->started};
 	tw_Message clock = {.which_body = tw_Message_clock_sample_tag,
 			    .clock_sample = place->clock};
 
@@ -215,14 +232,15 @@ static void move_on(struct recorder *recorder, unsigned target)
 	write_message(file_of(recorder, place), target, MESSAGE(finished, .time = place->mark));
 	place->file++;
 	place->window_ended = false;
-	started.started.time = place->mark;
-	started.started.wall_time =
-		place->mark + (place->clock.wall_time
-				       ? place->clock.wall_time - place->clock.target_time
-				       : place->started.wall_time - place->started.time);
+	restart_at_mark(place);
 	if (place->clock.target_time)
 		write_message(file_of(recorder, place), target, &clock);
-	write_message(file_of(recorder, place), target, &started);
+	write_message(
+		file_of(recorder, place), target,
+		&(tw_Message){.which_body = tw_Message_started_tag, .started = place->started});
+	vector_for_each(reading, &place->wall_readings)
+		write_message(file_of(recorder, place), target,
+			      MESSAGE(wall_clock, reading->time, reading->wall_time));
 	close_abandoned(recorder);
 }
 
@@ -252,6 +270,8 @@ static struct frame_news read_news(struct recorder *recorder, const struct frame
 			place->started = message.started;
 		else if (message.which_body == tw_Message_clock_sample_tag)
 			place->clock = message.clock_sample;
+		else if (message.which_body == tw_Message_wall_clock_tag)
+			vector_push(&place->wall_readings, message.wall_clock);
 		else if (message.which_body == tw_Message_finished_tag)
 			place->finished = true;
 		else if (message.which_body == tw_Message_window_tag)
@@ -335,6 +355,8 @@ void recorder_free(struct recorder *recorder)
 	recorder_close(recorder, &unused);
 	preamble_free(recorder->preamble);
 	vector_free(&recorder->files);
+	vector_for_each(place, &recorder->targets)
+		vector_free(&place->wall_readings);
 	vector_free(&recorder->targets);
 	buffer_free(&recorder->scratch);
 	free(recorder);
