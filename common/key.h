@@ -19,7 +19,7 @@ bool key_parse(struct key *key, const char *text, struct error *error);
 bool key_load(struct key *key, const char *path, struct error *error);
 void key_format(const struct key *key, char text[KEY_TEXT_SIZE]);
 /*
- * Clears the stack below the caller. What functions that handled a key left there would show through
- * the unused parts of later frames, and so reach the stack dumps of a recording.
+ * Clears the stack below the caller. A key that was left there would show through the unused parts
+ * of later frames, and so reach the stack dumps of a recording.
  */
 void key_wipe_stack(void);

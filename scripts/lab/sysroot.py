@@ -20,8 +20,8 @@ SUITES = {"nanopb": "bookworm", "xxhash": "bookworm", "lz4": "bookworm", "libzst
           "mbedtls": "trixie"}
 MBEDTLS_CONFIG = ROOT / "boards/mbedtls_config.h"
 MBEDTLS_TLS = "ssl_ciphersuites ssl_client ssl_msg ssl_tls ssl_tls12_client ssl_tls12_server"
-MBEDTLS_CRYPTO = ("bignum bignum_core chacha20 chachapoly cipher cipher_wrap constant_time ecdh ecp "
-                  "ecp_curves md platform_util poly1305 sha256")
+MBEDTLS_CRYPTO = ("bignum bignum_core chacha20 chachapoly cipher cipher_wrap constant_time "
+                  "ecdh ecp ecp_curves md platform_util poly1305 sha256")
 # An older linker cannot read the debug information in a newer suite's own copies of these.
 START_FILES = ("Scrt1.o", "crti.o", "crtn.o")
 # The agent prints no floating-point numbers, which cost up to 15 KB. An attempt to do so traps.
