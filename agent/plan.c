@@ -1,5 +1,7 @@
 #include "agent/plan.h"
 
+#include <sys/stat.h>
+
 #include "agent/link/hosts.h"
 #include "agent/session/session.h"
 #include "agent/system/files.h"
@@ -23,7 +25,8 @@ static bool parse_plan(struct bytes file, struct request *request)
 				return false;
 			/* With no host to send it to, the command's output is the agent's. */
 			if (message.which_body == tw_Message_command_tag)
-				message.command = (tw_Command){STDIN_FILENO, STDOUT_FILENO};
+				message.command = (tw_Command){.stdin_fd = STDIN_FILENO,
+							       .stdout_fd = STDOUT_FILENO};
 			request_add(request, &message, data);
 		}
 		cursor_skip(&cursor, frame_size(&frame));
@@ -62,6 +65,14 @@ static int create_recording(const char *path, const char *old_path, struct error
 	return -1;
 }
 
+static bool same_file(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
 bool plan_run(const char *plan_path, const char *output_path, struct error *error)
 {
 	AUTO(request_free) struct request request = {0};
@@ -71,6 +82,9 @@ bool plan_run(const char *plan_path, const char *output_path, struct error *erro
 	if (!read_plan(plan_path, &request, error))
 		return false;
 	format_into(old_path, sizeof(old_path), "%s.old", output_path);
+	if (same_file(plan_path, output_path) || same_file(plan_path, old_path))
+		return fail(error, "writing %s would overwrite the plan; name another file",
+			    output_path);
 	bool replaces = file_exists(AT_FDCWD, output_path);
 	AUTO_CLOSE int fd = create_recording(output_path, old_path, error);
 

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/stat.h>
 
+#include "host/base/overwrite.h"
 #include "host/base/terminal.h"
 
 static bool open_file(struct output *output, const char *path)
@@ -27,12 +28,33 @@ static void drop_old_contents(struct output *output)
 
 bool output_open(struct output *output, const char *path, struct error *error)
 {
+	bool named = path && strcmp(path, "-") != 0;
+
 	*output = (struct output){.fd = STDOUT_FILENO};
-	if (path && strcmp(path, "-") != 0 && !open_file(output, path))
+	if (!check_overwrite(named ? path : "/dev/stdout", error))
+		return false;
+	if (named && !open_file(output, path))
 		return fail_errno(error, "cannot create %s", path);
 	output->terminal = isatty(output->fd);
 	output->colour = terminal_wants_colour(output->fd);
 	return true;
+}
+
+bool output_make_private(struct output *output, struct error *error)
+{
+	struct stat status;
+
+	if (fstat(output->fd, &status) != 0 || !S_ISREG(status.st_mode) ||
+	    !(status.st_mode & (S_IRWXG | S_IRWXO)) ||
+	    fchmod(output->fd, status.st_mode & S_IRWXU) == 0)
+		return true;
+	/* A new file fails only where there are no modes, as on FAT; stdout is the caller's choice.
+	 */
+	return output->created || !output->path ||
+	       fail_errno(error,
+			  "%s may be read by others, so remove it or name another file: "
+			  "cannot change its mode",
+			  output->path);
 }
 
 /* Left until the first write, so that a view that reads for long shows its progress meanwhile. */

@@ -14,8 +14,10 @@ struct output {
 	int failure; /* the errno of the first write that failed */
 };
 
-/* NULL or "-" is stdout. A file keeps its old contents until the first write. */
+/* NULL or "-" is stdout. An input is refused. A file keeps its contents until the first write. */
 bool output_open(struct output *output, const char *path, struct error *error);
+/* Before writing secrets: lets only its owner at the file, whoever made it. */
+bool output_make_private(struct output *output, struct error *error);
 /* Each is false once writing has failed. */
 bool output_flush(struct output *output);
 /* Passes the buffer by, so flush that first. */

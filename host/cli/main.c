@@ -1,10 +1,13 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "host/base/overwrite.h"
 #include "host/base/suggest.h"
 #include "host/base/text.h"
+#include "host/capture/link/transport.h"
 #include "host/cli/command.h"
 #include "host/cli/print_version.h"
+#include "host/cli/standard_streams.h"
 #include "tables.h"
 
 #define DECLARE(name) extern const struct command command_##name;
@@ -62,6 +65,16 @@ static int dispatch(int argc, char **argv, struct error *error)
 	return 0;
 }
 
+/* No option names it, yet commands read it, and agents may hold its only other copy. */
+static void protect_own_key(void)
+{
+	struct error no_home;
+	AUTO_FREE char *path = default_key_path(&no_home);
+
+	if (path)
+		protect_input(path);
+}
+
 int main(int argc, char **argv)
 {
 	struct error error = {0};
@@ -69,9 +82,11 @@ int main(int argc, char **argv)
 	/* A closed pipe or a full quota is handled where the write fails. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	int status = dispatch(MAX(argc - 1, 0), argv + 1, &error);
+	protect_own_key();
+	int status = reserve_standard_streams(&error) ? dispatch(MAX(argc - 1, 0), argv + 1, &error)
+						      : EXIT_FAILURE;
 
 	if (error.text[0])
 		warn_user("%s", error.text);
-	return status;
+	return finish_stdout(status);
 }

@@ -1,8 +1,8 @@
 #include "host/cli/view_run.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
 
+#include "host/base/overwrite.h"
 #include "host/base/terminal.h"
 #include "host/base/text.h"
 #include "host/cli/command.h"
@@ -14,21 +14,11 @@
 
 typedef VECTOR(struct source *) source_list;
 
-static bool same_file(const char *a, const char *b)
-{
-	struct stat first, second;
-
-	return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
-	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
 bool view_check_output(const struct view_options *options, const char *input, struct error *error)
 {
-	if (options->output &&
-	    same_file(strcmp(input, "-") == 0 ? "/dev/stdin" : input, options->output))
-		return fail_usage(error, "-o %s would overwrite the input; name another file",
-				  options->output);
-	return true;
+	protect_input(strcmp(input, "-") == 0 ? "/dev/stdin" : input);
+	return !options->output || strcmp(options->output, "-") == 0 ||
+	       check_overwrite(options->output, error);
 }
 
 static bool add_source(source_list *sources, const struct view_options *options, const char *path,

@@ -10,5 +10,5 @@ typedef bool view_function(struct analysis *analysis, void *settings, struct err
  */
 int view_run(struct view_options *options, const struct operands *files, view_function *view,
 	     void *settings, struct error *error);
-/* Refuses an -o that is this input. */
+/* Protects this input from every output, and refuses at once an -o that is the same file. */
 bool view_check_output(const struct view_options *options, const char *input, struct error *error);

@@ -36,10 +36,18 @@ static const struct option_row rows[] = {
 	{0},
 };
 
+/* Stack memory and the kernel's addresses stay as private as `record` made them. */
+static bool is_private(const struct export_settings *settings)
+{
+	return strcmp(settings->exporter->kind, "twr") == 0 && !settings->options.resolved;
+}
+
 static bool write_export(struct analysis *analysis, void *pointer, struct error *error)
 {
 	const struct export_settings *settings = pointer;
 
+	if (is_private(settings) && !output_make_private(analysis->output, error))
+		return false;
 	return settings->exporter->write(analysis, &settings->options, error);
 }
 
@@ -81,8 +89,8 @@ static int run(int argc, char **argv, struct error *error)
 
 	if (!options_parse(&usage, argc, argv, &files, error) || !check(&settings, error))
 		return exit_status_of(error);
-	/* Stack memory and the kernel's addresses stay as private as `record` made them. */
-	if (strcmp(settings.exporter->kind, "twr") == 0 && !settings.options.resolved)
+	/* So that nobody can open a new file before its mode is changed. */
+	if (is_private(&settings))
 		umask(S_IRWXG | S_IRWXO);
 	return view_run(&options, &files, write_export, &settings, error);
 }

@@ -166,6 +166,8 @@ static int run(int argc, char **argv, struct error *error)
 	settings.record.capture.stdout_is_data = settings.jsonl && !settings.output;
 	int status = count(&settings, &output, error);
 
+	if (error->text[0])
+		output_abandon(&output);
 	return output_close(&output, error->text[0] ? &later : error) ? status : 1;
 }
 

@@ -4,8 +4,10 @@
 #include <stdio.h>
 
 #include "host/base/buffer.h"
+#include "host/base/overwrite.h"
 #include "host/base/quantity.h"
 #include "host/base/suggest.h"
+#include "host/cli/standard_streams.h"
 
 enum {
 	HELP_COLUMN = 30,
@@ -81,7 +83,7 @@ static _Noreturn void print_help_and_exit(const struct usage *usage)
 		}
 	}
 	print_paragraph("\nExamples:\n", usage->examples);
-	exit(0);
+	exit(finish_stdout(0));
 }
 
 /* By name if there is one, else by letter. */
@@ -194,6 +196,12 @@ bool option_text(void *setting, const char *value, struct error *error)
 	(void)error;
 	*(const char **)setting = value;
 	return true;
+}
+
+bool option_input_file(void *setting, const char *value, struct error *error)
+{
+	protect_input(value);
+	return option_text(setting, value, error);
 }
 
 bool option_count(void *setting, const char *value, struct error *error)

@@ -44,6 +44,8 @@ bool option_size(void *setting, const char *value, struct error *error);  /* uin
 bool option_duration(void *setting, const char *value,
 		     struct error *error); /* uint64_t ns: 1.5, 30ms */
 
+/* const char *: a file that the command reads, and that no output may therefore replace. */
+bool option_input_file(void *setting, const char *value, struct error *error);
 bool option_jsonl(void *setting, const char *value, struct error *error); /* bool: text or jsonl */
 /* For an applier whose value is one of some words. `choices` ends with NULL. */
 bool option_choice(const char *value, const char *const *choices, unsigned *index,
