@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "host/base/overwrite.h"
 #include "host/capture/messages.h"
 #include "host/capture/request/request.h"
 #include "host/capture/writer/preamble.h"
@@ -56,12 +57,22 @@ static char *path_of(const struct capture_options *options, unsigned number)
 	return format_text("%.*s.%04u%s", (int)stem, path, number, path + stem);
 }
 
-/* Such as a pipe or /dev/null: written in place. */
+/* Written in place: a pipe, a device, or a link such as /dev/stdout, which must not be renamed. */
 static bool is_special(const char *path)
 {
 	struct stat status;
+	bool of_system = starts_with(path, "/dev/") || starts_with(path, "/proc/");
 
-	return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+	return (of_system ? lstat(path, &status) : stat(path, &status)) == 0 &&
+	       !S_ISREG(status.st_mode);
+}
+
+/* What is at `path` moves to PATH.old, so both are given up. */
+static bool check_both_names(const char *path, struct error *error)
+{
+	AUTO_FREE char *old = format_text("%s.old", path);
+
+	return check_overwrite(path, error) && check_overwrite(old, error);
 }
 
 bool recorder_check(const struct capture_options *options, struct error *error)
@@ -81,22 +92,28 @@ bool recorder_check(const struct capture_options *options, struct error *error)
 				  "-o - would write a recording to the terminal; redirect it");
 	if (!*path || access(is_special(path) ? path : dirname(copy), W_OK) != 0)
 		return fail_errno(error, "cannot create '%s'", path);
-	return true;
+	AUTO_FREE char *first = path_of(options, 1);
+
+	return check_both_names(first, error);
 }
 
 static bool create(struct output *output, const char *path, struct error *error)
 {
 	*output = (struct output){.fd = STDOUT_FILENO};
 	if (strcmp(path, "-") == 0)
-		return true;
+		return output_make_private(output, error);
+	if (!check_both_names(path, error))
+		return false;
 	AUTO_FREE char *old = format_text("%s.old", path);
 
 	if (!is_special(path) && rename(path, old) != 0 && errno != ENOENT)
 		return fail_errno(error, "cannot rename %s to %s", path, old);
 	output->path = path;
+	output->created = !is_special(path);
 	/* Private, since stacks hold whatever the programs had in their variables. */
 	output->fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-	return output->fd >= 0 || fail_errno(error, "cannot create %s", path);
+	return output->fd >= 0 ? output_make_private(output, error)
+			       : fail_errno(error, "cannot create %s", path);
 }
 
 static void remove_expired(const struct recorder *recorder)
