@@ -66,6 +66,7 @@ struct target_state {
 	uint64_t mark;	/* on the target's clock */
 	uint64_t slack; /* how far behind the mark the merge stays */
 	bool finished;
+	bool behind; /* live: the merge does not wait for it */
 
 	VECTOR(struct event_state *) events_by_id;
 	VECTOR(struct perf_event *) perf_events;
