@@ -130,9 +130,9 @@ const struct option_row image_option_rows[] = {
 	{"sysroot", 0, "DIR", "a copy of the target's root file system", add_path,
 	 IMAGES(sysroots)},
 	{"debug-dir", 0, "DIR", "a folder of debug files", add_path, IMAGES(debug_dirs)},
-	{"vmlinux", 0, "FILE", "the target's kernel, with debug information", option_text,
+	{"vmlinux", 0, "FILE", "the target's kernel, with debug information", option_input_file,
 	 IMAGES(vmlinux)},
-	{"kallsyms", 0, "FILE", "a copy of the target's /proc/kallsyms", option_text,
+	{"kallsyms", 0, "FILE", "a copy of the target's /proc/kallsyms", option_input_file,
 	 IMAGES(kallsyms)},
 	{0},
 };
