@@ -78,6 +78,7 @@ struct record {
 	/* Set for what came through perf, or has a stack. */
 	uint64_t address, period;
 	bool in_kernel;
+	bool in_guest; /* or in a hypervisor: the target's maps do not describe the address */
 	const struct address_space *space;
 	const struct raw_stack *stack;
 	const struct resolved_stack *place; /* of a resolved sample without a stack */

@@ -72,7 +72,7 @@ static inline void record_start(struct record *record, enum record_type type,
 	record->buffer = NULL;
 	record->payload = (struct bytes){0};
 	record->address = record->period = 0;
-	record->in_kernel = false;
+	record->in_kernel = record->in_guest = false;
 	record->space = NULL;
 	record->stack = NULL;
 	record->place = NULL;
