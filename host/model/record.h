@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/model/definition.h"
 #include "host/model/target.h"
 
 /* A kind of record on one target: a tracepoint, a probe, a tracer's record or a counter. */
@@ -27,6 +28,7 @@ struct resolved_frame {
 	const char *function, *module, *file; /* NULL: not known */
 	unsigned line;
 	bool inlined, kernel;
+	struct definition definition;
 };
 
 struct resolved_stack {

@@ -26,6 +26,11 @@ void resolved_add_frame(struct target *target, const tw_ResolvedFrame *about, st
 	frame->function = read_name(state->model, &names);
 	frame->module = read_name(state->model, &names);
 	frame->file = read_name(state->model, &names);
+	frame->definition = (struct definition){.file = read_name(state->model, &names),
+						.line = about->definition_line,
+						.column = about->definition_column,
+						.address = about->definition_address,
+						.external = about->external};
 	vector_push(&state->resolved_frames, frame);
 }
 
