@@ -222,6 +222,30 @@ bool kallsyms_named(struct kallsyms *kallsyms, const char *name, struct kernel_s
 	return false;
 }
 
+uint64_t kallsyms_only_match(struct kallsyms *kallsyms, const char *name, const char *module,
+			     uint64_t size)
+{
+	uint64_t named = 0, sized = 0;
+	size_t named_count = 0, sized_count = 0;
+
+	if (!ready(kallsyms))
+		return 0;
+	vector_for_each(entry, &kallsyms->entries) {
+		if (strcmp(kallsyms->text + entry->name, name) != 0)
+			continue;
+		struct kernel_symbol symbol =
+			describe(kallsyms, entry, index_after(kallsyms, entry->address));
+
+		if (strcmp(symbol.module ?: "", module ?: "") != 0)
+			continue;
+		named = symbol.address;
+		named_count++;
+		sized = symbol.size == size ? symbol.address : sized;
+		sized_count += symbol.size == size;
+	}
+	return named_count == 1 ? named : sized_count == 1 ? sized : 0;
+}
+
 bool kallsyms_lists_nothing(struct kallsyms *kallsyms)
 {
 	return ready(kallsyms) && !kallsyms->hidden && !kallsyms->entries.count;

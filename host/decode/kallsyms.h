@@ -15,6 +15,9 @@ struct kernel_symbol {
 struct kallsyms *kallsyms_new(struct bytes text);
 bool kallsyms_at(struct kallsyms *kallsyms, uint64_t address, struct kernel_symbol *symbol);
 bool kallsyms_named(struct kallsyms *kallsyms, const char *name, struct kernel_symbol *symbol);
+/* The address of the only symbol with this name, module (or NULL) and, if need be, size; or 0. */
+uint64_t kallsyms_only_match(struct kallsyms *kallsyms, const char *name, const char *module,
+			     uint64_t size);
 /* All addresses are zero, as kptr_restrict makes them. */
 bool kallsyms_hidden(struct kallsyms *kallsyms);
 /* No line of the text is a symbol. */
