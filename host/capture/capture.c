@@ -11,8 +11,17 @@ char **capture_command_of(const struct capture *capture, const struct session *s
 
 void capture_write(struct capture *capture, const struct frame *frame)
 {
-	if (capture->recorder)
-		recorder_write(capture->recorder, frame);
+	if (!capture->recorder)
+		return;
+	unsigned file = recorder_file_number(capture->recorder, frame->target);
+
+	recorder_write(capture->recorder, frame);
+	if (recorder_file_number(capture->recorder, frame->target) == file)
+		return;
+	/* The new file opens alone, so it must be told again where threads sleep. */
+	vector_for_each(session, &capture->sessions)
+		if ((*session)->number == frame->target && (*session)->options->off_cpu)
+			session_send(*session, MESSAGE(describe_threads, 0), NO_BYTES);
 }
 
 void capture_spread_trigger(struct capture *capture, const struct session *origin)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "host/decode/kallsyms.h"
+#include "host/model/definition.h"
 #include "host/model/target.h"
 
 struct image_options {
@@ -25,6 +26,7 @@ struct stack_frame {
 	const char *function, *module, *file; /* NULL: not known */
 	unsigned line;
 	bool inlined, kernel;
+	struct definition definition;
 };
 
 /* Innermost first: inlined functions, then the real one. Never empty. */

@@ -78,6 +78,7 @@ static bool lasts(const tw_Message *message)
 {
 	return message->which_body != tw_Message_started_tag &&
 	       message->which_body != tw_Message_finished_tag &&
+	       message->which_body != tw_Message_thread_state_tag &&
 	       message->which_body != tw_Message_window_tag &&
 	       message->which_body != tw_Message_notice_tag &&
 	       message->which_body != tw_Message_wall_clock_tag &&

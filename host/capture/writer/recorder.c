@@ -289,6 +289,8 @@ static struct frame_news read_news(struct recorder *recorder, const struct frame
 			place->clock = message.clock_sample;
 		else if (message.which_body == tw_Message_wall_clock_tag)
 			vector_push(&place->wall_readings, message.wall_clock);
+		else if (message.which_body == tw_Message_thread_state_tag)
+			news.has_data = true;
 		else if (message.which_body == tw_Message_finished_tag)
 			place->finished = true;
 		else if (message.which_body == tw_Message_window_tag)
@@ -338,6 +340,11 @@ void recorder_write(struct recorder *recorder, const struct frame *frame)
 		write_to_series(recorder, frame);
 	else
 		twr_write_frame(recorder->files.items[0]->writer, frame);
+}
+
+unsigned recorder_file_number(const struct recorder *recorder, unsigned target)
+{
+	return target < recorder->targets.count ? recorder->targets.items[target].file : 1;
 }
 
 static bool report(const struct recorder *recorder, struct error *error)

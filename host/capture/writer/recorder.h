@@ -21,6 +21,8 @@ bool recorder_flush(struct recorder *recorder, struct error *error);
 bool recorder_close(struct recorder *recorder, struct error *error);
 void recorder_free(struct recorder *recorder);
 
+/* Of the file in the series that the target's frames go to, from 1. */
+unsigned recorder_file_number(const struct recorder *recorder, unsigned target);
 uint64_t recorder_bytes(const struct recorder *recorder);
 /* Appends "trace.twr", or "trace.0003.twr to trace.0007.twr". */
 void recorder_describe(const struct recorder *recorder, struct buffer *text);
