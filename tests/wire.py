@@ -18,13 +18,17 @@ FILE_HEADER = b"\x89TWR\r\n\x1a\n" + struct.pack("<I", 1)
 
 
 @functools.cache
-def schema():
+def compile_schema(proto):
     folder = BUILD / "python"
     folder.mkdir(parents=True, exist_ok=True)
-    subprocess.run(["protoc", f"-I{ROOT}/common", f"--python_out={folder}", "wire.proto"],
-                   check=True)
+    subprocess.run(["protoc", f"-I{proto.parent}", f"--python_out={folder}", proto], check=True)
     sys.path.append(str(folder))
-    return importlib.import_module("wire_pb2")
+    return importlib.import_module(f"{proto.stem}_pb2")
+
+
+@functools.cache
+def schema():
+    return compile_schema(ROOT / "common/wire.proto")
 
 
 def varint(value: int) -> bytes:
