@@ -1,10 +1,12 @@
 """Fixtures for every test, and the order that lets tests share guests."""
 
 import contextlib
+import os
+import subprocess
 
 import pytest
 
-from harness import BUILD, ROOT, Spec, Tracewire, make
+from harness import BUILD, ROOT, Board, Spec, Tracewire, compile_program, make
 from lab.base import digest
 from lab.workbench import Workbench
 
@@ -90,3 +92,21 @@ def boot():
     """Boots a guest for this test alone."""
     with contextlib.ExitStack() as guests:
         yield lambda spec=Spec(): guests.enter_context(Workbench(spec))
+
+
+@pytest.fixture(scope="module")
+def agent(tracewire_program):
+    """For tests that sample their own children on this machine."""
+    program = BUILD / "host/tracewire-agent"
+    probe = subprocess.run([tracewire_program, "stat", "-e", "page-faults:u", "--strict", "--",
+                            "true"], capture_output=True, text=True)
+    if probe.returncode == 3:
+        pytest.skip("this machine allows no perf events")
+    return program
+
+
+@pytest.fixture
+def pipeline(agent):
+    if os.uname().machine != "x86_64":
+        pytest.skip("the workload is built for the x86_64 board")
+    return compile_program(Board.named("qemu-x86_64"), "pipeline.c")

@@ -70,6 +70,16 @@ def messages(payload: bytes):
         yield name, getattr(message, name), payload[at - message.data_size:at]
 
 
+def recorded(path):
+    """Yields the target, name, body and data of each message in a recording."""
+    contents, at = path.read_bytes(), len(FILE_HEADER)
+    while at < len(contents):
+        kind, flags, target, size, _ = HEADER.unpack_from(contents, at)
+        at += HEADER.size + 4 + size
+        if kind == METADATA:
+            yield from ((target, *each) for each in messages(expand(flags, contents[at - size:at])))
+
+
 class Host:
     """A TLS connection to a guest's agent, through OpenSSL."""
 

@@ -7,13 +7,23 @@
 
 #define READ_SIZE (64 * KIB)
 
+static char *user_directory(const char *variable, const char *under_home)
+{
+	const char *base = getenv(variable), *home = getenv("HOME");
+
+	if (base && base[0] == '/')
+		return format_text("%s/tracewire", base);
+	return home ? format_text("%s/%s/tracewire", home, under_home) : NULL;
+}
+
 char *user_cache_directory(void)
 {
-	const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+	return user_directory("XDG_CACHE_HOME", ".cache");
+}
 
-	if (cache && cache[0] == '/')
-		return format_text("%s/tracewire", cache);
-	return home ? format_text("%s/.cache/tracewire", home) : NULL;
+char *user_data_directory(void)
+{
+	return user_directory("XDG_DATA_HOME", ".local/share");
 }
 
 bool make_parent_directories(const char *path, struct error *error)

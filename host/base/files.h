@@ -5,8 +5,12 @@
 /* Appends all of a file, also one under /proc that tells no size. */
 bool read_whole_file(const char *path, struct buffer *contents, struct error *error);
 
-/* $XDG_CACHE_HOME/tracewire, or NULL if the user has no home. The caller frees it. */
+/*
+ * $XDG_CACHE_HOME/tracewire for what can be made again, and $XDG_DATA_HOME/tracewire for what
+ * cannot. NULL if the user has no home. The caller frees it.
+ */
 char *user_cache_directory(void);
+char *user_data_directory(void);
 /* Creates, private to the user, each missing directory above the path's last name. */
 bool make_parent_directories(const char *path, struct error *error);
 

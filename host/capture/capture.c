@@ -3,6 +3,7 @@
 #include "host/base/text.h"
 #include "host/capture/session_link.h"
 #include "host/capture/signals.h"
+#include "host/capture/transfers.h"
 
 char **capture_command_of(const struct capture *capture, const struct session *session)
 {
@@ -116,9 +117,11 @@ void capture_poll(struct capture *capture, int timeout_ms)
 	struct session **sessions = capture->sessions.items;
 
 	vector_reserve(&capture->fds, count * SESSION_POLL_FDS);
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		timeout_ms = transfers_limit_wait(sessions[i], timeout_ms);
 		if (session_link_prepare(sessions[i], &capture->fds.items[i * SESSION_POLL_FDS]))
 			timeout_ms = 0;
+	}
 	poll(capture->fds.items, count * SESSION_POLL_FDS, timeout_ms);
 	for (size_t i = 0; i < count; i++)
 		session_link_serve(sessions[i], &capture->fds.items[i * SESSION_POLL_FDS]);
@@ -128,8 +131,17 @@ void capture_poll(struct capture *capture, int timeout_ms)
 	for (size_t i = 0; i < count; i++)
 		session_link_acknowledge(sessions[i]);
 	act_on_signals(capture);
+	for (size_t i = 0; i < count; i++)
+		transfers_advance(sessions[i]);
 	if (capture->started)
 		watch_sessions(capture);
+}
+
+void capture_wait(struct capture *capture)
+{
+	capture_poll(capture, CAPTURE_TICK_MS);
+	if (capture->while_waiting)
+		capture->while_waiting(capture->reader);
 }
 
 bool capture_has_session_in(const struct capture *capture, enum session_state state)
@@ -233,8 +245,11 @@ void capture_free(struct capture *capture)
 	/* All at once, so that the agents tidy up side by side. */
 	vector_for_each(session, &capture->sessions)
 		session_link_close(*session);
-	vector_for_each(session, &capture->sessions)
+	vector_for_each(session, &capture->sessions) {
+		transfers_free(*session);
 		session_free(*session);
+	}
+	map_free(&capture->transfers, NULL);
 	recorder_free(capture->recorder);
 	vector_free(&capture->sessions);
 	vector_free(&capture->fds);

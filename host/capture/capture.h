@@ -22,6 +22,10 @@ struct capture {
 	bool told_of_waiting;
 	struct error error; /* its text is set once the recording cannot be written */
 	VECTOR(struct pollfd) fds;
+	struct map transfers; /* each session's queue, by the session's address */
+	/* Takes the frames that arrive while their reader waits for an answer. May be NULL. */
+	void (*while_waiting)(void *reader);
+	void *reader;
 };
 
 /*
@@ -33,10 +37,13 @@ struct capture *capture_open(const struct capture_options *options, struct error
 bool capture_start(struct capture *capture, struct error *error);
 /* Waits at most that long for something to happen, and deals with it. */
 void capture_poll(struct capture *capture, int timeout_ms);
+/* One turn of the loop, for a caller that waits for a target's answer. */
+void capture_wait(struct capture *capture);
 bool capture_has_session_in(const struct capture *capture, enum session_state state);
 bool capture_is_running(const struct capture *capture);
 /* Asks the targets to finish. Keep polling until they have. */
 void capture_stop(struct capture *capture);
+/* Whether any target that records is silent. */
 bool capture_link_is_down(const struct capture *capture);
 /* Stops, waits for the rest, and completes the file. False if any target or the file failed. */
 bool capture_finish(struct capture *capture, struct error *error);

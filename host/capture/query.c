@@ -2,144 +2,54 @@
 
 #include "common/perf_flags.h"
 #include "host/capture/capture.h"
+#include "host/capture/transfers.h"
 
 enum {
-	MAX_OUTSTANDING = 4,
 	/* For a file that is held in memory, such as a library that is searched for a symbol. */
 	MAX_READ_SIZE = 1 << 30
 };
 
-#define LONGEST_REST (200 * MILLISECOND)
+/* A transfer that its caller waits for. */
+struct wait {
+	bool (*take)(void *context, struct bytes part, struct error *error);
+	void *context;
+	tw_Answer about; /* the latest */
+	struct error *error;
+	bool ended, good;
+};
 
-static void ask(struct session *session, const tw_Query *query, uint64_t offset)
+static bool take_awaited(void *context, const struct answer *answer, struct error *error)
 {
-	tw_Message message = {.which_body = tw_Message_query_tag, .query = *query};
+	struct wait *wait = context;
 
-	message.query.id = ++session->last_asked;
-	message.query.offset = offset;
-	session->unanswered++;
-	session_send(session, &message, NO_BYTES);
+	wait->about = answer->about;
+	return wait->take(wait->context, buffer_bytes(&answer->data), error);
 }
 
-/* Answers that are still on their way are dropped when they come. */
-static void forget_questions(struct session *session)
+static void end_wait(void *context, const struct error *failure)
 {
-	vector_for_each(answer, &session->answers)
-		buffer_free(&answer->data);
-	session->answers.count = 0;
-	session->unanswered = 0;
+	struct wait *wait = context;
+
+	wait->ended = true;
+	wait->good = !failure;
+	if (failure)
+		*wait->error = *failure;
 }
 
-static bool await_link(struct session *session, struct error *error)
+static bool await(struct session *session, const tw_Query *query, bool whole, struct wait *wait)
 {
 	if (!session->capture)
-		return fail_usage(error, "this needs a look at the target, so name it with -t");
-	while (session->link_state != LINK_UP && session->link_state != LINK_GONE)
-		capture_poll(session->capture, CAPTURE_TICK_MS);
-	if (session->link_state == LINK_UP)
-		return true;
-	fail(error, "the link was lost");
-	error->code = ENOTCONN;
-	return false;
-}
-
-/* False if the link went down first. */
-static bool await_answer(struct session *session, struct answer *answer)
-{
-	while (!session->answers.count && session->unanswered)
-		capture_poll(session->capture, CAPTURE_TICK_MS);
-	if (!session->answers.count)
-		return false;
-	*answer = session->answers.items[0];
-	memmove(session->answers.items, session->answers.items + 1,
-		--session->answers.count * sizeof(*answer));
-	return true;
-}
-
-static bool check_answer(const tw_Query *query, struct answer *answer, struct error *error)
-{
-	if (!answer->about.error)
-		return true;
-	buffer_free(&answer->data);
-	errno = answer->about.error;
-	return fail_errno(error, "cannot read %s%s on the target",
-			  query->root == tw_Query_Root_ROOT_TRACEFS ? "tracefs/" : "",
-			  query->root == tw_Query_Root_ROOT_MAPPED_FILE ? "it" : query->path);
-}
-
-bool session_ask(struct session *session, const tw_Query *query, struct answer *answer,
-		 struct error *error)
-{
-	do {
-		if (!await_link(session, error))
-			return false;
-		ask(session, query, query->offset);
-	} while (!await_answer(session, answer));
-	return check_answer(query, answer, error);
-}
-
-/* Asks ahead once a file has proved long, so that a distant target is not waited for each time. */
-static bool next_part(struct session *session, const tw_Query *query, uint64_t offset,
-		      struct answer *answer, struct error *error)
-{
-	bool may_hurry =
-		offset && query->kind == tw_Query_Kind_READ && session->state != SESSION_RECORDING;
-	unsigned wanted = may_hurry ? MAX_OUTSTANDING : 1;
-
-	do {
-		if (!session->answers.count && !await_link(session, error))
-			return false;
-		if (!session->unanswered && session->answers.count)
-			continue;
-		for (size_t ahead = session->answers.count + session->unanswered; ahead < wanted;
-		     ahead++)
-			ask(session, query, offset + ahead * QUERY_MAX_SIZE);
-	} while (!await_answer(session, answer));
-	return check_answer(query, answer, error);
-}
-
-/* The agent takes only so many questions at once. */
-static void drain_questions(struct session *session)
-{
-	while (session->unanswered)
-		capture_poll(session->capture, CAPTURE_TICK_MS);
-	forget_questions(session);
-}
-
-/* An agent has one thread, so answers that follow on each other would keep it from its buffers. */
-static void let_agent_record(struct session *session, uint64_t answering_time)
-{
-	uint64_t now = clock_now(), end = now + MIN(answering_time, LONGEST_REST);
-
-	for (; session->state == SESSION_RECORDING && now < end; now = clock_now())
-		capture_poll(session->capture,
-			     (int)MIN((end - now) / MILLISECOND + 1, CAPTURE_TICK_MS));
-}
-
-bool session_stream(struct session *session, const tw_Query *query,
-		    bool (*take)(void *context, struct bytes part, struct error *error),
-		    void *context, struct error *error)
-{
-	struct answer answer = {.about.more = true};
-	bool good = true;
-
-	for (uint64_t offset = 0; good && answer.about.more;) {
-		uint64_t asked = clock_now();
-
-		good = next_part(session, query, offset, &answer, error);
-		if (!good)
-			break;
-		good = take(context, buffer_bytes(&answer.data), error);
-		offset += answer.data.size;
-		answer.about.more &= answer.data.size > 0;
-		if (answer.data.size != QUERY_MAX_SIZE)
-			drain_questions(session);
-		buffer_free(&answer.data);
-		if (answer.about.more)
-			let_agent_record(session, clock_now() - asked);
-	}
-	drain_questions(session);
-	return good;
+		return fail_usage(wait->error,
+				  "this needs a look at the target, so name it with -t");
+	transfer_start(session, &(struct transfer){.query = *query,
+						   .whole = whole,
+						   .urgent = true,
+						   .take = take_awaited,
+						   .end = end_wait,
+						   .context = wait});
+	while (!wait->ended)
+		capture_wait(session->capture);
+	return wait->good;
 }
 
 static bool append_part(void *context, struct bytes part, struct error *error)
@@ -148,6 +58,26 @@ static bool append_part(void *context, struct bytes part, struct error *error)
 
 	buffer_add(contents, part.data, part.size);
 	return contents->size <= MAX_READ_SIZE || fail(error, "the file is larger than 1 GiB");
+}
+
+bool session_ask(struct session *session, const tw_Query *query, struct answer *answer,
+		 struct error *error)
+{
+	struct wait wait = {.take = append_part, .context = &answer->data, .error = error};
+
+	*answer = (struct answer){0};
+	bool answered = await(session, query, false, &wait);
+
+	answer->about = wait.about;
+	return answered;
+}
+
+bool session_stream(struct session *session, const tw_Query *query,
+		    bool (*take)(void *context, struct bytes part, struct error *error),
+		    void *context, struct error *error)
+{
+	return await(session, query, true,
+		     &(struct wait){.take = take, .context = context, .error = error});
 }
 
 static bool read_whole(struct session *session, tw_Query *query, const char *path,

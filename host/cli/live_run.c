@@ -2,7 +2,9 @@
 
 #include "common/perf_flags.h"
 #include "host/capture/kernel_files.h"
+#include "host/capture/transfers.h"
 #include "host/cli/command.h"
+#include "host/cli/sampled_files.h"
 #include "host/cli/target_images.h"
 #include "host/decode/format.h"
 #include "host/sources/live.h"
@@ -55,15 +57,55 @@ static void add_kernel_files(struct session *session)
 		kernel_files_add_types(session);
 }
 
-static bool fetch_image(void *context, const struct target *target, const char *path,
-			const tw_FileIdentity *identity)
-{
-	const struct capture *capture = context;
+struct live_view {
+	view_function *view;
+	void *settings;
+	struct live_target {
+		struct session *session;
+		struct sampled_files *files;
+	} * targets; /* by index */
+};
 
-	vector_for_each(session, &capture->sessions)
-		if ((*session)->number == (int)target->index)
-			return target_image_fetch(*session, path, identity);
-	return false;
+/* A record waits for the programs that its stack passes through, since it is shown only once. */
+static bool has_its_images(void *context, const struct record *record)
+{
+	const struct live_view *live = context;
+	const struct live_target *target = &live->targets[record->target->index];
+
+	if (!record->space)
+		return true;
+	sampled_files_note(target->files, record);
+	return !transfers_are_pending(target->session);
+}
+
+static bool view_with_images(struct analysis *analysis, void *context, struct error *error)
+{
+	struct live_view *live = context;
+
+	timeline_hold_until(analysis->timeline, has_its_images, live);
+	return live->view(analysis, live->settings, error);
+}
+
+static int view_live(struct capture *capture, struct view_options *options, view_function *view,
+		     void *settings, struct error *error)
+{
+	AUTO_FREE struct live_target *targets = allocate(capture->sessions.count, sizeof(*targets));
+	size_t count = 0;
+
+	options->live = live_source_new(capture);
+	vector_for_each(session, &capture->sessions) {
+		if ((*session)->number < 0)
+			continue;
+		add_kernel_files(*session);
+		targets[count++] = (struct live_target){
+			*session, sampled_files_new(*session, &options->images)};
+	}
+	int status = view_run(options, NULL, view_with_images,
+			      &(struct live_view){view, settings, targets}, error);
+
+	while (count)
+		sampled_files_free(targets[--count].files);
+	return status;
 }
 
 static int run_view(struct capture *capture, struct view_options *options, view_function *view,
@@ -76,13 +118,7 @@ static int run_view(struct capture *capture, struct view_options *options, view_
 	capture->has_reader = true;
 	if (!capture_start(capture, error))
 		return exit_status_of(error);
-	vector_for_each(session, &capture->sessions)
-		if ((*session)->number >= 0)
-			add_kernel_files(*session);
-	options->images.fetch = fetch_image;
-	options->images.fetch_context = capture;
-	options->live = live_source_new(capture);
-	int status = view_run(options, NULL, view, settings, error);
+	int status = view_live(capture, options, view, settings, error);
 
 	capture_explain_losses(capture);
 	if (!capture_finish(capture, error->text[0] ? &later : error))

@@ -5,8 +5,8 @@
 
 /*
  * Starts recording as the finished options say, runs the view on the live stream as view_run
- * does, and returns the exit status. *running is set for the view, which may pass it to
- * capture_stop and capture_link_is_down.
+ * does, and returns the exit status. *running is set for the view, which may stop it or look at
+ * its links.
  */
 int live_run(struct record_options *record, struct view_options *options, view_function *view,
 	     void *settings, struct capture **running, struct error *error);

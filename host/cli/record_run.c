@@ -5,6 +5,8 @@
 #include "host/base/strings.h"
 #include "host/base/terminal.h"
 #include "host/base/text.h"
+#include "host/capture/session_link.h"
+#include "host/capture/transfers.h"
 #include "host/cli/command.h"
 #include "host/cli/record_needs.h"
 #include "host/cli/target_images.h"
@@ -12,12 +14,13 @@
 #include "host/sources/live.h"
 #include "host/views/losses.h"
 
-/* A short recording is not disturbed by fetching, and a long one is ready for a crash. */
-#define FETCH_AFTER (30 * SECOND)
+/* Reading the kernel's symbols is slow on a board, and each copy takes megabytes. */
+#define SYMBOLS_REST (2 * SECOND)
 #define STATUS_INTERVAL (100 * MILLISECOND)
 
 /* Each target has a timeline of its own, so that one that is silent holds nothing back. */
 struct watch {
+	struct session *session;
 	struct timeline *timeline;
 	struct record_needs *needs;
 	bool ended;
@@ -42,7 +45,8 @@ static bool open_watches(struct run *run, const struct image_options *images, st
 			return false;
 		timeline_give_call_sites(timeline);
 		vector_push(&run->watches,
-			    (struct watch){timeline, record_needs_new(*session, images), false});
+			    (struct watch){*session, timeline, record_needs_new(*session, images),
+					   false});
 	}
 	return true;
 }
@@ -73,6 +77,14 @@ static void read_arrivals(struct run *run, struct watch *watch)
 			record_needs_note(watch->needs, record);
 		}
 	}
+}
+
+static void read_all_arrivals(void *context)
+{
+	struct run *run = context;
+
+	vector_for_each(watch, &run->watches)
+		read_arrivals(run, watch);
 }
 
 static void add_count(struct buffer *text, uint64_t count, const char *thing)
@@ -110,32 +122,40 @@ static void show_status(struct run *run)
 	progress_show(buffer_text(&text), recorder_bytes(run->capture->recorder), 0);
 }
 
+static void fetch_the_rest(struct run *run)
+{
+	vector_for_each(watch, &run->watches) {
+		record_needs_meet_last(watch->needs);
+		while (transfers_are_pending(watch->session))
+			capture_wait(run->capture);
+	}
+}
+
 static void follow(struct run *run)
 {
 	const struct capture_options *options = run->capture->options;
-	/* A file of a series may soon be closed. */
-	uint64_t patience = recorder_makes_series(options) ? 0 : FETCH_AFTER;
 	/* A local command writes to the terminal itself, across any status line. */
 	bool shares_terminal =
 		options->command && isatty(STDOUT_FILENO) &&
 		vector_last(&run->capture->sessions)->transport.kind == TRANSPORT_LOCAL;
 
 	run->start = clock_now();
+	run->capture->while_waiting = read_all_arrivals;
+	run->capture->reader = run;
 	while (capture_is_running(run->capture)) {
-		capture_poll(run->capture, CAPTURE_TICK_MS);
-		vector_for_each(watch, &run->watches) {
-			read_arrivals(run, watch);
-			record_needs_meet(watch->needs, patience);
-		}
+		capture_wait(run->capture);
+		vector_for_each(watch, &run->watches)
+			if (!session_link_is_silent(watch->session))
+				record_needs_meet(watch->needs, SYMBOLS_REST);
+		recorder_close_finished(run->capture->recorder);
 		if (!shares_terminal)
 			show_status(run);
 	}
-	vector_for_each(watch, &run->watches)
-		read_arrivals(run, watch);
+	read_all_arrivals(run);
+	run->capture->while_waiting = NULL;
 	run->capture->has_reader = false;
-	vector_for_each(watch, &run->watches)
-		if (!run->capture->error.text[0])
-			record_needs_meet_last(watch->needs);
+	if (!run->capture->error.text[0])
+		fetch_the_rest(run);
 	progress_end();
 }
 

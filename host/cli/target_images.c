@@ -5,7 +5,9 @@
 #include "host/base/terminal.h"
 #include "host/base/text.h"
 #include "host/capture/query.h"
-#include "host/images/find/cache.h"
+#include "host/capture/transfers.h"
+#include "host/images/find/search.h"
+#include "host/images/find/store.h"
 #include "host/images/probe/probe.h"
 
 static bool read_file(void *session, const char *path, struct buffer *contents, struct error *error)
@@ -69,38 +71,44 @@ struct probe_resolver target_probe_resolver(struct image_options *images)
 }
 
 struct download {
-	struct cache_entry *entry;
-	const char *path;
-	uint64_t done, size;
+	struct session *session;
+	struct store_entry *entry; /* NULL until the first part, since many may be waiting */
+	char *path;
+	tw_FileIdentity identity;
+	uint64_t done;
 };
 
-static bool store_part(void *context, struct bytes part, struct error *error)
+static bool store_part(void *context, const struct answer *answer, struct error *error)
 {
 	struct download *download = context;
+	const struct session *session = download->session;
 
-	download->done += part.size;
-	progress_show(download->path, download->done, download->size);
-	return cache_entry_append(download->entry, part, error);
+	if (!download->entry)
+		download->entry = store_entry_begin(&session->target, download->path,
+						    &download->identity, error);
+	download->done += answer->data.size;
+	/* While it records, `record` has a status line of its own. */
+	if (!session->capture->recorder || !capture_is_running(session->capture))
+		progress_show(download->path, download->done, download->identity.size);
+	return download->entry &&
+	       store_entry_append(download->entry, buffer_bytes(&answer->data), error);
 }
 
-/* Takes a copy of the file's entry, which a later one may replace meanwhile. */
-static bool fetch(struct session *session, tw_MappedFile file, const char *path,
-		  struct error *error)
+static void end_download(void *context, const struct error *failure)
 {
-	const tw_FileIdentity *identity = &file.identity;
-	const tw_Query query = {.kind = tw_Query_Kind_READ,
-				.root = tw_Query_Root_ROOT_MAPPED_FILE,
-				.mapped_file = file.index};
-	struct download download = {.entry = cache_entry_begin(&session->target, identity, error),
-				    .path = path,
-				    .size = identity->size};
+	AUTO_FREE struct download *download = context;
+	struct error cause;
 
-	if (!download.entry)
-		return false;
-	if (session_stream(session, &query, store_part, &download, error))
-		return cache_entry_finish(download.entry, error);
-	cache_entry_abandon(download.entry);
-	return false;
+	if (failure)
+		store_entry_abandon(download->entry);
+	else if (!store_entry_finish(download->entry, &cause))
+		failure = &cause;
+	progress_erase();
+	/* Reading the recording names each image that is missing. */
+	if (failure && failure->code != ENOTCONN)
+		warn_user("%s: cannot fetch %s: %s; --sysroot can supply it",
+			  download->session->name, download->path, failure->text);
+	free(download->path);
 }
 
 /* Unlike a mapping's own identity, it has the file's size. */
@@ -117,23 +125,32 @@ bool target_image_is_wanted(const struct session *session, const struct image_op
 {
 	const tw_MappedFile *announced = servable_file(session, &file->identity);
 
-	return announced &&
-	       image_cache_lacks(images, &session->target, file->path, &announced->identity);
+	if (!announced ||
+	    !image_store_lacks(images, &session->target, file->path, &announced->identity))
+		return false;
+	/* Without a recording that must outlast it, a copy anywhere on this machine will do. */
+	struct elf_file *copy = session->capture->recorder
+					? NULL
+					: find_local_binary(images, &session->target, file->path,
+							    &announced->identity);
+	bool wanted = !copy;
+
+	elf_file_close(copy);
+	return wanted;
 }
 
-bool target_image_fetch(struct session *session, const char *path, const tw_FileIdentity *identity)
+void target_image_fetch(struct session *session, const char *path, const tw_FileIdentity *identity)
 {
 	const tw_MappedFile *announced = servable_file(session, identity);
-	struct error cause;
+	struct download *download = NEW(struct download);
 
-	if (!announced)
-		return false;
-	bool fetched = fetch(session, *announced, path, &cause);
-
-	progress_erase();
-	/* Reading the recording names each image that is missing. */
-	if (!fetched && cause.code != ENOTCONN)
-		warn_user("%s: cannot fetch %s: %s; --sysroot can supply it", session->name, path,
-			  cause.text);
-	return fetched;
+	*download = (struct download){
+		.session = session, .path = duplicate_text(path), .identity = announced->identity};
+	transfer_start(session, &(struct transfer){.query = {.kind = tw_Query_Kind_READ,
+							     .root = tw_Query_Root_ROOT_MAPPED_FILE,
+							     .mapped_file = announced->index},
+						   .whole = true,
+						   .take = store_part,
+						   .end = end_download,
+						   .context = download});
 }

@@ -10,5 +10,5 @@ struct probe_resolver target_probe_resolver(struct image_options *images);
 /* Whether the host lacks the file, and the target can send it. */
 bool target_image_is_wanted(const struct session *session, const struct image_options *images,
 			    const struct mapped_file *file);
-/* Copies a file that the target has mapped into the image cache. Warns if it cannot. */
-bool target_image_fetch(struct session *session, const char *path, const tw_FileIdentity *identity);
+/* Starts to copy a wanted file into the image store. The capture's loop does the rest, or warns. */
+void target_image_fetch(struct session *session, const char *path, const tw_FileIdentity *identity);

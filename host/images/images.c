@@ -192,7 +192,6 @@ static void find_vdso(struct images *images, struct image *image, struct wanted_
 static struct image *load_image(struct images *images, const struct target *target,
 				const struct mapped_file *file, bool is_32_bit)
 {
-	const struct image_options *options = images->finder.options;
 	const char *deleted = strstr(file->path, " (deleted)");
 	AUTO_FREE char *path = duplicate(file->path, deleted ? (size_t)(deleted - file->path)
 							     : strlen(file->path));
@@ -204,9 +203,6 @@ static struct image *load_image(struct images *images, const struct target *targ
 		return image;
 	}
 	finder_search(&images->finder, &wanted, &image->files);
-	if (!image->files.binary && options->fetch && identity_known(&file->identity) &&
-	    options->fetch(options->fetch_context, target, file->path, &file->identity))
-		finder_search(&images->finder, &wanted, &image->files);
 	return image;
 }
 
@@ -269,20 +265,22 @@ static const struct jit_map *jit_map_of(struct images *images, const struct targ
 	uint64_t key = (uint64_t)target->index << 32 | (uint32_t)pid;
 	struct jit_map *map = map_get(&images->jit_maps, key);
 	AUTO(buffer_free) struct buffer file = {0};
-	struct bytes text = {0};
+	bool is_new = !map;
 
-	if (map)
-		return map;
-	vector_for_each(sent, &target->kernel_files)
-		if ((*sent)->about.kind == tw_KernelFile_Kind_JIT_MAP &&
-		    (*sent)->about.pid == (uint32_t)pid)
-			text = (*sent)->contents;
-	if (!text.size) {
-		read_jit_map_file(images, target, pid, &file);
-		text = buffer_bytes(&file);
+	if (is_new)
+		map_put(&images->jit_maps, key, map = NEW(struct jit_map));
+	/* It comes in parts, as the process writes it. */
+	while (map->files_seen < target->kernel_files.count) {
+		const struct kernel_file *sent = target->kernel_files.items[map->files_seen++];
+
+		if (sent->about.kind == tw_KernelFile_Kind_JIT_MAP &&
+		    sent->about.pid == (uint32_t)pid)
+			jit_map_parse(map, sent->contents);
 	}
-	map_put(&images->jit_maps, key, map = NEW(struct jit_map));
-	jit_map_parse(map, text);
+	if (is_new && !map->names.count) {
+		read_jit_map_file(images, target, pid, &file);
+		jit_map_parse(map, buffer_bytes(&file));
+	}
 	return map;
 }
 
@@ -312,7 +310,7 @@ struct inline_chain images_user_chain(struct images *images, struct target *targ
 	struct stack_frame base = {.address = address};
 	const struct location *location = NULL;
 
-	if (chain)
+	if (chain && (site.image || !site.mapping))
 		return *chain;
 	if (site.image) {
 		base.module = site.image->path;
@@ -326,6 +324,9 @@ struct inline_chain images_user_chain(struct images *images, struct target *targ
 		base.module = base.function			   ? "[jit]"
 			      : site.mapping->file->path[0] == '[' ? site.mapping->file->path
 								   : "[anonymous]";
+		/* Live, generated code may have got a name since, or been replaced. */
+		if (chain && chain->frames[0]->function == base.function)
+			return *chain;
 	}
 	chain = frame_table_chain(&images->frames, base, location);
 	map_put(chains, address, chain);

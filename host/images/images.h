@@ -9,10 +9,6 @@ struct image_options {
 	VECTOR(const char *) debug_dirs;
 	const char *vmlinux, *kallsyms;
 	bool offline; /* do not ask debuginfod */
-	/* Live: brings a file that is nowhere from the target into the cache. May be NULL. */
-	bool (*fetch)(void *context, const struct target *target, const char *path,
-		      const tw_FileIdentity *identity);
-	void *fetch_context;
 };
 
 /* A place in the code. Interned, so it lives as long as its images and can be compared by id. */

@@ -4,11 +4,17 @@
 
 /* A perf-PID.map file: lines of "START SIZE NAME", in hex. All zero is empty. */
 struct jit_map {
-	char *text;
-	range_table ranges; /* value: where the name is in the text */
+	struct arena arena;
+	VECTOR(const char *) names;
+	/*
+	 * Oldest first, and each much longer than the next, so that a map that grows is not sorted
+	 * anew for every line. A value is an index of `names`.
+	 */
+	VECTOR(range_table) runs;
+	size_t files_seen; /* of its target's kernel files, among which its parts come */
 };
 
-/* Skips lines that do not parse. */
+/* Adds lines, and skips those that do not parse. */
 void jit_map_parse(struct jit_map *map, struct bytes text);
 /* NULL if no line covers the address. Where code was replaced, the last line holds. */
 const char *jit_map_find(const struct jit_map *map, uint64_t address, uint64_t *start);

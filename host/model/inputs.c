@@ -77,16 +77,40 @@ static void settle(struct inputs *inputs, struct target *target)
 	wake(inputs, (struct stream *)target->state->perf_queue);
 }
 
+uint64_t target_horizon(const struct target *target)
+{
+	struct target_state *state = target->state;
+	uint64_t complete = state->mark - MIN(state->mark, state->slack);
+
+	if (state->finished)
+		return UINT64_MAX;
+	return complete ? clock_to_common(&state->clock, complete) : 0;
+}
+
 static void reach_mark(struct inputs *inputs, struct target *target, uint64_t time)
 {
+	stack_samples_expire(target, MIN(inputs->horizon, target_horizon(target)));
 	target->state->mark = MAX(target->state->mark, time);
-	stack_samples_expire(target, inputs->horizon);
 	settle(inputs, target);
 }
 
 static void add_damage(struct target *target)
 {
 	perf_queue_add_loss(target, &(tw_Loss){.cause = tw_Loss_Cause_DAMAGED, .cpu = -1});
+}
+
+/* Live, a process's code gets its names while it runs. */
+static void add_live_jit_names(struct target *target, struct piece piece)
+{
+	struct address_space *space = spaces_get(target, (int)piece.message->kernel_file.pid);
+
+	/* A name that is half written would be shown so. Its line comes again when it is whole. */
+	while (!piece.message->kernel_file.more && piece.bytes.size &&
+	       piece.bytes.data[piece.bytes.size - 1] != '\n')
+		piece.bytes.size--;
+	target_describe(target, &piece);
+	/* What was worked out for its addresses no longer holds. */
+	space->generation = ++target->state->model->generation;
 }
 
 /* Each of these is true if the input's horizon may have moved. */
@@ -114,6 +138,13 @@ static bool take_message(struct inputs *inputs, struct input *input, struct targ
 	case tw_Message_guest_tag:
 		add_guest(input, target, piece);
 		return false;
+	case tw_Message_kernel_file_tag:
+		if (input->about.source->live &&
+		    message->kernel_file.kind == tw_KernelFile_Kind_JIT_MAP)
+			add_live_jit_names(target, *piece);
+		else
+			target_describe(target, piece);
+		return false;
 	default:
 		target_describe(target, piece);
 		return false;
@@ -138,6 +169,9 @@ static bool take_piece(struct inputs *inputs, struct input *input, const struct 
 		input->about.source->skipped_records++;
 	} else if (piece->kind == PIECE_MESSAGE) {
 		return take_message(inputs, input, target, piece);
+	} else if (piece->kind == PIECE_BEHIND || piece->kind == PIECE_CAUGHT_UP) {
+		target->state->behind = piece->kind == PIECE_BEHIND;
+		return true;
 	} else if (piece->kind == PIECE_PERF) {
 		perf_queue_add_records(target, piece);
 	} else if (piece->kind == PIECE_PERF_ROUND) {
@@ -159,13 +193,8 @@ static uint64_t horizon_of(const struct input *input)
 	uint64_t horizon = UINT64_MAX;
 
 	vector_for_each(target, &input->targets) {
-		struct target_state *state = *target ? (*target)->state : NULL;
-
-		if (!state || state->finished)
-			continue;
-		uint64_t complete = state->mark - MIN(state->mark, state->slack);
-
-		horizon = MIN(horizon, complete ? clock_to_common(&state->clock, complete) : 0);
+		if (*target && !(*target)->state->behind)
+			horizon = MIN(horizon, target_horizon(*target));
 	}
 	return horizon;
 }
@@ -174,8 +203,10 @@ static void end_input(struct inputs *inputs, struct input *input)
 {
 	input->ended = true;
 	vector_for_each(target, &input->targets) {
-		if (*target)
-			settle(inputs, *target);
+		if (!*target)
+			continue;
+		(*target)->state->behind = false;
+		settle(inputs, *target);
 	}
 }
 

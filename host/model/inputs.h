@@ -27,4 +27,6 @@ struct inputs {
  * nothing for now.
  */
 bool inputs_read(struct inputs *inputs);
+/* Everything of this target up to this common time has come. */
+uint64_t target_horizon(const struct target *target);
 void inputs_free(struct inputs *inputs);

@@ -10,6 +10,11 @@ struct heap_slot {
 	struct stream *stream;
 };
 
+struct held_record {
+	struct record record;
+	__typeof__(((struct model *)0)->retired) blocks; /* that it may point into */
+};
+
 struct timeline {
 	struct model model;
 	struct inputs inputs;
@@ -19,6 +24,12 @@ struct timeline {
 	bool live, started;
 	struct selection everything;
 	struct record record;
+
+	/* Only for a live source. */
+	VECTOR(struct stream *) parked; /* out of the heap until the next read */
+	VECTOR(struct held_record) held;
+	bool (*is_ready)(void *context, const struct record *record);
+	void *ready_context;
 };
 
 static inline bool precedes(const struct heap_slot *a, const struct heap_slot *b)
@@ -60,8 +71,16 @@ static void merge_stream(struct timeline *timeline, struct stream *stream)
 	timeline->heap.items[at] = slot;
 }
 
+static void unpark_streams(struct timeline *timeline)
+{
+	vector_for_each(stream, &timeline->parked)
+		merge_stream(timeline, *stream);
+	timeline->parked.count = 0;
+}
+
 static void wake_streams(struct timeline *timeline)
 {
+	unpark_streams(timeline);
 	vector_for_each(item, &timeline->inputs.woken) {
 		struct stream *stream = *item;
 		uint64_t time = stream->time;
@@ -100,18 +119,22 @@ static inline void count_record(const struct record *record)
 	cpu->events += record->type != RECORD_COUNTERS;
 }
 
-static inline bool take_earliest(struct timeline *timeline)
+static inline void drop_earliest(struct timeline *timeline)
+{
+	timeline->heap.items[0].stream->merging = false;
+	sift_down(timeline, timeline->heap.items[--timeline->heap.count]);
+}
+
+static inline __attribute__((always_inline)) bool take_earliest(struct timeline *timeline)
 {
 	struct stream *stream = timeline->heap.items[0].stream;
 	bool selected = stream->is_queue ? perf_queue_take(stream, &timeline->record)
 					 : page_stream_take(stream, &timeline->record);
 
-	if (stream->has_next) {
+	if (stream->has_next)
 		sift_down(timeline, (struct heap_slot){stream->time, stream->rank, stream});
-	} else {
-		stream->merging = false;
-		sift_down(timeline, timeline->heap.items[--timeline->heap.count]);
-	}
+	else
+		drop_earliest(timeline);
 	return selected;
 }
 
@@ -174,20 +197,105 @@ static enum source_status refill(struct timeline *timeline, struct error *error)
 	return SOURCE_PIECE;
 }
 
+static inline bool has_due_record(const struct timeline *timeline)
+{
+	return timeline->heap.count && timeline->heap.items[0].time <= timeline->limit;
+}
+
+static bool is_ready(const struct timeline *timeline, const struct record *record)
+{
+	return !timeline->is_ready || timeline->is_ready(timeline->ready_context, record);
+}
+
+static void hold_record(struct timeline *timeline)
+{
+	vector_push(&timeline->held,
+		    (struct held_record){timeline->record, timeline->model.retired});
+	memset(&timeline->model.retired, 0, sizeof(timeline->model.retired));
+}
+
+static void retire_held(struct timeline *timeline, struct held_record *held)
+{
+	vector_for_each(block, &held->blocks)
+		vector_push(&timeline->model.retired, *block);
+	vector_free(&held->blocks);
+	*held = timeline->held.items[--timeline->held.count];
+}
+
+/* True if a held record has become the current one. */
+static bool release_held(struct timeline *timeline)
+{
+	vector_for_each(held, &timeline->held) {
+		if (!is_ready(timeline, &held->record))
+			continue;
+		timeline->record = held->record;
+		retire_held(timeline, held);
+		unpark_streams(timeline);
+		return true;
+	}
+	return false;
+}
+
+static bool waits_for_held(const struct timeline *timeline)
+{
+	vector_for_each(held, &timeline->held) {
+		if (!held->record.target->state->behind)
+			return true;
+	}
+	return false;
+}
+
+/* The limit says nothing of a target that is behind, so each of its records is checked. */
+static bool is_premature(const struct timeline *timeline, const struct stream *stream)
+{
+	if (!stream->target->state->behind)
+		return false;
+	vector_for_each(held, &timeline->held) {
+		if (held->record.target == stream->target)
+			return true;
+	}
+	return stream->time > target_horizon(stream->target);
+}
+
+static enum source_status next_live(struct timeline *timeline, struct error *error)
+{
+	for (;;) {
+		release_retired(&timeline->model);
+		if (release_held(timeline))
+			return SOURCE_PIECE;
+		if (!has_due_record(timeline) || waits_for_held(timeline)) {
+			enum source_status status = refill(timeline, error);
+
+			if (status != SOURCE_PIECE)
+				return status;
+		} else if (is_premature(timeline, timeline->heap.items[0].stream)) {
+			vector_push(&timeline->parked, timeline->heap.items[0].stream);
+			drop_earliest(timeline);
+		} else if (take_earliest(timeline)) {
+			count_record(&timeline->record);
+			if (is_ready(timeline, &timeline->record))
+				return SOURCE_PIECE;
+			hold_record(timeline);
+		}
+	}
+}
+
 enum source_status timeline_next(struct timeline *timeline, const struct record **record,
 				 struct error *error)
 {
+	*record = &timeline->record;
+	if (timeline->live)
+		return next_live(timeline, error);
 	for (;;) {
 		if (timeline->model.retired.count)
 			release_retired(&timeline->model);
-		if (!timeline->heap.count || timeline->heap.items[0].time > timeline->limit) {
+		if (!has_due_record(timeline)) {
 			enum source_status status = refill(timeline, error);
 
 			if (status != SOURCE_PIECE)
 				return status;
 		} else if (take_earliest(timeline)) {
 			count_record(&timeline->record);
-			*record = &timeline->record;
 			return SOURCE_PIECE;
 		}
 	}
@@ -273,6 +381,10 @@ void timeline_close(struct timeline *timeline)
 	vector_for_each(selector, &timeline->selectors)
 		selector_free(*selector);
 	vector_free(&timeline->selectors);
+	while (timeline->held.count)
+		retire_held(timeline, timeline->held.items);
+	vector_free(&timeline->held);
+	vector_free(&timeline->parked);
 	release_retired(&timeline->model);
 	vector_free(&timeline->model.retired);
 	inputs_free(&timeline->inputs);
@@ -290,6 +402,13 @@ void timeline_want(struct timeline *timeline, bool (*wanted)(const struct event 
 void timeline_give_call_sites(struct timeline *timeline)
 {
 	timeline->model.call_sites = true;
+}
+
+void timeline_hold_until(struct timeline *timeline,
+			 bool (*ready)(void *context, const struct record *record), void *context)
+{
+	timeline->is_ready = ready;
+	timeline->ready_context = context;
 }
 
 void timeline_read_everything(struct timeline *timeline)

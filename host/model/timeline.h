@@ -17,7 +17,10 @@ struct selection {
 	const char *time; /* FROM,TO */
 };
 
-/* The records of one or more sources, in time order. */
+/*
+ * The records of one or more sources, in time order. A live target that has fallen behind is not
+ * waited for: its records come when they arrive, in order among themselves.
+ */
 struct timeline;
 
 /* Takes the sources over, also when it fails. The selection must outlive it. */
@@ -32,6 +35,13 @@ struct target *const *timeline_targets(const struct timeline *timeline, size_t *
 void timeline_want(struct timeline *timeline, bool (*wanted)(const struct event *event));
 /* Before the first record: also gives the records of CALL_SITES buffers. */
 void timeline_give_call_sites(struct timeline *timeline);
+/*
+ * Before the first record of a live source: one that `ready` refuses is offered again after each
+ * read. Its target's later records wait with it, and so do all others until it counts as behind.
+ * The source must give nothing more of that target meanwhile.
+ */
+void timeline_hold_until(struct timeline *timeline,
+			 bool (*ready)(void *context, const struct record *record), void *context);
 /* Before the first record: gives all records, whatever the selection says. */
 void timeline_read_everything(struct timeline *timeline);
 /* Both ends are included. 0 and UINT64_MAX without a time selector. */

@@ -107,7 +107,8 @@ class Rig:
         output = run([TRACEWIRE, "record", "-o", file, "--sysroot", self.guest.sysroot,
                       "-t", f"tcp://127.0.0.1:{self.ports[port]}", *shlex.split(options),
                       "--key-file", self.guest.key_file, "--", *f"{self.load} {load}".split()],
-                     env={**os.environ, "XDG_CACHE_HOME": str(self.guest.work / "cache")})
+                     env={**os.environ, "XDG_CACHE_HOME": str(self.guest.work / "cache"),
+                          "XDG_DATA_HOME": str(self.guest.work / "data")})
         return self._outcome(output, file, sent)
 
     def our_events(self, load: str, port: int = AGENT_PORT, events: Events = MIXED) -> Outcome:

@@ -21,7 +21,7 @@ def test_exports_keep_every_record(guest, tracewire, tmp_path):
     tracewire("export", "--to", "twr", "-o", "cut.twr")
     assert tracewire.jsonl("report", "cut.twr", *images) == records
     tracewire("export", "--to", "twr", "--resolved", "-o", "resolved.twr", *images)
-    nothing = {"XDG_CACHE_HOME": str(tmp_path / "empty")}
+    nothing = {"XDG_DATA_HOME": str(tmp_path / "empty")}
     assert tracewire.jsonl("report", "resolved.twr", env=nothing) == records
 
     tracewire("export", "--to", "perf.data", "-o", "perf.data", *images)

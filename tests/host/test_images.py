@@ -36,7 +36,7 @@ def put(file, place):
 def forget(tracewire, program):
     """Leaves this machine with no copy of the program."""
     program.unlink()
-    shutil.rmtree(tracewire.folder / "cache")
+    shutil.rmtree(tracewire.folder / "home/.local/share")
 
 
 def has_inlined_frames(samples):
@@ -88,7 +88,7 @@ def test_absolute_links_stay_inside_the_sysroot(tracewire, whole, tmp_path):
     assert has_inlined_frames(report(tracewire, "--sysroot", root))
 
 
-def test_the_cache_outlasts_a_rebuild_and_a_dangling_debug_link(tracewire, whole, tmp_path):
+def test_a_fetched_copy_outlasts_a_rebuild_and_a_dangling_debug_link(tracewire, whole, tmp_path):
     program, debug = tmp_path / "program", put(whole, tmp_path / "gone.debug")
     tool("objcopy", "--strip-debug", f"--add-gnu-debuglink={debug}", whole, program)
     os.unlink(debug)

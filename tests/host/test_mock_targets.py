@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from harness import ROOT
-from wire import CONTROL, FILE_HEADER, HEADER, METADATA, SAMPLES, TIMED, expand, messages
+from wire import CONTROL, METADATA, SAMPLES, TIMED, recorded
 
 ESCAPE = "\x1b]0;owned\x07"
 
@@ -25,16 +25,6 @@ def mock(tmp_path):
         return "-t", f"{name}{'=' if name else ''}exec:{command}"
 
     return target
-
-
-def recorded(path):
-    """Yields the target, name, body and data of each message in a recording."""
-    contents, at = path.read_bytes(), len(FILE_HEADER)
-    while at < len(contents):
-        kind, flags, target, size, _ = HEADER.unpack_from(contents, at)
-        at += HEADER.size + 4 + size
-        if kind == METADATA:
-            yield from ((target, *each) for each in messages(expand(flags, contents[at - size:at])))
 
 
 @pytest.mark.parametrize("part, words", [

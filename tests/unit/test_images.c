@@ -5,7 +5,7 @@
 #include "common/elf_identity.h"
 #include "host/base/files.h"
 #include "host/images/elf/lines.h"
-#include "host/images/find/cache.h"
+#include "host/images/find/store.h"
 #include "host/images/image.h"
 #include "host/images/jit.h"
 #include "tests/unit/unit.h"
@@ -133,25 +133,26 @@ static int remove_entry(const char *path, const struct stat *status __attribute_
 static bool store(const tw_Target *target, const tw_FileIdentity *identity, struct bytes contents)
 {
 	struct error error;
-	struct cache_entry *entry = cache_entry_begin(target, identity, &error);
+	struct store_entry *entry = store_entry_begin(target, "/opt/program", identity, &error);
 
-	if (entry && cache_entry_append(entry, contents, &error))
-		return cache_entry_finish(entry, &error);
-	cache_entry_abandon(entry);
+	if (entry && store_entry_append(entry, contents, &error))
+		return store_entry_finish(entry, &error);
+	store_entry_abandon(entry);
 	return false;
 }
 
-TEST(the_cache_keeps_targets_apart_and_takes_only_the_announced_file)
+TEST(the_store_keeps_targets_apart_and_takes_only_the_announced_file)
 {
 	static const tw_Target first = {.origin = 1}, second = {.origin = 2};
 	static const struct image_options options;
-	char folder[] = "/tmp/tracewire-cache-XXXXXX";
+	char folder[] = "/tmp/tracewire-store-XXXXXX";
 	AUTO_CLOSE int fd = open("/proc/self/exe", O_RDONLY);
 	AUTO(buffer_free) struct buffer program = {0};
 	tw_FileIdentity identity, other, smaller;
 	struct error error;
 
-	CU_ASSERT_FATAL(mkdtemp(folder) && setenv("XDG_CACHE_HOME", folder, 1) == 0);
+	CU_ASSERT_FATAL(mkdtemp(folder) && setenv("XDG_DATA_HOME", folder, 1) == 0);
+	CU_ASSERT_FATAL(setenv("XDG_CACHE_HOME", folder, 1) == 0);
 	CU_ASSERT_FATAL(read_whole_file("/proc/self/exe", &program, &error));
 	CU_ASSERT_FATAL(elf_identify(fd, &identity));
 	other = smaller = identity;
@@ -162,10 +163,10 @@ TEST(the_cache_keeps_targets_apart_and_takes_only_the_announced_file)
 	CU_ASSERT_FALSE(store(&first, &other, buffer_bytes(&program)));
 	CU_ASSERT_FALSE(store(&first, &smaller, buffer_bytes(&program)));
 	CU_ASSERT_FALSE(store(&first, &identity, (struct bytes){(uint8_t *)program.data, 4096}));
-	CU_ASSERT(image_cache_lacks(&options, &first, "/opt/program", &identity));
+	CU_ASSERT(image_store_lacks(&options, &first, "/opt/program", &identity));
 	CU_ASSERT(store(&first, &identity, buffer_bytes(&program)));
-	CU_ASSERT_FALSE(image_cache_lacks(&options, &first, "/opt/program", &identity));
-	CU_ASSERT(image_cache_lacks(&options, &second, "/opt/program", &identity));
+	CU_ASSERT_FALSE(image_store_lacks(&options, &first, "/opt/program", &identity));
+	CU_ASSERT(image_store_lacks(&options, &second, "/opt/program", &identity));
 	nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 

@@ -231,6 +231,13 @@ static void forget_unneeded(struct preamble *preamble)
 	preamble->processes = needed;
 }
 
+static bool is_needed(const struct preamble *preamble, unsigned target, uint32_t pid)
+{
+	const struct process *process = map_get(&preamble->processes, process_key(target, pid));
+
+	return !process || process->needed;
+}
+
 static void keep_needed_records(struct preamble *preamble, unsigned target, struct chunk chunk)
 {
 	struct buffer *kept = &preamble->kept;
@@ -240,11 +247,8 @@ static void keep_needed_records(struct preamble *preamble, unsigned target, stru
 	buffer_fill(kept, 0, CHUNK_HEADER_SIZE);
 	for (struct cursor records = records_of(preamble, target, &chunk);
 	     next_record(&records, &record);) {
-		const struct process *process =
-			map_get(&preamble->processes, process_key(target, record.pid));
-
 		/* A loss belongs to the file in which it happened. */
-		if (record.type != PERF_RECORD_LOST && (!process || process->needed))
+		if (record.type != PERF_RECORD_LOST && is_needed(preamble, target, record.pid))
 			buffer_add(kept, record.bytes.data, record.bytes.size);
 	}
 	chunk.bytes.size = kept->size - start - CHUNK_HEADER_SIZE;
@@ -264,6 +268,26 @@ static struct frame pruned(struct preamble *preamble, const struct frame *frame)
 	return kept_frame(preamble, frame);
 }
 
+static struct frame without_ended_jit_maps(struct preamble *preamble, const struct frame *frame)
+{
+	struct cursor payload = frame_contents(frame, &preamble->plain);
+	bool dropped = false;
+	tw_Message message;
+	struct bytes data;
+
+	preamble->kept.size = 0;
+	for (const uint8_t *start = payload.at;
+	     cursor_left(&payload) && message_read(&payload, &message, &data); start = payload.at) {
+		if (message.which_body == tw_Message_kernel_file_tag &&
+		    message.kernel_file.kind == tw_KernelFile_Kind_JIT_MAP &&
+		    !is_needed(preamble, frame->target, message.kernel_file.pid))
+			dropped = true;
+		else
+			buffer_add(&preamble->kept, start, (size_t)(payload.at - start));
+	}
+	return dropped ? kept_frame(preamble, frame) : *frame;
+}
+
 static void copy_frames(struct preamble *preamble, struct bytes frames, struct twr_writer *writer)
 {
 	struct frame frame;
@@ -271,8 +295,8 @@ static void copy_frames(struct preamble *preamble, struct bytes frames, struct t
 	while (frame_peek(frames, &frame) == FRAME_OK) {
 		frames = (struct bytes){frames.data + frame_size(&frame),
 					frames.size - frame_size(&frame)};
-		if (frame.kind == FRAME_TRACKING)
-			frame = pruned(preamble, &frame);
+		frame = frame.kind == FRAME_TRACKING ? pruned(preamble, &frame)
+						     : without_ended_jit_maps(preamble, &frame);
 		if (!frame.payload.size)
 			continue;
 		twr_write_frame(writer, &frame);

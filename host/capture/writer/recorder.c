@@ -11,12 +11,16 @@
 #include "host/capture/writer/preamble.h"
 #include "host/capture/writer/twr_writer.h"
 
+/* The names that a file's last records need may come a little after them. */
+#define WAIT_FOR_NAMES SECOND
+
 struct recording_file {
 	unsigned number;
 	char *path;
 	struct output output;
 	struct twr_writer *writer;
 	uint64_t opened, data_size;
+	uint64_t left; /* when a target last moved on from it */
 };
 
 /* Each target moves on to the next file at a key frame of its own, or after a window. */
@@ -192,14 +196,15 @@ static void close_oldest(struct recorder *recorder)
 		--recorder->files.count * sizeof(struct recording_file *));
 }
 
-static void close_abandoned(struct recorder *recorder)
+void recorder_close_finished(struct recorder *recorder)
 {
 	unsigned oldest_used = recorder->newest;
 
 	vector_for_each(place, &recorder->targets)
 		if (!place->finished)
 			oldest_used = MIN(oldest_used, place->file);
-	while (recorder->files.items[0]->number < oldest_used)
+	while (recorder->files.items[0]->number < oldest_used &&
+	       clock_now() - recorder->files.items[0]->left >= WAIT_FOR_NAMES)
 		close_oldest(recorder);
 }
 
@@ -247,6 +252,7 @@ static void move_on(struct recorder *recorder, unsigned target)
 	if (place->file == recorder->newest && !open_next_file(recorder))
 		return;
 	write_message(file_of(recorder, place), target, MESSAGE(finished, .time = place->mark));
+	file_of(recorder, place)->left = clock_now();
 	place->file++;
 	place->window_ended = false;
 	restart_at_mark(place);
@@ -258,14 +264,19 @@ static void move_on(struct recorder *recorder, unsigned target)
 	vector_for_each(reading, &place->wall_readings)
 		write_message(file_of(recorder, place), target,
 			      MESSAGE(wall_clock, reading->time, reading->wall_time));
-	close_abandoned(recorder);
 }
 
 /* What a frame means for the cutting of a series. */
 struct frame_news {
-	bool has_data, ends_window;
+	bool has_data, ends_window, has_names;
 	uint64_t mark;
 };
+
+static bool gives_names(tw_KernelFile_Kind kind)
+{
+	return kind == tw_KernelFile_Kind_KALLSYMS || kind == tw_KernelFile_Kind_BTF ||
+	       kind == tw_KernelFile_Kind_JIT_MAP;
+}
 
 static struct frame_news read_news(struct recorder *recorder, const struct frame *frame,
 				   struct target_place *place)
@@ -295,6 +306,8 @@ static struct frame_news read_news(struct recorder *recorder, const struct frame
 			place->finished = true;
 		else if (message.which_body == tw_Message_window_tag)
 			news.has_data = news.ends_window = true;
+		else if (message.which_body == tw_Message_kernel_file_tag)
+			news.has_names |= gives_names(message.kernel_file.kind);
 	}
 	return news;
 }
@@ -322,9 +335,9 @@ static void write_to_series(struct recorder *recorder, const struct frame *frame
 	twr_write_frame(file->writer, frame);
 	file->data_size += frame_size(frame);
 	if (preamble_add(recorder->preamble, frame, &lasting))
-		vector_for_each(later, &recorder->files)
-			if ((*later)->number > file->number)
-				twr_write_frame((*later)->writer, &lasting);
+		vector_for_each(other, &recorder->files)
+			if ((*other)->number > file->number || (*other != file && news.has_names))
+				twr_write_frame((*other)->writer, &lasting);
 	place->mark = news.mark;
 	place->window_ended |= news.ends_window;
 	if (frame->key && !place->finished && recorder->options->trigger_count <= 1 &&

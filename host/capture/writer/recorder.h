@@ -16,6 +16,8 @@ bool recorder_check(const struct capture_options *options, struct error *error);
 /* A file that is already there becomes FILE.old. */
 struct recorder *recorder_open(const struct capture_options *options, struct error *error);
 void recorder_write(struct recorder *recorder, const struct frame *frame);
+/* Call often, but not while symbols are on their way: a file of a series gets them until then. */
+void recorder_close_finished(struct recorder *recorder);
 /* Both report any earlier failure too. */
 bool recorder_flush(struct recorder *recorder, struct error *error);
 bool recorder_close(struct recorder *recorder, struct error *error);

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <zlib.h>
 
-#include "host/images/find/cache.h"
 #include "host/images/find/debuginfod.h"
+#include "host/images/find/store.h"
 
 enum {
 	MAX_LINKS = 40,
@@ -345,13 +345,12 @@ static void try_user_directories(struct search *search)
 static void try_caches(struct search *search)
 {
 	const struct wanted_image *wanted = search->wanted;
-	AUTO_FREE char *cached = image_cache_path(wanted->target, &wanted->identity);
+	AUTO_FREE char *fetched = image_store_find(wanted->target, &wanted->identity);
 	static const char *const perf_names[] = {"/elf", "/debug", "/vdso"};
 
-	if (cached) {
-		try_path(search, cached, false);
-		note_place(search, "the cache");
-	}
+	if (fetched)
+		try_path(search, fetched, false);
+	note_place(search, "the fetched images");
 	for (size_t i = 0; getenv("HOME") && i < ARRAY_SIZE(perf_names); i++) {
 		AUTO_FREE char *perf_cache = format_text("%s/.debug", getenv("HOME"));
 
@@ -402,6 +401,29 @@ void finder_search(struct finder *finder, const struct wanted_image *wanted,
 		try_debug_files(&search, *root);
 	try_listing(&search);
 	try_debuginfod(&search);
+}
+
+struct elf_file *find_local_binary(const struct image_options *options, const tw_Target *target,
+				   const char *path, const tw_FileIdentity *identity)
+{
+	struct image_options offline = *options;
+	struct finder finder = {.options = &offline};
+	struct wanted_image wanted = {target, path, .identity = *identity};
+	struct found_files files = {0};
+
+	offline.offline = true;
+	finder_search(&finder, &wanted, &files);
+	finder_free(&finder);
+
+	struct elf_file *copy = TAKE(files.binary);
+
+	if (files.debug == copy)
+		files.debug = NULL;
+	found_files_free(&files);
+	/* A smaller file was stripped of symbols that the target's has. */
+	if (copy && copy->identity.size < identity->size)
+		elf_file_close(TAKE(copy));
+	return copy;
 }
 
 struct elf_file *finder_shared_dwarf(struct finder *finder, const struct elf_file *debug,

@@ -38,6 +38,9 @@ void finder_search(struct finder *finder, const struct wanted_image *wanted,
 struct elf_file *finder_shared_dwarf(struct finder *finder, const struct elf_file *debug,
 				     bool *needed);
 void finder_free(struct finder *finder);
+/* A copy on this machine that is as good as the target's file, or NULL. */
+struct elf_file *find_local_binary(const struct image_options *options, const tw_Target *target,
+				   const char *path, const tw_FileIdentity *identity);
 
 /* Takes the file over, and keeps it if it is the wanted image and adds something. */
 void found_files_offer(struct found_files *found, const struct wanted_image *wanted,

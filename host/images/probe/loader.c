@@ -1,7 +1,7 @@
 #include "host/images/probe/loader.h"
 
-#include "host/images/find/cache.h"
 #include "host/images/find/search.h"
+#include "host/images/find/store.h"
 
 #define PROGRAM_DIRECTORIES "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 #define LIBRARY_DIRECTORIES "/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib:/lib32:/usr/lib32"
@@ -25,39 +25,16 @@ void target_file_free(struct target_file *file)
 	*file = (struct target_file){0};
 }
 
-static struct elf_file *local_copy(const struct probe_request *request, const char *path,
-				   const tw_FileIdentity *identity)
-{
-	struct image_options options = *request->images;
-	struct finder finder = {.options = &options};
-	struct wanted_image wanted = {request->target, path, .identity = *identity};
-	struct found_files files = {0};
-
-	options.offline = true;
-	finder_search(&finder, &wanted, &files);
-	finder_free(&finder);
-
-	struct elf_file *copy = TAKE(files.binary);
-
-	if (files.debug == copy)
-		files.debug = NULL;
-	found_files_free(&files);
-	/* A smaller file was stripped of symbols that the target's has. */
-	if (copy && copy->identity.size < identity->size)
-		elf_file_close(TAKE(copy));
-	return copy;
-}
-
-static void keep_in_cache(const tw_Target *target, const tw_FileIdentity *identity,
-			  struct bytes contents)
+static void keep_in_store(const tw_Target *target, const char *path,
+			  const tw_FileIdentity *identity, struct bytes contents)
 {
 	struct error ignored; /* the recording tries again, and tells */
-	struct cache_entry *entry = cache_entry_begin(target, identity, &ignored);
+	struct store_entry *entry = store_entry_begin(target, path, identity, &ignored);
 
-	if (entry && cache_entry_append(entry, contents, &ignored))
-		cache_entry_finish(entry, &ignored);
+	if (entry && store_entry_append(entry, contents, &ignored))
+		store_entry_finish(entry, &ignored);
 	else
-		cache_entry_abandon(entry);
+		store_entry_abandon(entry);
 }
 
 static bool open_target_file(const struct probe_request *request, const char *path,
@@ -75,11 +52,13 @@ static bool open_target_file(const struct probe_request *request, const char *pa
 	 */
 	const char *usable = starts_with(path, "/proc/") ? path : buffer_text(&real_path);
 
-	file->copy = local_copy(request, buffer_text(&real_path), &identity);
+	file->copy = find_local_binary(request->images, request->target, buffer_text(&real_path),
+				       &identity);
 	if (!file->copy) {
 		if (!files->read(files->context, usable, &contents, error))
 			return false;
-		keep_in_cache(request->target, &identity, buffer_bytes(&contents));
+		keep_in_store(request->target, buffer_text(&real_path), &identity,
+			      buffer_bytes(&contents));
 		file->copy = elf_file_from_bytes(usable, buffer_bytes(&contents));
 	}
 	if (!file->copy)
