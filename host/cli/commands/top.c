@@ -1,5 +1,6 @@
 #include "host/views/top/top.h"
 
+#include "host/capture/session_link.h"
 #include "host/cli/command.h"
 #include "host/cli/live_run.h"
 
@@ -18,9 +19,13 @@ static const struct option_row rows[] = {
 	{0},
 };
 
-static bool link_is_down(void *capture)
+static bool link_is_down(void *capture, const struct target *target)
 {
-	return capture_link_is_down(*(struct capture **)capture);
+	vector_for_each(session, &(*(struct capture **)capture)->sessions)
+		if ((*session)->number == (int)target->index)
+			return (*session)->state == SESSION_RECORDING &&
+			       session_link_is_silent(*session);
+	return false;
 }
 
 static int run(int argc, char **argv, struct error *error)

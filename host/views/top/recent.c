@@ -65,9 +65,13 @@ static void end_cpu_interval(struct cpu_load *cpu, uint64_t length, bool idle_is
 void recent_end_interval(struct recent *recent, uint64_t length, bool show)
 {
 	vector_for_each(tree, &recent->trees)
-		fade(recent, tree, show);
+		if (!tree->measure ||
+		    !recent->targets.items[tree->measure->target->index].link_is_down)
+			fade(recent, tree, show);
 	recent->samples_per_second = 0;
 	vector_for_each(target, &recent->targets) {
+		if (target->link_is_down)
+			continue;
 		vector_for_each(cpu, &target->cpus) {
 			end_cpu_interval(cpu, length, target->idle_is_sampled, show);
 			recent->samples_per_second += cpu->samples_per_second;

@@ -11,6 +11,7 @@ struct cpu_load {
 struct target_load {
 	const struct measure *clock; /* NULL: no clock is sampled, so loads are not known */
 	bool idle_is_sampled;
+	bool link_is_down; /* so its last profile and loads stay */
 	VECTOR(struct cpu_load) cpus;
 };
 

@@ -122,7 +122,7 @@ static void draw_cpu(int number, const struct target_load *target, int width)
 	int bar = width - NARROW_CPU_CELL - 3;
 
 	PUT(COLOR_PAIR(PAIR_TITLE), "%4d ", number);
-	if (target && !target->clock) {
+	if (target && target->cpus.count && !target->clock) {
 		PUT(A_NORMAL, "%.0f/s", cpu->samples_per_second);
 		return;
 	}
@@ -229,6 +229,9 @@ void screen_draw(struct top_state *state)
 		if (count > 1) {
 			move(line++, 0);
 			put_until(COLS, A_BOLD, targets[i]->name);
+			if (i < state->recent.targets.count &&
+			    state->recent.targets.items[i].link_is_down)
+				PUT(A_BOLD | COLOR_PAIR(PAIR_ALARM), "  link down");
 		}
 		line = draw_cpus(&state->recent, targets[i], line,
 				 line + MAX((end - line) / (int)(count - i), 1));

@@ -147,17 +147,35 @@ struct top {
 	uint64_t interval_began, polled_at;
 };
 
+/* True if a link has gone down or come back. */
+static bool watch_links(struct top *top)
+{
+	struct top_state *state = &top->state;
+	size_t count;
+	struct target *const *targets = timeline_targets(state->timeline, &count);
+	bool changed = false;
+
+	state->link_is_down = false;
+	for (size_t i = 0; i < count; i++) {
+		struct target_load *load = vector_slot(&state->recent.targets, targets[i]->index);
+		bool down = top->options->link_is_down(top->options->context, targets[i]);
+
+		changed |= down != load->link_is_down;
+		load->link_is_down = down;
+		state->link_is_down |= down;
+	}
+	return changed;
+}
+
 /* False to quit. */
 static bool attend_to_user(struct top *top, uint64_t now)
 {
 	struct top_state *state = &top->state;
-	bool link_is_down = top->options->link_is_down(top->options->context);
-	bool changed = !top->polled_at || link_is_down != state->link_is_down;
+	bool changed = watch_links(top) || !top->polled_at;
 
 	top->polled_at = now;
-	state->link_is_down = link_is_down;
 	changed |= messages_latest(&top->messages, state->message, sizeof(state->message));
-	if (now - top->interval_began >= top->options->interval && !link_is_down) {
+	if (now - top->interval_began >= top->options->interval) {
 		recent_end_interval(&state->recent, now - top->interval_began, !state->paused);
 		top->interval_began = now;
 		list_rows(state);

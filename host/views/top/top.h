@@ -4,7 +4,7 @@
 
 struct top_options {
 	uint64_t interval;
-	bool (*link_is_down)(void *context);
+	bool (*link_is_down)(void *context, const struct target *target);
 	void *context;
 };
 
