@@ -19,23 +19,6 @@ SAMPLES = "-e", "cpu-clock:u"
 COUNTS = "stat", "-e", "page-faults:u"
 
 
-@pytest.fixture(scope="module")
-def agent(tracewire_program):
-    program = BUILD / "host/tracewire-agent"
-    probe = subprocess.run([tracewire_program, *COUNTS, "--strict", "--", "true"],
-                           capture_output=True, text=True)
-    if probe.returncode == 3:
-        pytest.skip("this machine allows no perf events")
-    return program
-
-
-@pytest.fixture
-def pipeline(agent):
-    if os.uname().machine != "x86_64":
-        pytest.skip("the workload is built for the x86_64 board")
-    return compile_program(Board.named("qemu-x86_64"), "pipeline.c")
-
-
 @contextlib.contextmanager
 def running(*command):
     with subprocess.Popen(["setpriv", "--pdeathsig", "TERM", *map(str, command)],
@@ -117,7 +100,7 @@ def test_programs_are_kept_for_later_but_only_those_that_ran(pipeline, tracewire
     tracewire("record", *SAMPLES, "-g", "--", program, 3)
     program.unlink()
     assert "checksum_block (inlined)" in tracewire("report").stdout
-    assert len(list(tmp_path.glob("cache/tracewire/images/*/*"))) == 1
+    assert [image["path"] for image in tracewire.jsonl("images")] == [str(program)]
 
 
 def test_ctrl_c_at_a_terminal_keeps_everything(pipeline, tracewire):
