@@ -12,7 +12,7 @@ import threading
 
 import pytest
 
-from harness import BUILD, TIMEOUT, Board, compile_program, free_ports, wait_until
+from harness import TIMEOUT, Board, compile_program, free_ports, wait_until
 from recording import ended, interrupted, losses, recording
 
 SAMPLES = "-e", "cpu-clock:u"
