@@ -2,6 +2,7 @@
 #include "host/model/selector.h"
 #include "host/model/sorted_queue.h"
 #include "host/model/streams.h"
+#include "host/model/thread_states.h"
 
 #define MISC_FORK_EXEC (1U << 13)
 
@@ -14,9 +15,10 @@ enum {
 enum entry_kind {
 	ENTRY_SAMPLE,	/* subject: its perf_event */
 	ENTRY_MMAP,	/* subject: its mapped_file */
-	ENTRY_TASK,	/* a comm or fork record */
+	ENTRY_TASK,	/* a comm, fork or exit record */
 	ENTRY_LOSS,	/* the block holds a tw_Loss */
 	ENTRY_COUNTERS, /* the block holds counter_values */
+	ENTRY_THREAD,	/* the block holds a tw_ThreadState and its data */
 };
 
 struct perf_queue {
@@ -26,6 +28,7 @@ struct perf_queue {
 	uint64_t overruns; /* not yet matched by the totals that perf appends to a file */
 	size_t reread;	   /* bytes of a mapped file, not yet told to its source */
 	struct raw_stack stack;
+	struct thread_states *thread_states; /* NULL until there is one */
 };
 
 struct stream *perf_queue_new(struct target *target)
@@ -40,6 +43,7 @@ struct stream *perf_queue_new(struct target *target)
 void perf_queue_free(struct target *target)
 {
 	sorted_queue_free(&target->state->perf_queue->queue);
+	thread_states_free(target->state->perf_queue->thread_states);
 	free(target->state->perf_queue);
 }
 
@@ -79,6 +83,21 @@ void perf_queue_add_counters(struct target *target, uint64_t time, int cpu,
 {
 	add_copy(target, (struct queue_entry){.kind = ENTRY_COUNTERS, .time = time, .cpu = cpu},
 		 values, count * sizeof(*values));
+}
+
+void perf_queue_add_thread_state(struct target *target, const tw_ThreadState *thread,
+				 struct bytes data)
+{
+	struct perf_queue *queue = target->state->perf_queue;
+	AUTO(buffer_free) struct buffer both = {0};
+
+	if (!queue->thread_states)
+		queue->thread_states = thread_states_new(target);
+	buffer_add(&both, thread, sizeof(*thread));
+	buffer_add(&both, data.data, data.size);
+	add_copy(target,
+		 (struct queue_entry){.kind = ENTRY_THREAD, .time = thread->time, .cpu = -1},
+		 both.data, both.size);
 }
 
 static void add_damage(struct target *target, int cpu)
@@ -195,6 +214,7 @@ static void add_record(struct target *target, const struct piece *piece,
 		break;
 	case PERF_RECORD_COMM:
 	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
 		break;
 	default:
 		return add_lost_record(target, raw, &origin, piece->tracking);
@@ -208,7 +228,7 @@ static bool is_useful(uint32_t type)
 	return type == PERF_RECORD_SAMPLE || type == PERF_RECORD_MMAP ||
 	       type == PERF_RECORD_MMAP2 || type == PERF_RECORD_COMM || type == PERF_RECORD_FORK ||
 	       type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES ||
-	       type == PERF_RECORD_THROTTLE;
+	       type == PERF_RECORD_THROTTLE || type == PERF_RECORD_EXIT;
 }
 
 void perf_queue_add_records(struct target *target, const struct piece *piece)
@@ -301,6 +321,10 @@ static void apply_task(struct target *target, const struct queue_entry *entry)
 
 	if (body.overrun)
 		return;
+	if (raw.type == PERF_RECORD_EXIT) {
+		tasks_get(target, tid)->exited = true;
+		return;
+	}
 	tasks_fork(target, pid, tid, parent_tid);
 	if (pid == tid && !(raw.misc & MISC_FORK_EXEC))
 		spaces_reset(target, pid, parent_pid);
@@ -369,6 +393,17 @@ static bool fill_counters(const struct queue_entry *entry, struct record *record
 	return !is_excluded(record->target, (struct event_state *)record->event);
 }
 
+static bool fill_thread_state(struct perf_queue *queue, const struct queue_entry *entry,
+			      struct record *record)
+{
+	const tw_ThreadState *thread = (const tw_ThreadState *)entry->data;
+	size_t size = entry->block ? entry->block->size - sizeof(*thread) : 0;
+
+	thread_states_fill(queue->thread_states, thread,
+			   (struct bytes){entry->data + sizeof(*thread), size}, record);
+	return !is_excluded(record->target, (struct event_state *)record->event);
+}
+
 static bool apply_entry(struct perf_queue *queue, const struct queue_entry *entry,
 			struct record *record)
 {
@@ -377,6 +412,8 @@ static bool apply_entry(struct perf_queue *queue, const struct queue_entry *entr
 		return fill_sample(queue, entry, record);
 	case ENTRY_COUNTERS:
 		return fill_counters(entry, record);
+	case ENTRY_THREAD:
+		return fill_thread_state(queue, entry, record);
 	case ENTRY_LOSS:
 		fill_loss(record, (const tw_Loss *)entry->data);
 		return true;

@@ -88,6 +88,7 @@ void tasks_fork(struct target *target, int pid, int tid, int parent_tid)
 	struct task *task = tasks_get(target, tid);
 
 	task->pid = pid;
+	task->exited = false;
 	forget_counters(task);
 	if (parent && parent != task && parent->comm) {
 		task->comm = parent->comm;

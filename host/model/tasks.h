@@ -10,6 +10,7 @@ struct task {
 	char raw_name[TASK_NAME_SIZE]; /* as an event last gave it, to notice a change quickly */
 	const char *comm;	       /* NULL: not known */
 	int pid;		       /* -1: not known */
+	bool exited;
 	struct map counter_totals, counter_readings; /* counters.c's; the values are malloc'd */
 };
 

@@ -2,96 +2,57 @@
 
 #include <linux/perf_event.h>
 
-struct thread_time {
-	const struct sched_task *traced; /* NULL until it has given a sample or a stack */
-	bool parked;			 /* `frames` is where it left its CPU */
-	enum stack_end end;
-	VECTOR(const struct stack_frame *) frames;
-	uint64_t sampled_at;
-	uint64_t unsampled, unsampled_until; /* running time since then, in spans that have ended */
-	int unsampled_cpu;
-};
+#include "host/views/profile/openings.h"
 
 struct wall_clock {
-	struct analysis *analysis;
-	wall_time_sink *sink;
-	void *context;
+	struct thread_times times;
+	struct openings openings;
 	struct schedule *schedule;
-	VECTOR(struct thread_time) threads;    /* by task */
 	VECTOR(const struct event *) samplers; /* by target */
 	bool saw_switch;		       /* in the record being added */
-	struct buffer state;
 };
 
-static void park_stack(void *context, const struct record *record, const struct sched_event *event,
-		       const struct sched_task *task)
+static struct thread_time *thread_of(struct wall_clock *clock, const struct sched_task *task)
+{
+	struct thread_time *thread = thread_times_get(&clock->times, task->target, task->tid);
+
+	thread->about = *task;
+	return thread;
+}
+
+static void add_event(void *context, const struct record *record, const struct sched_event *event,
+		      const struct sched_task *task)
 {
 	struct wall_clock *clock = context;
 
+	openings_see_event(&clock->openings, record, event);
 	clock->saw_switch = event->kind == SCHED_EVENT_SWITCH;
 	if (!clock->saw_switch || !task)
 		return;
-	struct thread_time *thread = vector_slot(&clock->threads, task->index);
-
-	thread->parked = record->stack && event->state != TASK_DEAD;
-	thread->frames.count = 0;
-	if (!thread->parked)
-		return;
-	struct stack stack = analysis_stack(clock->analysis, record);
-
-	thread->traced = task;
-	thread->end = stack.end;
-	for (size_t i = 0; i < stack.count; i++)
-		vector_push(&thread->frames, stack.frames[i]);
-}
-
-static const char *describe_state(struct buffer *text, const struct task_span *span)
-{
-	text->size = 0;
-	if (span->state == TASK_WAITING)
-		return "[waiting for a CPU]";
-	buffer_add_text(text, span->state == TASK_BLOCKED ? "[blocked" : "[sleeping");
-	/* Without the thread's number, so that a pool of threads is one waker. */
-	if (span->waker.kind != ACTIVITY_UNKNOWN)
-		buffer_printf(text, ", woken by %s",
-			      span->waker.kind == ACTIVITY_TASK ? span->waker.task->comm
-								: span->waker.name);
-	buffer_add_char(text, ']');
-	return buffer_text(text);
-}
-
-static struct weighted_stack stackless(const struct sched_task *task, int cpu, uint64_t from,
-				       uint64_t to)
-{
-	return (struct weighted_stack){.cpu = cpu,
-				       .pid = task->pid,
-				       .tid = task->tid,
-				       .comm = task->comm,
-				       .time = from,
-				       .weight = to - from,
-				       .is_span = true};
+	if (event->state == TASK_DEAD)
+		thread_times_close(&clock->times, thread_of(clock, task));
+	else
+		thread_times_park(&clock->times, thread_of(clock, task), record);
 }
 
 static void add_span(void *context, const struct task_span *span)
 {
 	struct wall_clock *clock = context;
-	struct thread_time *thread = vector_slot(&clock->threads, span->task->index);
+	struct thread_time *thread = thread_of(clock, span->task);
+	struct task_span known = *span;
 
+	/* The schedule cannot tell what kind of sleep began before the recording. */
+	if (!thread->seen && span->state == TASK_SLEEPING && thread->opening_state == TASK_BLOCKED)
+		known.state = TASK_BLOCKED;
+	thread->seen = true;
 	if (!span->selected || span->to == span->from)
 		return;
 	if (span->state == TASK_RUNNING) {
 		thread->unsampled += span->to - MIN(MAX(span->from, thread->sampled_at), span->to);
 		thread->unsampled_until = span->to;
 		thread->unsampled_cpu = span->cpu;
-	} else if (thread->traced) {
-		struct weighted_stack weighted =
-			stackless(span->task, span->cpu, span->from, span->to);
-
-		weighted.stack =
-			(struct stack){thread->frames.items, thread->frames.count, thread->end};
-		weighted.has_callers = thread->parked;
-		weighted.state = describe_state(&clock->state, span);
-		clock->sink(clock->context, span->task->target, span->state, &weighted);
+	} else {
+		thread_times_add(&clock->times, thread, &known);
 	}
 }
 
@@ -99,12 +60,15 @@ struct wall_clock *wall_clock_new(struct analysis *analysis, wall_time_sink *sin
 {
 	struct wall_clock *clock = NEW(struct wall_clock);
 
-	*clock = (struct wall_clock){analysis, sink, context,
-				     .schedule =
-					     schedule_new(analysis->timeline, analysis->selection)};
+	*clock = (struct wall_clock){
+		.times = {.analysis = analysis, .sink = sink, .context = context},
+		.openings.times = &clock->times,
+		.schedule = schedule_new(analysis->timeline, analysis->selection),
+	};
 	analysis_read_everything(analysis);
-	schedule_listen(clock->schedule,
-			(struct schedule_listener){add_span, NULL, park_stack, clock});
+	schedule_listen(clock->schedule, (struct schedule_listener){.task_span = add_span,
+								    .event = add_event,
+								    .context = clock});
 	return clock;
 }
 
@@ -129,11 +93,11 @@ static uint64_t take_running_time(struct wall_clock *clock, const struct record 
 
 	if (!task)
 		return 0;
-	struct thread_time *thread = vector_slot(&clock->threads, task->index);
+	struct thread_time *thread = thread_of(clock, task);
 	uint64_t time = thread->unsampled + record->time -
 			MIN(MAX(since, thread->sampled_at), record->time);
 
-	thread->traced = task;
+	thread_times_trace(&clock->times, thread);
 	thread->sampled_at = record->time;
 	thread->unsampled = 0;
 	return time;
@@ -141,10 +105,14 @@ static uint64_t take_running_time(struct wall_clock *clock, const struct record 
 
 bool wall_clock_add(struct wall_clock *clock, const struct record *record)
 {
-	struct analysis *analysis = clock->analysis;
+	struct analysis *analysis = clock->times.analysis;
 
 	clock->saw_switch = false;
-	schedule_add(clock->schedule, record);
+	if (openings_add(&clock->openings, record))
+		return true;
+	/* Nothing follows a lost link, so the sleeps that are open last up to it. */
+	if (record->type != RECORD_LOST || record->loss_cause != tw_Loss_Cause_LINK_LOST)
+		schedule_add(clock->schedule, record);
 	if (record->type != RECORD_SAMPLE || !samples_time(clock, record))
 		return clock->saw_switch;
 	if (record->tid == 0 || !timeline_selects(analysis->timeline, analysis->selection, record))
@@ -155,7 +123,7 @@ bool wall_clock_add(struct wall_clock *clock, const struct record *record)
 		struct weighted_stack weighted = weighted_from_record(analysis, record);
 
 		weighted.weight = time;
-		clock->sink(clock->context, record->target, TASK_RUNNING, &weighted);
+		clock->times.sink(clock->times.context, record->target, TASK_RUNNING, &weighted);
 	}
 	return true;
 }
@@ -163,27 +131,17 @@ bool wall_clock_add(struct wall_clock *clock, const struct record *record)
 void wall_clock_finish(struct wall_clock *clock)
 {
 	schedule_finish(clock->schedule);
-	vector_for_each(thread, &clock->threads) {
-		if (!thread->traced || !thread->unsampled)
-			continue;
-		struct weighted_stack weighted = stackless(
-			thread->traced, thread->unsampled_cpu,
-			thread->unsampled_until - thread->unsampled, thread->unsampled_until);
-
-		weighted.state = "[running, not sampled]";
-		clock->sink(clock->context, thread->traced->target, TASK_RUNNING, &weighted);
-	}
+	openings_finish(&clock->openings, clock->schedule);
+	thread_times_finish(&clock->times);
 }
 
 void wall_clock_free(struct wall_clock *clock)
 {
 	if (!clock)
 		return;
-	vector_for_each(thread, &clock->threads)
-		vector_free(&thread->frames);
-	vector_free(&clock->threads);
+	openings_free(&clock->openings);
+	thread_times_free(&clock->times);
 	vector_free(&clock->samplers);
-	buffer_free(&clock->state);
 	schedule_free(clock->schedule);
 	free(clock);
 }

@@ -15,7 +15,7 @@ typedef void wall_time_sink(void *context, const struct target *target, enum tas
 
 /* Before the first record. */
 struct wall_clock *wall_clock_new(struct analysis *analysis, wall_time_sink *sink, void *context);
-/* Takes every record. True if it was a switch or a sample of time, which needs no other weight. */
+/* Takes every record. True if it needs no other weight: a switch, description or sample of time. */
 bool wall_clock_add(struct wall_clock *clock, const struct record *record);
 void wall_clock_finish(struct wall_clock *clock);
 /* Takes NULL. */
