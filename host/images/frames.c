@@ -32,7 +32,11 @@ struct inline_chain *frame_table_chain(struct frame_table *table, struct stack_f
 			frame.file = place->file;
 			frame.line = place->line;
 			frame.instance = place->instance;
+			frame.definition = place->definition;
 		}
+		/* kallsyms tells only where a function starts. */
+		if (frame.kernel && frame.function && !frame.inlined)
+			frame.definition.address = frame.address - frame.function_offset;
 		frames[i] = frame_table_add(table, frame);
 	}
 	*chain = (struct inline_chain){frames, count};

@@ -195,6 +195,19 @@ static const char *readable(struct image *image, const char *name, bool stub)
 	return known;
 }
 
+/* The symbol table tells less than DWARF, but enough to keep two functions apart. */
+static void define_by_symbol(struct definition *definition, const struct symbol *symbol)
+{
+	if (symbol->stub)
+		return;
+	if (!symbol->global || symbol->old_version)
+		definition->address = symbol->address;
+	if (!definition->line) {
+		definition->file = symbol->file;
+		definition->external = !definition->address;
+	}
+}
+
 const struct location *image_location(struct image *image, uint64_t address)
 {
 	struct location *location = map_get(&image->locations, address);
@@ -211,8 +224,10 @@ const struct location *image_location(struct image *image, uint64_t address)
 	if (location->symbol && vector_last(&places).function)
 		location->symbol = symbols_twin(&image->symbols, location->symbol,
 						vector_last(&places).function);
-	if (location->symbol)
+	if (location->symbol) {
 		vector_last(&places).function = location->symbol->name;
+		define_by_symbol(&vector_last(&places).definition, location->symbol);
+	}
 	vector_for_each(place, &places) {
 		place->function = readable(image, place->function,
 					   location->symbol && location->symbol->stub);

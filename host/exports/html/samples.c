@@ -134,6 +134,7 @@ void samples_write(struct samples *samples, const struct weigher *weigher, struc
 	const struct stack_node *nodes = vector_slot(&samples->tree.nodes, 0);
 	size_t node_count = samples->tree.nodes.count;
 
+	labels_tell_apart(&samples->labels);
 	write_measures(&payload->json, weigher);
 	write_names(&payload->json, samples);
 	varint_add(numbers, node_count);

@@ -4,7 +4,7 @@
 #include "host/exports/export.h"
 #include "host/exports/pprof/pprof.pb.h"
 #include "host/views/losses.h"
-#include "host/views/profile/weights.h"
+#include "host/views/profile/labels.h"
 
 /* Interned, so that equal stacks of one thread add up. */
 struct sample_key {
@@ -18,13 +18,21 @@ struct sample_sum {
 	uint64_t count, weight;
 };
 
-/* Strings, mappings, functions and locations are written when first seen; samples at the end. */
+/* pprof has one for each file that a function has lines in. */
+struct function_key {
+	const struct label *label;
+	int64_t file;
+};
+
+/* Strings, mappings and locations are written when first seen; functions and samples at the end. */
 struct writer {
 	struct buffer out, key;
 	pb_ostream_t stream;
 	struct interner strings, mappings, functions, locations, samples;
 	VECTOR(struct sample_sum) sums;
 	VECTOR(pprof_Line) lines;
+	struct labels labels;
+	VECTOR(struct function_key) function_keys; /* by id less 1 */
 };
 
 static void put_number(struct writer *writer, pprof_Field field, uint64_t value)
@@ -61,19 +69,39 @@ static uint64_t mapping_id(struct writer *writer, const char *module)
 	return mapping.id;
 }
 
-static uint64_t function_id(struct writer *writer, const char *name, const char *file)
+static uint64_t function_id(struct writer *writer, const struct label *label, const char *file)
 {
-	const int64_t key[] = {string_index(writer, name), string_index(writer, file)};
-	pprof_Function function = {.name = key[0], .filename = key[1]};
+	struct function_key key = {label->plain, string_index(writer, file)};
+	uint64_t id;
 
-	if (intern_number(&writer->functions, key, sizeof(key), &function.id))
-		protobuf_add_message(&writer->out, pprof_Field_FUNCTION, pprof_Function_fields,
-				     &function);
-	return function.id;
+	if (intern_number(&writer->functions, &key, sizeof(key), &id))
+		vector_push(&writer->function_keys, key);
+	return id;
 }
 
-static uint64_t chain_location(struct writer *writer, const struct stack_frame *const *frames,
-			       size_t count)
+/* pprof adds up by name alone, so different functions need different names. */
+static void put_functions(struct writer *writer)
+{
+	uint64_t id = 0;
+
+	labels_tell_apart(&writer->labels);
+	vector_for_each(key, &writer->function_keys) {
+		const struct label *label = key->label;
+		AUTO_FREE char *qualified =
+			label_has_namesake_elsewhere(label)
+				? format_text("%s (%s)", label->name, label_module_name(label))
+				: NULL;
+		pprof_Function function = {.id = ++id,
+					   .name = string_index(writer, qualified ?: label->name),
+					   .filename = key->file};
+
+		protobuf_add_message(&writer->out, pprof_Field_FUNCTION, pprof_Function_fields,
+				     &function);
+	}
+}
+
+static uint64_t chain_location(struct writer *writer, const struct target *target,
+			       const struct stack_frame *const *frames, size_t count)
 {
 	pprof_Location location = {.address = frames[0]->address};
 
@@ -83,10 +111,11 @@ static uint64_t chain_location(struct writer *writer, const struct stack_frame *
 	for (size_t i = 0; i < count; i++) {
 		const struct stack_frame *frame = frames[i];
 
-		if (frame->function)
-			vector_push(
-				&writer->lines,
-				{function_id(writer, frame->function, frame->file), frame->line});
+		if (!frame->function)
+			continue;
+		const struct label *label = labels_of_frame(&writer->labels, target, frame);
+
+		vector_push(&writer->lines, {function_id(writer, label, frame->file), frame->line});
 	}
 	location.mapping_id = mapping_id(writer, frames[0]->module);
 	location.line = writer->lines.items;
@@ -97,7 +126,8 @@ static uint64_t chain_location(struct writer *writer, const struct stack_frame *
 
 static void add_named_location(struct writer *writer, const char *name)
 {
-	pprof_Line line = {.function_id = function_id(writer, name, NULL)};
+	pprof_Line line = {.function_id = function_id(
+				   writer, labels_get(&writer->labels, LABEL_STATE, name), NULL)};
 	pprof_Location location = {.line = &line, .line_count = 1};
 	/* Its size sets it apart from the keys of chains. */
 	uint32_t key = (uint32_t)line.function_id;
@@ -123,7 +153,8 @@ static void add_stack(void *context, const struct weighted_stack *weighted)
 	for (size_t first = 0, i = 0; i < stack->count; i++) {
 		if (stack->frames[i]->inlined && i + 1 < stack->count)
 			continue;
-		uint64_t id = chain_location(writer, stack->frames + first, i + 1 - first);
+		uint64_t id = chain_location(writer, weighted->measure->target,
+					     stack->frames + first, i + 1 - first);
 
 		buffer_add(&writer->key, &id, sizeof(id));
 		first = i + 1;
@@ -199,7 +230,7 @@ static void put_samples(struct writer *writer, struct measure *const *measures, 
 /* Returns the recording's duration. */
 static uint64_t read_recording(struct analysis *analysis, struct weigher *weigher)
 {
-	uint64_t first = UINT64_MAX, last = 0;
+	uint64_t first = UINT64_MAX, last = 0, from, to;
 
 	for (const struct record *record; (record = analysis_next(analysis));) {
 		weigher_add(weigher, record);
@@ -209,7 +240,9 @@ static uint64_t read_recording(struct analysis *analysis, struct weigher *weighe
 		}
 	}
 	weigher_finish(weigher);
-	return last - MIN(first, last);
+	timeline_time_range(analysis->timeline, analysis->selection, &from, &to);
+	last = MIN(last, to);
+	return last - MIN(MAX(first, from), last);
 }
 
 static void put_losses(struct writer *writer, const struct timeline *timeline)
@@ -239,6 +272,8 @@ static void free_writer(struct writer *writer)
 	interner_free(&writer->samples);
 	vector_free(&writer->sums);
 	vector_free(&writer->lines);
+	vector_free(&writer->function_keys);
+	labels_free(&writer->labels);
 }
 
 static bool write_pprof(struct analysis *analysis, const struct export_options *options,
@@ -254,6 +289,7 @@ static bool write_pprof(struct analysis *analysis, const struct export_options *
 	put_losses(&writer, analysis->timeline);
 	struct measure *const *measures = weigher_measures(weigher, &count);
 
+	put_functions(&writer);
 	put_samples(&writer, measures, count);
 	if (count)
 		warn_user("pprof holds summed stacks only: no times, CPUs or event fields");

@@ -9,12 +9,14 @@ static uint32_t describe_frame(struct target_copy *copy, const struct stack_fram
 		return (uint32_t)number - 1;
 	AUTO(buffer_free) struct buffer names = {0};
 	uint32_t index = (uint32_t)copy->frame_numbers.count;
+	const struct definition *definition = &frame->definition;
 
-	buffer_printf(&names, "%s%c%s%c%s%c", frame->function ?: "", 0, frame->module ?: "", 0,
-		      frame->file ?: "", 0);
+	buffer_printf(&names, "%s%c%s%c%s%c%s%c", frame->function ?: "", 0, frame->module ?: "", 0,
+		      frame->file ?: "", 0, definition->file ?: "", 0);
 	copy_write(copy,
 		   MESSAGE(resolved_frame, index, frame->address, frame->function_offset,
-			   frame->line, frame->inlined, frame->kernel),
+			   frame->line, frame->inlined, frame->kernel, definition->line,
+			   definition->column, definition->address, definition->external),
 		   buffer_bytes(&names));
 	map_put(&copy->frame_numbers, frame->id, (void *)(uintptr_t)(index + 1));
 	return index;

@@ -275,6 +275,52 @@ static const char *function_name(Dwarf_Die *die)
 	return string_attribute(die, DW_AT_name) ?: linkage;
 }
 
+/* GCC gives a lambda no place of its own, but its object's type has one. */
+static bool find_closure_type(Dwarf_Die *function, Dwarf_Die *type)
+{
+	Dwarf_Attribute attribute;
+
+	if (!dwarf_formref_die(dwarf_attr_integrate(function, DW_AT_object_pointer, &attribute),
+			       type))
+		return false;
+	for (unsigned depth = 0; depth < MAX_NESTING; depth++) {
+		if (!dwarf_formref_die(dwarf_attr_integrate(type, DW_AT_type, &attribute), type))
+			return true;
+	}
+	return false;
+}
+
+static unsigned inherited_number(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word value;
+
+	return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &value) == 0
+		       ? (unsigned)value
+		       : 0;
+}
+
+static struct definition definition_of(struct unit *unit, Dwarf_Die *function)
+{
+	struct definition definition = {.external =
+						dwarf_hasattr_integrate(function, DW_AT_external)};
+	Dwarf_Die die = *function;
+	Dwarf_Attribute file;
+
+	if (!dwarf_hasattr_integrate(function, DW_AT_decl_line) &&
+	    !find_closure_type(function, &die))
+		return definition;
+	definition.line = inherited_number(&die, DW_AT_decl_line);
+	definition.column = inherited_number(&die, DW_AT_decl_column);
+	/* After LTO or dwz, the file's number is one of another unit. */
+	if (dwarf_attr_integrate(&die, DW_AT_decl_file, &file))
+		definition.file = file.cu == unit->die.cu
+					  ? line_table_file(unit->lines,
+							    inherited_number(&die, DW_AT_decl_file))
+					  : dwarf_decl_file(&die);
+	return definition;
+}
+
 void debug_info_places(struct debug_info *info, uint64_t address, source_places *places)
 {
 	struct unit *unit = unit_at(info, address);
@@ -295,6 +341,7 @@ void debug_info_places(struct debug_info *info, uint64_t address, source_places 
 		Dwarf_Die die = scope->die;
 
 		place.function = function_name(&die);
+		place.definition = definition_of(unit, &die);
 		place.instance = scope->parent == NO_PARENT ? 0 : dwarf_dieoffset(&die);
 		vector_push(places, place);
 		if (scope->parent == NO_PARENT)

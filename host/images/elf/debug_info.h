@@ -3,6 +3,7 @@
 #include <elfutils/libdw.h>
 
 #include "host/base/memory.h"
+#include "host/model/definition.h"
 
 /* One level of an inline chain. */
 struct source_place {
@@ -10,6 +11,7 @@ struct source_place {
 	const char *file;
 	unsigned line;
 	uint64_t instance; /* of an inlined function; 0 for the real one */
+	struct definition definition;
 };
 
 typedef VECTOR(struct source_place) source_places;

@@ -44,12 +44,15 @@ static void add_table(struct symbols *symbols, Elf *elf, Elf_Scn *table, const G
 	GElf_Ehdr file;
 	GElf_Shdr home;
 	GElf_Sym entry;
+	const char *source = NULL;
 
 	if (!data || !gelf_getehdr(elf, &file))
 		return;
 	for (int i = 0; gelf_getsym(data, i, &entry); i++) {
 		const char *name = elf_strptr(elf, about->sh_link, entry.st_name);
 
+		if (GELF_ST_TYPE(entry.st_info) == STT_FILE)
+			source = name && *name ? name : NULL;
 		if (!names_code(&entry, name) ||
 		    !gelf_getshdr(elf_getscn(elf, entry.st_shndx), &home) ||
 		    !(home.sh_flags & SHF_EXECINSTR))
@@ -58,6 +61,7 @@ static void add_table(struct symbols *symbols, Elf *elf, Elf_Scn *table, const G
 		bool thumb = file.e_machine == EM_ARM && (entry.st_value & 1);
 		struct symbol symbol = {
 			.name = name,
+			.file = GELF_ST_BIND(entry.st_info) == STB_LOCAL ? source : NULL,
 			.address =
 				entry.st_value - thumb + (file.e_type == ET_REL ? home.sh_addr : 0),
 			.size = entry.st_size,

@@ -5,6 +5,7 @@
 
 struct symbol {
 	const char *name; /* as in the file: mangled, and perhaps with @VERSION */
+	const char *file; /* the source of a local symbol, if the table says */
 	uint64_t address, size;
 	uint64_t section_end;
 	bool global, weak;

@@ -22,6 +22,33 @@ static void add_frame(struct buffer *line, const char *name)
 	}
 }
 
+/* A line has no column for the module, and flame graph tools join equal names under one caller. */
+static bool needs_module(const struct stack_tree *tree, const struct stack_node *node)
+{
+	size_t count;
+	const uint32_t *siblings = stack_tree_children(tree, node->parent, &count);
+
+	if (!label_has_namesake_elsewhere(node->label))
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		const struct label *other = tree->nodes.items[siblings[i]].label;
+
+		if (other->name == node->label->name && other->module != node->label->module)
+			return true;
+	}
+	return false;
+}
+
+static void add_node(struct folding *folding, const struct stack_node *node)
+{
+	AUTO_FREE char *qualified =
+		needs_module(folding->tree, node)
+			? format_text("%s (%s)", node->label->name, label_module_name(node->label))
+			: NULL;
+
+	add_frame(&folding->line, qualified ?: node->label->name);
+}
+
 static void fold(struct folding *folding, uint32_t index)
 {
 	const struct stack_node *node = &folding->tree->nodes.items[index];
@@ -30,7 +57,7 @@ static void fold(struct folding *folding, uint32_t index)
 	const uint32_t *children = stack_tree_children(folding->tree, index, &count);
 
 	if (node->label)
-		add_frame(&folding->line, node->label->name);
+		add_node(folding, node);
 	if (node->self.of[SIDE_NEW] || node->self.of[SIDE_OLD]) {
 		buffer_add(out, folding->line.data, folding->line.size);
 		for (int side = folding->with_old ? SIDE_OLD : SIDE_NEW; side >= 0; side--) {

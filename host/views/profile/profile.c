@@ -149,6 +149,16 @@ static bool can_show(const struct profile *profile, const struct profile_section
 	return false;
 }
 
+static void settle_labels(struct profile *profile)
+{
+	if (!profile->options.old_file)
+		return labels_tell_apart(&profile->labels);
+	AUTO_FREE const struct label **matches = labels_match_recordings(&profile->labels);
+
+	vector_for_each(section, &profile->sections)
+		stack_tree_relabel(&(*section)->tree, matches);
+}
+
 bool profile_view(struct analysis *analysis, void *settings, struct error *error)
 {
 	struct profile *profile = settings;
@@ -158,6 +168,7 @@ bool profile_view(struct analysis *analysis, void *settings, struct error *error
 		return false;
 	if (!profile->sections.count)
 		return true;
+	settle_labels(profile);
 	vector_for_each(section, &profile->sections) {
 		if (can_show(profile, *section)) {
 			candidates++;

@@ -102,6 +102,22 @@ void stack_tree_free(struct stack_tree *tree)
 	*tree = (struct stack_tree){0};
 }
 
+void stack_tree_relabel(struct stack_tree *tree, const struct label *const *replacements)
+{
+	AUTO_FREE uint32_t *moved = allocate(tree->nodes.count + 1, sizeof(*moved));
+	struct stack_tree result = {0};
+
+	for (size_t i = 1; i < tree->nodes.count; i++) {
+		const struct stack_node *node = &tree->nodes.items[i];
+
+		moved[i] = stack_tree_child(&result, moved[node->parent],
+					    replacements[node->label->index]);
+		weight_add(&result.nodes.items[moved[i]].self, node->self);
+	}
+	stack_tree_free(tree);
+	*tree = result;
+}
+
 /* A C++ function answers without its parameters, and a line to its function's name. */
 static bool label_matches(const struct label *label, const char *pattern)
 {

@@ -43,6 +43,9 @@ static inline const uint32_t *stack_tree_children(const struct stack_tree *tree,
 	return tree->child_list + tree->child_start[node];
 }
 
+/* Replaces each label by the entry at its index, and joins the nodes that become equal. */
+void stack_tree_relabel(struct stack_tree *tree, const struct label *const *replacements);
+
 /* How to make one tree from another. */
 struct reshaping {
 	/* Keep the stacks through this function (a name or a glob), and only one side of it. */

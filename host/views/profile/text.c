@@ -162,7 +162,8 @@ static void add_label(const struct printer *printer, const struct label *label)
 	style_add(out, colour, STYLE_DIM);
 	if (label->inlined)
 		buffer_add_text(out, " (inlined)");
-	if (printer->show_module && *label->module && *label->name != '[') {
+	if (printer->show_module && *label->module && *label->name != '[' &&
+	    (!printer->diff || label_has_namesake_elsewhere(label))) {
 		buffer_add_text(out, "  ");
 		cell_text(out, 0, label_module_name(label));
 	}
