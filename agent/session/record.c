@@ -176,6 +176,8 @@ static void run_round(struct session *session, uint64_t now)
 	follow_cpus(session, now);
 	wall_clock_follow(&session->wall_clock);
 	collect(session, now);
+	if (CONFIG_PERF && session->scope.start->maps)
+		jit_send_maps();
 	/* A live graph shows a module's functions as soon as it is loaded. */
 	if (REQUEST_FIND(session->scope.request, set_tracer))
 		session_follow_modules(session);
