@@ -17,6 +17,7 @@ struct calls *calls_new(struct images *images)
 	struct calls *calls = NEW(struct calls);
 
 	calls->pool.images = images;
+	calls->to = UINT64_MAX;
 	return calls;
 }
 
@@ -29,6 +30,12 @@ void calls_set_sink(struct calls *calls, call_tree_sink *sink, void *context)
 void calls_ignore_inlining(struct calls *calls)
 {
 	calls->pool.ignores_inlining = true;
+}
+
+void calls_count_only(struct calls *calls, uint64_t from, uint64_t to)
+{
+	calls->from = from;
+	calls->to = to;
 }
 
 bool calls_have_graph(const struct calls *calls)
@@ -261,6 +268,8 @@ static inline void add_exit(struct calls *calls, struct graph_target *target, st
 		.cpu = record->cpu,
 		.has_return_value = fields->return_value,
 		.entries_expected = target->has_entries,
+		.from = calls->from,
+		.to = calls->to,
 	};
 	size_t before = nest->tree.calls.count;
 

@@ -98,6 +98,8 @@ void calls_free(struct calls *calls);
 /* Both before the first record. */
 void calls_set_sink(struct calls *calls, call_tree_sink *sink, void *context);
 void calls_ignore_inlining(struct calls *calls);
+/* Also before it. A call's duration and own time are then the parts that lie in this range. */
+void calls_count_only(struct calls *calls, uint64_t from, uint64_t to);
 
 /* Give it records in time order, with losses and those of CALL_SITES buffers. */
 void calls_add(struct calls *calls, const struct record *record);

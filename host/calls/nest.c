@@ -191,6 +191,14 @@ static struct call *find_unexpected(struct nest *nest, const struct call_exit *e
 	return insert_call(nest, exit, exit->depth, occupied);
 }
 
+static uint64_t time_in_range(const struct call_exit *exit, uint64_t duration)
+{
+	uint64_t from = MAX(exit->time - MIN(duration, exit->time), exit->from);
+	uint64_t to = MIN(exit->time, exit->to);
+
+	return to - MIN(from, to);
+}
+
 void nest_exit(struct nest *nest, const struct call_exit *exit)
 {
 	struct call *call = innermost(nest);
@@ -206,6 +214,8 @@ void nest_exit(struct nest *nest, const struct call_exit *exit)
 
 	call->state = call->entry_missing && !exit->has_duration ? CALL_UNFINISHED : CALL_RETURNED;
 	call->duration = exit->has_duration ? exit->duration : exit->time - call->time;
+	if (exit->from || exit->to < exit->time)
+		call->duration = time_in_range(exit, call->duration);
 	call->self = call->duration - MIN(callee_time[1], call->duration);
 	call->exit_time = exit->time;
 	call->exit_cpu = (int16_t)exit->cpu;

@@ -27,6 +27,7 @@ struct call_exit {
 	int cpu;
 	bool has_duration, has_return_value;
 	bool entries_expected;
+	uint64_t from, to; /* only time between these counts */
 };
 
 /*

@@ -35,6 +35,7 @@ struct calls {
 	struct nest *spare;
 	size_t weight; /* bytes that wait in all nests */
 	bool has_graph, has_entries;
+	uint64_t from, to; /* see calls_count_only */
 	VECTOR(const struct stack_frame *) frames;
 };
 
