@@ -11,9 +11,13 @@
 struct record_needs;
 
 struct record_needs *record_needs_new(struct session *session, const struct image_options *images);
+/* Starts to fetch the record's programs, and never waits. */
 void record_needs_note(struct record_needs *needs, const struct record *record);
-/* Fetches what has been needed for at least this long. The records' timeline must still be open. */
-void record_needs_meet(struct record_needs *needs, uint64_t age);
+/*
+ * Adds the kernel's symbols and types once they are needed, and waits for them. For code that is
+ * new since, it reads the symbols again, after a rest that doubles each time.
+ */
+void record_needs_meet(struct record_needs *needs, uint64_t rest);
 /* The same for everything, once the recording has ended. */
 void record_needs_meet_last(struct record_needs *needs);
 void record_needs_free(struct record_needs *needs);
