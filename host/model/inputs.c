@@ -135,6 +135,9 @@ static bool take_message(struct inputs *inputs, struct input *input, struct targ
 		if (!counters_add_read(target, &message->counter_read, piece->bytes))
 			add_damage(target);
 		break;
+	case tw_Message_thread_state_tag:
+		perf_queue_add_thread_state(target, &message->thread_state, piece->bytes);
+		return false;
 	case tw_Message_guest_tag:
 		add_guest(input, target, piece);
 		return false;

@@ -64,6 +64,7 @@ static void end_cpu_interval(struct cpu_load *cpu, uint64_t length, bool idle_is
 
 void recent_end_interval(struct recent *recent, uint64_t length, bool show)
 {
+	labels_tell_apart(&recent->labels);
 	vector_for_each(tree, &recent->trees)
 		if (!tree->measure ||
 		    !recent->targets.items[tree->measure->target->index].link_is_down)
