@@ -52,7 +52,8 @@ static void release_blocks(const struct fifo *fifo, size_t from, size_t to)
 	     block += BLOCK_SIZE) {
 		size_t behind = (fifo->start + fifo->size - block - 1) % fifo->size + 1;
 
-		if (behind <= fifo_room(fifo))
+		/* In a small ring the start may have come round into the same block. */
+		if (behind >= BLOCK_SIZE && behind <= fifo_room(fifo))
 			madvise(fifo->data + block, BLOCK_SIZE, MADV_DONTNEED);
 	}
 }

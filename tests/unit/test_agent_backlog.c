@@ -118,3 +118,20 @@ TEST(a_full_flight_store_is_cut_only_after_key_frames)
 	CU_ASSERT_EQUAL(next, 200);
 	flight_close();
 }
+
+TEST(a_ring_of_one_block_keeps_what_lies_past_its_wrap)
+{
+	static uint8_t sent[100 << 10], received[sizeof(sent)];
+	struct fifo fifo;
+
+	memset(sent, 0xa5, sizeof(sent));
+	CU_ASSERT_FATAL(fifo_init(&fifo, 256 << 10));
+	fifo_put(&fifo, sent, sizeof(sent));
+	for (int round = 0; round < 10; round++) {
+		fifo_put(&fifo, sent, sizeof(sent));
+		fifo_drop(&fifo, sizeof(sent));
+		fifo_copy(&fifo, 0, received, sizeof(received));
+		CU_ASSERT(memcmp(sent, received, sizeof(sent)) == 0);
+	}
+	fifo_free(&fifo);
+}
