@@ -1,5 +1,7 @@
 #include <sys/prctl.h>
 
+#include "agent/command/command.h"
+#include "agent/command/login.h"
 #include "agent/link/hosts.h"
 #include "agent/link/sockets.h"
 #include "agent/plan.h"
@@ -8,6 +10,7 @@
 #include "agent/system/signals.h"
 #include "agent/system/undo.h"
 #include "agent/target/images.h"
+#include "common/secrets.h"
 #include "common/versions.h"
 #include "config.h"
 #include "version.h"
@@ -19,13 +22,13 @@ enum {
 static const char usage[] =
 	"usage: tracewire-agent --listen tcp://[ADDR]:PORT | vsock://:PORT [--key-file FILE]\n"
 	"       tracewire-agent --connect tcp://HOST:PORT | vsock://CID:PORT --key-file FILE\n"
-	"       tracewire-agent --stdio\n"
+	"       tracewire-agent --stdio [--login PID]\n"
 	"       tracewire-agent --plan FILE --output FILE\n"
-	"       tracewire-agent --version\n";
+	"       tracewire-agent --restore | --version\n";
 
 struct options {
-	const char *listen, *connect, *key_file, *plan, *output;
-	const char *stdio, *help, *version;
+	const char *listen, *connect, *key_file, *plan, *output, *login;
+	const char *stdio, *restore, *help, *version;
 };
 
 static const struct option_row {
@@ -38,6 +41,8 @@ static const struct option_row {
 	{"--key-file", offsetof(struct options, key_file), true},
 	{"--plan", offsetof(struct options, plan), true},
 	{"--output", offsetof(struct options, output), true},
+	{"--login", offsetof(struct options, login), true},
+	{"--restore", offsetof(struct options, restore), false},
 	{"--stdio", offsetof(struct options, stdio), false},
 	{"--help", offsetof(struct options, help), false},
 	{"-h", offsetof(struct options, help), false},
@@ -70,7 +75,7 @@ static bool parse_options(char **words, struct options *options, struct error *e
 								  : equals	  ? equals + 1
 										  : *words++;
 	}
-	if (options->help || options->version)
+	if (options->help || options->version || options->restore)
 		return true;
 	if (!!options->listen + !!options->connect + !!options->stdio + !!options->output != 1)
 		return fail_usage(error, "give one of --listen, --connect, --stdio and --output");
@@ -103,6 +108,8 @@ static void serve_sessions(void)
 		/* Held files would keep their file systems from being unmounted. */
 		if (CONFIG_PERF && !hosts_connected())
 			images_forget();
+		if (CONFIG_COMMANDS)
+			command_reap_strays();
 		hosts_idle(250 * MILLISECOND);
 	}
 }
@@ -121,6 +128,13 @@ static bool run(const struct options *options, struct error *error)
 		       fail_errno(error, "cannot write to stdout");
 	prctl(PR_SET_NAME, "tracewire-agent");
 	fill_standard_descriptors();
+	if (options->restore) {
+		undo_after_kill();
+		return true;
+	}
+	if (CONFIG_COMMANDS && options->login && !login_adopt(options->login, error))
+		return false;
+	erase_variable(KEY_VARIABLE);
 	signals_install();
 	descriptor_limit_raise();
 	undo_abandoned();

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "agent/ftrace/extract.h"
 #include "agent/perf/attr.h"
 #include "agent/system/files.h"
 #include "agent/system/tracefs.h"
@@ -104,6 +105,12 @@ static ssize_t identify(const tw_Query *query, tw_Answer *answer)
 	return readlink(FORMAT("/proc/self/fd/%d", fd), (char *)contents, PATH_MAX);
 }
 
+static ssize_t discard_extract(const tw_Query *query)
+{
+	extract_discard_copy(query->path);
+	return 0;
+}
+
 struct bytes query_answer(const tw_Query *query, tw_Answer *answer)
 {
 	ssize_t size = -1;
@@ -117,6 +124,8 @@ struct bytes query_answer(const tw_Query *query, tw_Answer *answer)
 		size = identify(query, answer);
 	else if (query->kind == tw_Query_Kind_TRY_COUNTER && CONFIG_PERF)
 		size = attr_try(&query->attr, &answer->value) ? 0 : -1;
+	else if (query->kind == tw_Query_Kind_DISCARD_EXTRACT && CONFIG_FTRACE)
+		size = discard_extract(query);
 	answer->error = size < 0 ? errno : 0;
 	return (struct bytes){contents, (size_t)MAX(size, 0)};
 }

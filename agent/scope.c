@@ -58,6 +58,17 @@ void scope_close(struct scope *scope)
 	ids_free(&scope->excluded);
 }
 
+size_t scope_affordable_buffer(const struct scope *scope)
+{
+	char memory[256];
+
+	READ_TEXT(AT_FDCWD, "/proc/meminfo", memory);
+	uint64_t available = number_after(memory, "MemAvailable:") * KIB;
+	uint64_t share = available / 4 * 3 / (uint64_t)MAX(cpuset_count(&scope->online), 1);
+
+	return available ? (size_t)MIN(share, SIZE_MAX) : SIZE_MAX;
+}
+
 bool scope_has_ended(const struct scope *scope)
 {
 	for (size_t i = 0; i < scope->pids.count; i++) {

@@ -24,5 +24,7 @@ struct scope {
 /* Needs scope_close even when it fails. */
 bool scope_open(struct scope *scope, const struct request *request, tw_Failure *failure);
 void scope_close(struct scope *scope);
+/* The largest buffer that each CPU can have now, without starving the target's programs. */
+size_t scope_affordable_buffer(const struct scope *scope);
 /* Whether it is attached to processes, and all of them have ended. */
 bool scope_has_ended(const struct scope *scope);

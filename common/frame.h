@@ -13,6 +13,8 @@ enum {
 	/* Of a frame to the agent, which is never compressed. */
 	REQUEST_MAX_PAYLOAD = 256 << 10,
 	QUERY_MAX_SIZE = 128 << 10,
+	/* How much of a command's stdin may be on its way. */
+	INPUT_WINDOW = 128 << 10,
 	CHUNK_HEADER_SIZE = 8,
 };
 

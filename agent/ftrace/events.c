@@ -1,11 +1,15 @@
+#include "agent/ftrace/reach.h"
 #include "agent/ftrace/state.h"
 #include "agent/link/outbox.h"
 #include "agent/system/files.h"
 #include "agent/system/glob.h"
 #include "agent/system/tracefs.h"
 #include "agent/target/kernel_files.h"
-#include "common/event_systems.h"
 #include "config.h"
+
+enum {
+	FILTER_SIZE = 8192
+};
 
 struct tracepoint {
 	const char *system, *name;
@@ -23,17 +27,6 @@ struct tallies {
 	struct tally *items;
 	size_t count;
 };
-
-static bool is_system_wide(const char *system)
-{
-	static const char *const systems[] = {SYSTEM_WIDE_SYSTEMS};
-
-	for (size_t i = 0; i < ARRAY_SIZE(systems); i++) {
-		if (strcmp(system, systems[i]) == 0)
-			return true;
-	}
-	return false;
-}
 
 static bool is_marker(const struct tracepoint *event)
 {
@@ -96,25 +89,69 @@ static bool refuse_event(tw_Failure *failure, tw_Failure_Kind kind, const struct
 	return refuse(failure, kind, FORMAT("%s:%s", event->public_system, event->name));
 }
 
-static bool set_filter(const struct buffer *buffer, const struct tracepoint *event,
-		       const char *filter, tw_Failure *failure)
+/* Joins two filters, of which an empty one lets everything pass. */
+static const char *join(char joined[static FILTER_SIZE], const char *a, const char *operator,
+			const char * b)
 {
-	if (!filter[0] || write_text(buffer->dir, FILE_OF(event, "filter"), filter))
+	if (a[0] && b[0])
+		return format_into(joined, FILTER_SIZE, "(%s)%s(%s)", a, operator, b);
+	return operator[0] == '|' ? "" : a[0] ? a : b;
+}
+
+/* `whose` is the agent's own part of the filter, which a complaint should not show. */
+static bool set_filter(const struct buffer *buffer, const struct tracepoint *event,
+		       const char *filter, const char *whose, tw_Failure *failure)
+{
+	const char *file = FILE_OF(event, "filter");
+	const char *whole = join((char[FILTER_SIZE]){0}, filter, "&&", whose);
+
+	if (!whole[0] || write_text(buffer->dir, file, whole))
 		return true;
 	refuse_event(failure, tw_Failure_Kind_BAD_FILTER, event);
-	READ_TEXT(buffer->dir, FILE_OF(event, "filter"), failure->detail);
+	write_text(buffer->dir, file, filter);
+	READ_TEXT(buffer->dir, file, failure->detail);
 	return false;
 }
 
-static struct buffer *buffer_for(struct ftrace *ftrace, const struct tracepoint *event,
-				 tw_Failure *failure)
-{
-	/* No pid filter applies to markers, so any instance will do. */
-	bool system = is_marker(event) ? ftrace->buffers[FOR_SYSTEM].exists
-				       : is_system_wide(event->system);
+/* An instance that records an event, and the filter that says whose hits it takes. */
+struct place {
+	const struct buffer *buffer;
+	const char *whose;
+};
 
-	ftrace->filters_tasks |= !system && !is_marker(event);
-	return ftrace_instance(ftrace, system ? FOR_SYSTEM : FOR_SCOPE, failure);
+enum {
+	PLACES_MAX = 2
+};
+
+/* Returns how many there are; 0 on failure. */
+static size_t find_places(struct ftrace *ftrace, const struct tracepoint *event,
+			  struct place places[PLACES_MAX], tw_Failure *failure)
+{
+	enum reach reach = reach_of(event->public_system, event->name);
+	size_t count = 0;
+
+	if (reach == REACH_TASK || (reach == REACH_CONTEXT && !ftrace->scope->system_wide)) {
+		ftrace->filters_tasks = true;
+		ftrace->follows_kernel_threads |= reach == REACH_CONTEXT;
+		places[count] = (struct place){ftrace_instance(ftrace, FOR_SCOPE, failure),
+					       reach == REACH_TASK ? "" : IN_TASK};
+		if (!places[count++].buffer)
+			return 0;
+	}
+	if (reach == REACH_TASK)
+		return count;
+	places[count] = (struct place){ftrace_instance(ftrace, FOR_SYSTEM, failure),
+				       reach == REACH_SYSTEM	    ? ""
+				       : ftrace->scope->system_wide ? ftrace->others_filter
+								    : IN_INTERRUPT};
+	return places[count].buffer ? count + 1 : 0;
+}
+
+/* No pid filter applies to markers, so any instance will do. */
+static const struct buffer *buffer_for_markers(struct ftrace *ftrace, tw_Failure *failure)
+{
+	return ftrace_instance(ftrace, ftrace->buffers[FOR_SYSTEM].exists ? FOR_SYSTEM : FOR_SCOPE,
+			       failure);
 }
 
 /* Programs write to the top-level marker file, which an instance does not see by itself. */
@@ -136,17 +173,25 @@ static bool open_markers(struct ftrace *ftrace, const struct buffer *instance, t
 static bool add_trigger(struct ftrace *ftrace, const struct tracepoint *event, const char *filter,
 			tw_Failure *failure)
 {
-	const struct buffer *buffer = buffer_for(ftrace, event, failure),
-			    *top = &ftrace->buffers[TOP_LEVEL];
-	const char *path = FORMAT("%s/%s", event->system, event->name);
+	const struct buffer *top = &ftrace->buffers[TOP_LEVEL];
+	struct place places[PLACES_MAX] = {{.whose = ""}, {top, ""}};
+	size_t count;
 
 	if (!CONFIG_FLIGHT_RECORDER)
 		return refuse_not_built_in(failure, "FLIGHT_RECORDER");
-	if (!buffer || (is_marker(event) && !open_markers(ftrace, buffer, failure)))
-		return false;
-	return (trigger_add(ftrace, buffer, path, filter) &&
-		(!is_marker(event) || !top->exists || trigger_add(ftrace, top, path, filter))) ||
-	       refuse(failure, tw_Failure_Kind_OTHER, "memory");
+	if (is_marker(event)) {
+		places[0].buffer = buffer_for_markers(ftrace, failure);
+		count = places[0].buffer ? 1 + top->exists : 0;
+	} else {
+		count = find_places(ftrace, event, places, failure);
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (!trigger_add(ftrace, places[i].buffer,
+				 FORMAT("%s/%s", event->system, event->name),
+				 join((char[FILTER_SIZE]){0}, filter, "&&", places[i].whose)))
+			return refuse(failure, tw_Failure_Kind_OTHER, "memory");
+	}
+	return count;
 }
 
 static bool add_to_perf(struct ftrace *ftrace, const struct tracepoint *event,
@@ -161,15 +206,14 @@ static bool add_to_perf(struct ftrace *ftrace, const struct tracepoint *event,
 	       refuse_event(failure, tw_Failure_Kind_PERF_OPEN, event);
 }
 
-static bool add_markers(struct ftrace *ftrace, const struct tracepoint *event,
-			const tw_AddTracepoint *wanted, tw_Failure *failure)
+static bool add_markers(struct ftrace *ftrace, const tw_AddTracepoint *wanted, tw_Failure *failure)
 {
-	if (wanted->filter[0]) {
+	if (wanted->filter[0] && !wanted->trigger) {
 		COPY_TEXT(failure->detail, "the kernel cannot filter markers; use report --filter");
 		errno = EINVAL;
 		return refuse(failure, tw_Failure_Kind_BAD_FILTER, "marker");
 	}
-	const struct buffer *buffer = buffer_for(ftrace, event, failure);
+	const struct buffer *buffer = buffer_for_markers(ftrace, failure);
 
 	return buffer && open_markers(ftrace, buffer, failure);
 }
@@ -178,19 +222,26 @@ static bool add_event(struct ftrace *ftrace, const struct tracepoint *event,
 		      const tw_AddTracepoint *wanted, tw_Failure *failure)
 {
 	bool through_ftrace = wanted->route != tw_AddTracepoint_Route_PERF;
+	struct place places[PLACES_MAX];
 
 	if (is_marker(event))
-		return add_markers(ftrace, event, wanted, failure);
+		return add_markers(ftrace, wanted, failure);
 	/* Only ftrace says what is wrong with a filter, so it sees perf's too. */
 	if (through_ftrace || wanted->filter[0]) {
-		const struct buffer *buffer = buffer_for(ftrace, event, failure);
+		size_t count = find_places(ftrace, event, places, failure);
 
-		if (!buffer || !set_filter(buffer, event, wanted->filter, failure))
+		if (!count)
 			return false;
-		if (through_ftrace && !write_text(buffer->dir, FILE_OF(event, "enable"), "1"))
-			return refuse(
-				failure, tw_Failure_Kind_TRACEFS_FILE,
-				FORMAT("events/%s/%s/enable", event->public_system, event->name));
+		for (const struct place *place = places; place < places + count; place++) {
+			if (!set_filter(place->buffer, event, wanted->filter, place->whose,
+					failure))
+				return false;
+			if (through_ftrace &&
+			    !write_text(place->buffer->dir, FILE_OF(event, "enable"), "1"))
+				return refuse(failure, tw_Failure_Kind_TRACEFS_FILE,
+					      FORMAT("events/%s/%s/enable", event->public_system,
+						     event->name));
+		}
 	}
 	return wanted->route == tw_AddTracepoint_Route_FTRACE ||
 	       add_to_perf(ftrace, event, wanted, failure);
@@ -198,17 +249,11 @@ static bool add_event(struct ftrace *ftrace, const struct tracepoint *event,
 
 /* Of many events that a pattern matches, some may lack the filter's fields or refuse to start. */
 static bool serve(struct ftrace *ftrace, const struct tracepoint *event, struct tally *tally,
-		  tw_Failure *failure)
+		  const tw_AddTracepoint *wanted, tw_Failure *failure)
 {
-	const tw_AddTracepoint *wanted = tally->wanted;
-
-	if (wanted->trigger ? add_trigger(ftrace, event, wanted->filter, failure)
-			    : add_event(ftrace, event, wanted, failure)) {
+	if (add_event(ftrace, event, wanted, failure)) {
 		tally->served = true;
-		/* A marker that fires the trigger is in the buffer whether it was asked for or not.
-		 */
-		if (!wanted->trigger || is_marker(event))
-			send_format(ftrace, event, wanted->request);
+		send_format(ftrace, event, wanted->request);
 		return true;
 	}
 	failure->request = wanted->request;
@@ -222,22 +267,52 @@ static bool serve(struct ftrace *ftrace, const struct tracepoint *event, struct 
 	return true;
 }
 
+/* The request as it is carried out for one event: it also records what fires a trigger. */
+static tw_AddTracepoint settle(const struct tracepoint *event, const struct tally *owner,
+			       const struct tallies *tallies)
+{
+	tw_AddTracepoint wanted = *owner->wanted;
+
+	/* perf alone misses nothing of such an event. */
+	if (wanted.route == tw_AddTracepoint_Route_BOTH &&
+	    reach_of(event->public_system, event->name) == REACH_TASK)
+		wanted.route = tw_AddTracepoint_Route_PERF;
+	for (const struct tally *tally = tallies->items; tally < tallies->items + tallies->count;
+	     tally++) {
+		if (tally != owner && tally->wanted->trigger && !is_marker(event) &&
+		    matches(tally->wanted->pattern, event))
+			COPY_TEXT(wanted.filter, join((char[FILTER_SIZE]){0}, wanted.filter, "||",
+						      tally->wanted->filter));
+	}
+	return wanted;
+}
+
 static bool offer(struct ftrace *ftrace, const struct tracepoint *event, struct tallies *tallies,
 		  tw_Failure *failure)
 {
-	bool taken = false;
+	struct tally *end = tallies->items + tallies->count, *owner = NULL;
 
-	for (size_t i = tallies->count; event->public_system && i-- > 0;) {
-		struct tally *tally = &tallies->items[i];
-
+	for (struct tally *tally = tallies->items; event->public_system && tally < end; tally++) {
 		if (!matches(tally->wanted->pattern, event))
 			continue;
 		tally->matched = true;
-		if ((tally->wanted->trigger || !taken) && !serve(ftrace, event, tally, failure))
-			return false;
-		taken |= !tally->wanted->trigger;
-		*failure = (tw_Failure){0};
+		if (!owner || !tally->wanted->trigger)
+			owner = tally;
 	}
+	if (!owner)
+		return true;
+	tw_AddTracepoint wanted = settle(event, owner, tallies);
+
+	if (!serve(ftrace, event, owner, &wanted, failure))
+		return false;
+	*failure = (tw_Failure){0};
+	for (const struct tally *tally = tallies->items; tally < end; tally++) {
+		failure->request = tally->wanted->request;
+		if (tally->wanted->trigger && matches(tally->wanted->pattern, event) &&
+		    !add_trigger(ftrace, event, tally->wanted->filter, failure))
+			return false;
+	}
+	failure->request = 0;
 	return true;
 }
 
@@ -295,6 +370,9 @@ bool events_enable(struct ftrace *ftrace, tw_Failure *failure)
 		tallies.items[tallies.count++] =
 			(struct tally){.wanted = &item->message.add_tracepoint};
 	}
+	ftrace->others_filter = reach_filter_for_others(ftrace->scope);
+	if (!ftrace->others_filter)
+		return refuse(failure, tw_Failure_Kind_OTHER, "memory");
 	return !tallies.count ||
 	       (offer_all(ftrace, &tallies, failure) && check_tallies(&tallies, failure));
 }

@@ -1,5 +1,7 @@
 #include <sys/stat.h>
 
+#include "agent/ftrace/extract.h"
+#include "agent/ftrace/reach.h"
 #include "agent/ftrace/state.h"
 #include "agent/link/outbox.h"
 #include "agent/system/files.h"
@@ -52,6 +54,10 @@ bool ftrace_configure(struct ftrace *ftrace, const struct buffer *buffer, tw_Fai
 	};
 	const char *size = FORMAT("%zu", MAX(ftrace->scope->buffer_size / KIB, 1));
 
+	/* The kernel would try, and wake the OOM killer. */
+	errno = ENOMEM;
+	if (ftrace->scope->buffer_size > scope_affordable_buffer(ftrace->scope))
+		return refuse(failure, tw_Failure_Kind_TRACEFS_FILE, "buffer_size_kb");
 	/*
 	 * The top-level buffer grows on the first use of any events. Some kernels take the resizing
 	 * of an instance for that growth, and would leave the next user with 7 KiB.
@@ -76,8 +82,6 @@ struct buffer *ftrace_instance(struct ftrace *ftrace, enum buffer_use use, tw_Fa
 {
 	static const char *const suffixes[] = {"", "-system", "-sites"};
 
-	if (use == FOR_SYSTEM && ftrace->scope->system_wide)
-		use = FOR_SCOPE;
 	struct buffer *buffer = &ftrace->buffers[use];
 	const char *path = FORMAT("instances/tracewire-%s%s", ftrace->tag, suffixes[use]);
 
@@ -94,6 +98,26 @@ struct buffer *ftrace_instance(struct ftrace *ftrace, enum buffer_use use, tw_Fa
 			       ftrace_configure(ftrace, buffer, failure)
 		       ? buffer
 		       : NULL;
+}
+
+static bool append_ids(const struct buffer *buffer, const char *file, const struct ids *ids,
+		       tw_Failure *failure)
+{
+	AUTO_FREE char *list = calloc(ids->count + 1, sizeof("4194304"));
+
+	for (size_t i = 0, size = 0; list && i < ids->count; i++)
+		size += strlen(format_into(list + size, sizeof("4194304 "), "%d ", ids->items[i]));
+	return !ids->count || (list && append_text(buffer->dir, file, list)) ||
+	       refuse(failure, tw_Failure_Kind_TRACEFS_FILE, file);
+}
+
+/* With the fork option, the threads that the kernel starts later are followed too. */
+static bool add_kernel_threads(const struct buffer *buffer, tw_Failure *failure)
+{
+	AUTO(ids_free) struct ids threads = {0};
+
+	reach_list_kernel_threads(&threads);
+	return append_ids(buffer, "set_event_pid", &threads, failure);
 }
 
 bool ftrace_filter_tasks(struct ftrace *ftrace, const struct buffer *buffer, const char *kind,
@@ -115,18 +139,12 @@ bool ftrace_filter_tasks(struct ftrace *ftrace, const struct buffer *buffer, con
 		threads.count = 0;
 		processes_list_threads(scope->system_wide ? &scope->excluded : &scope->pids,
 				       &threads);
-		AUTO_FREE char *list = calloc(threads.count + 1, sizeof("4194304"));
-		size_t size = 0;
-
-		for (size_t i = 0; list && i < threads.count; i++)
-			size += strlen(format_into(list + size, sizeof("4194304 "), "%d ",
-						   threads.items[i]));
 		/* An empty list would mean every task. */
-		if (!size && !pass && !scope->system_wide)
+		if (!threads.count && !pass && !scope->system_wide)
 			return refuse(failure, tw_Failure_Kind_NO_PROCESS,
 				      FORMAT("%d", scope->pids.items[0]));
-		if (size && !append_text(buffer->dir, file, list))
-			return refuse(failure, tw_Failure_Kind_TRACEFS_FILE, file);
+		if (!append_ids(buffer, file, &threads, failure))
+			return false;
 	}
 	return true;
 }
@@ -220,6 +238,8 @@ bool ftrace_attach(struct ftrace *ftrace, tw_Failure *failure)
 
 	if ((ftrace->filters_tasks &&
 	     !ftrace_filter_tasks(ftrace, &ftrace->buffers[FOR_SCOPE], "event", failure)) ||
+	    (ftrace->follows_kernel_threads &&
+	     !add_kernel_threads(&ftrace->buffers[FOR_SCOPE], failure)) ||
 	    (ftrace->traced && !tracer_attach(ftrace, &tracer->message.set_tracer, failure)) ||
 	    (CONFIG_FLIGHT_RECORDER && !triggers_arm(ftrace, failure)))
 		return false;
@@ -227,7 +247,8 @@ bool ftrace_attach(struct ftrace *ftrace, tw_Failure *failure)
 		cpuset_intersect(&cpus, &scope->online);
 	for_each_buffer(buffer, ftrace) {
 		buffer->about.index = index++;
-		if (!buffer_open(buffer, scope, &cpus, failure))
+		if (!buffer_open(buffer, scope, &cpus, failure) ||
+		    (scope->start->keep_extract && !extract_through_copy(buffer, failure)))
 			return false;
 	}
 	return true;
@@ -332,6 +353,9 @@ void ftrace_free(struct ftrace *ftrace)
 		buffer_close(buffer);
 	close_at(&ftrace->tracefs);
 	close_at(&ftrace->lock);
+	for (size_t i = 0; i < ftrace->trigger_count; i++)
+		free(ftrace->triggers[i].filter);
 	free(ftrace->triggers);
+	free(ftrace->others_filter);
 	free(ftrace);
 }

@@ -17,7 +17,7 @@ enum buffer_use {
 struct trigger {
 	const struct buffer *buffer;
 	char file[400];
-	const char *filter;
+	char *filter;
 };
 
 struct ftrace {
@@ -29,6 +29,8 @@ struct ftrace {
 	char marker_path[400];
 	struct buffer buffers[FTRACE_BUFFERS_MAX];
 	bool filters_tasks;		    /* FOR_SCOPE holds events that belong to tasks */
+	bool follows_kernel_threads;	    /* and events that they may cause for those tasks */
+	char *others_filter;		    /* see reach.h */
 	struct buffer *traced, *call_sites; /* where function tracers run */
 	struct trigger *triggers;
 	size_t trigger_count;

@@ -17,9 +17,11 @@ bool trigger_add(struct ftrace *ftrace, const struct buffer *buffer, const char 
 		return false;
 	struct trigger *trigger = &ftrace->triggers[ftrace->trigger_count++];
 
-	*trigger = (struct trigger){.buffer = buffer, .filter = filter};
+	/* Without a condition, the kernel would fire it before it looks at the pid filter. */
+	*trigger = (struct trigger){.buffer = buffer,
+				    .filter = strdup(filter[0] ? filter : "common_pid>=0")};
 	format_into(trigger->file, sizeof(trigger->file), "events/%s/trigger", event);
-	return true;
+	return trigger->filter;
 }
 
 static const char *enable_file(char path[static 128], const char *event)
@@ -50,8 +52,8 @@ static bool arm(const struct ftrace *ftrace, const struct trigger *trigger)
 {
 	char command[sizeof(((tw_AddTracepoint *)NULL)->filter) + 128];
 
-	format_into(command, sizeof(command), "enable_event:%s:1%s%s", ftrace->flag_event,
-		    trigger->filter[0] ? " if " : "", trigger->filter);
+	format_into(command, sizeof(command), "enable_event:%s:1 if %s", ftrace->flag_event,
+		    trigger->filter);
 	return append_text(trigger->buffer->dir, trigger->file, command);
 }
 

@@ -25,6 +25,11 @@ bool backlog_has_room(size_t payload_size)
 	return fifo_room(&backlog.fifo) >= FRAME_HEADER_SIZE + payload_size;
 }
 
+bool backlog_is_half_full(void)
+{
+	return backlog.fifo.used > fifo_room(&backlog.fifo);
+}
+
 bool backlog_is_empty(void)
 {
 	return !backlog.fifo.used;

@@ -6,6 +6,7 @@
 bool backlog_open(size_t size);
 void backlog_close(void);
 bool backlog_has_room(size_t payload_size);
+bool backlog_is_half_full(void);
 bool backlog_is_empty(void);
 void backlog_add(struct frame frame);
 

@@ -19,7 +19,7 @@ static struct {
 bool flight_open(size_t size, uint64_t keep_time)
 {
 	flight.keep_time = keep_time;
-	flight.start = clock_now();
+	flight.start = 0;
 	flight.held = false;
 	return fifo_init(&flight.fifo, size);
 }

@@ -8,7 +8,7 @@ void flight_close(void);
 void flight_add(const struct frame *frame);
 /* From now on frames are given up only for room, not for age. */
 void flight_hold(void);
-/* Since when every CPU's data is in the store. */
+/* Since when every CPU's data is in the store; 0 if nothing has left it. */
 uint64_t flight_start(void);
 /* Removes the oldest frame into `payload`. When none is left, the store starts afresh. */
 bool flight_take(struct frame *frame, uint8_t *payload);

@@ -90,6 +90,7 @@ static void greet(struct connection *connection)
 	uint32_t features = CONFIG_FTRACE * tw_Feature_FEATURE_FTRACE |
 			    CONFIG_PERF * tw_Feature_FEATURE_PERF |
 			    CONFIG_COMMANDS * tw_Feature_FEATURE_COMMANDS |
+			    CONFIG_COMMANDS * tw_Feature_FEATURE_INPUT |
 			    CONFIG_SERVE_FILES * tw_Feature_FEATURE_SERVE_FILES |
 			    CONFIG_FLIGHT_RECORDER * tw_Feature_FEATURE_FLIGHT_RECORDER;
 	tw_Message *message =
@@ -156,13 +157,33 @@ static void resume(struct connection *connection, const tw_Resume *resume)
 	hosts.owner = connection;
 }
 
-static void obey(const tw_Message *message)
+static void take_input(const tw_Input *about, struct bytes data)
+{
+	static uint8_t store[INPUT_WINDOW];
+	struct command_input *input = &hosts.orders.input;
+	/* After a Resume, what had already arrived comes again. */
+	uint64_t repeated = input->offset + input->size - about->offset;
+
+	hosts.orders.closed_outputs |= about->closed_outputs;
+	if (repeated > data.size || data.size - repeated > sizeof(store) - input->size)
+		return;
+	input->data = store;
+	if (data.size)
+		memcpy(store + input->size, data.data + repeated, data.size - (size_t)repeated);
+	input->size += data.size - (size_t)repeated;
+	input->ended |= about->ended;
+}
+
+static void obey(const tw_Message *message, struct bytes data)
 {
 	if (message->which_body == tw_Message_acknowledge_tag) {
 		backlog_acknowledge(message->acknowledge.sequence);
 	} else if (message->which_body == tw_Message_stop_tag) {
 		hosts.orders.stop = true;
 		hosts.orders.stop_signal = (int)message->stop.signal;
+	} else if (message->which_body == tw_Message_input_tag) {
+		if (CONFIG_COMMANDS)
+			take_input(&message->input, data);
 	} else if (message->fire.command) {
 		hosts.orders.release_command = true;
 	} else {
@@ -193,8 +214,9 @@ static void dispatch(struct connection *connection, tw_Message *message, struct 
 	case tw_Message_acknowledge_tag:
 	case tw_Message_stop_tag:
 	case tw_Message_fire_tag:
+	case tw_Message_input_tag:
 		if (connection == hosts.owner)
-			obey(message);
+			obey(message, data);
 		break;
 	default:
 		request_add(&connection->request, message, data);

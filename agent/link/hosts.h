@@ -11,10 +11,20 @@ enum {
 	HOSTS_WATCHED = 2 * HOSTS_MAX + 1
 };
 
+/* The part of the command's stdin that has arrived, and that it has yet to take. */
+struct command_input {
+	uint8_t *data;
+	size_t size;
+	uint64_t offset; /* of `data` in the whole */
+	bool ended;
+};
+
 /* What the session's owner has asked for since its request. */
 struct orders {
 	bool stop, fire, release_command;
 	int stop_signal;
+	struct command_input input;
+	uint32_t closed_outputs; /* as in Input */
 	bool describe_threads;
 };
 

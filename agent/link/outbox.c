@@ -138,6 +138,7 @@ static enum frame_kind kind_of(const tw_Message *message)
 {
 	switch (message->which_body) {
 	case tw_Message_output_tag:
+	case tw_Message_input_taken_tag:
 		return FRAME_CONTROL;
 	case tw_Message_counter_read_tag:
 	case tw_Message_loss_tag:
@@ -250,13 +251,13 @@ uint64_t outbox_last_data(void)
 	return outbox.last_data;
 }
 
-void outbox_send_window(uint64_t fired, uint64_t to)
+void outbox_send_window(uint64_t started, uint64_t fired, uint64_t to)
 {
 	if (!in_flight())
 		return;
 	outbox_want_key();
 	outbox_mark(outbox.mark);
-	uint64_t from = flight_start();
+	uint64_t from = MAX(flight_start(), started);
 
 	for (struct frame frame; flight_take(&frame, outbox.packed);)
 		send_frame(&frame);

@@ -43,5 +43,5 @@ void outbox_mark(uint64_t time);
 void outbox_flush(void);
 /* When a chunk or a timed message was last added. */
 uint64_t outbox_last_data(void);
-/* Sends what the flight recorder holds. */
-void outbox_send_window(uint64_t fired, uint64_t to);
+/* Sends what the flight recorder holds, which began no earlier than `started`. */
+void outbox_send_window(uint64_t started, uint64_t fired, uint64_t to);

@@ -5,6 +5,7 @@
 
 #include "agent/system/files.h"
 #include "agent/target/describe.h"
+#include "common/secrets.h"
 #include "common/socket.h"
 #include "config.h"
 
@@ -45,11 +46,26 @@ static unsigned listening_port(void)
 	return ntohs(place.sin6_port);
 }
 
+/* Not through printf, whose buffers would leave the key on the stack for a dump to find. */
+static void print_command(const char *url)
+{
+	char line[1024];
+	char *key = line + strlen(KEY_VARIABLE "=");
+
+	format_into(line, sizeof(line), KEY_VARIABLE "=%*s tracewire record -t %s\n",
+		    KEY_TEXT_SIZE - 1, "", url);
+	size_t length = strlen(line);
+
+	key_format(&sockets.key, key);
+	key[KEY_TEXT_SIZE - 1] = ' ';
+	(void)!write(STDOUT_FILENO, line, length);
+	explicit_bzero(line, sizeof(line));
+}
+
 static void announce(bool with_key)
 {
 	const struct address *address = &sockets.address;
 	bool ipv6 = strchr(address->host, ':');
-	char key[KEY_TEXT_SIZE];
 	tw_Target target;
 
 	describe_target(&target);
@@ -60,10 +76,8 @@ static void announce(bool with_key)
 				 ipv6 ? "[" : "", host, ipv6 ? "]" : "", listening_port());
 
 	dprintf(STDERR_FILENO, "tracewire-agent: listening on %s\n", url);
-	if (with_key) {
-		key_format(&sockets.key, key);
-		dprintf(STDOUT_FILENO, "TRACEWIRE_KEY=%s tracewire record -t %s\n", key, url);
-	}
+	if (with_key)
+		print_command(url);
 }
 
 bool sockets_open(const char *url, bool listening, const char *key_file, struct error *error)

@@ -52,9 +52,10 @@ static bool is_system_wide(const struct perf *perf, struct group group)
 	return perf->scope->system_wide || group.first->everywhere;
 }
 
-static size_t ring_size(const struct scope *scope, int cpu, enum ring_kind kind)
+static size_t ring_size(const struct perf *perf, int cpu, enum ring_kind kind)
 {
-	size_t size = scope->buffer_size;
+	const struct scope *scope = perf->scope;
+	size_t size = MIN(scope->buffer_size, perf->affordable_ring);
 	struct rlimit lockable;
 
 	/* So that the first CPU's ring does not take all that a user may lock. */
@@ -77,7 +78,7 @@ static bool connect_to_ring(struct perf *perf, const struct event *event, int fd
 	/* A short-lived process's files and threads must be caught while it lives. */
 	bool urgent = kind == RING_TRACKING && (perf->scope->start->maps || perf->following);
 
-	return (ring->page || ring_open(ring, cpu, ring_size(perf->scope, cpu, kind), urgent)) &&
+	return (ring->page || ring_open(ring, cpu, ring_size(perf, cpu, kind), urgent)) &&
 	       ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) == 0;
 }
 

@@ -5,6 +5,7 @@
 #include "agent/link/outbox.h"
 #include "agent/perf/state.h"
 #include "agent/system/files.h"
+#include "agent/system/undo.h"
 
 enum {
 	READ_MAX_SIZE = 16 << 10
@@ -12,6 +13,8 @@ enum {
 
 /* Between wake-ups for tracking, so that a storm of forks does not keep the agent running. */
 #define TRACKING_REST (4 * MILLISECOND)
+
+#define MAX_SAMPLE_RATE "/proc/sys/kernel/perf_event_max_sample_rate"
 
 /* What records.c can find a stack behind. */
 #define KNOWN_SAMPLE_TYPE                                                                          \
@@ -41,8 +44,7 @@ static void complete_attr(const struct perf *perf, tw_PerfAttr *attr)
 	}
 	/* The kernel lowers this limit by itself when sampling proves slow. */
 	if (attr->flags & ATTR_FREQ) {
-		uint64_t limit = read_number(
-			AT_FDCWD, "/proc/sys/kernel/perf_event_max_sample_rate", UINT64_MAX);
+		uint64_t limit = read_number(AT_FDCWD, MAX_SAMPLE_RATE, UINT64_MAX);
 
 		attr->sample_period = MIN(attr->sample_period, limit);
 	}
@@ -106,7 +108,7 @@ bool perf_add_tracepoint(struct perf *perf, const tw_AddTracepoint *wanted, uint
 	struct event event = {.about = {.request = wanted->request,
 					.attr = wanted->attr,
 					.adds_stack = wanted->route == tw_AddTracepoint_Route_BOTH},
-			      .filter = wanted->filter[0] ? wanted->filter : NULL};
+			      .filter = wanted->filter[0] ? strdup(wanted->filter) : NULL};
 	tw_PerfAttr *attr = &event.about.attr;
 
 	attr->type = PERF_TYPE_TRACEPOINT;
@@ -141,6 +143,24 @@ static bool add_tracking(struct perf *perf, bool only_names)
 	return add_event(perf, event, "dummy");
 }
 
+/* When a PMU's interrupts prove slow, the kernel lowers the limit for everyone, and for good. */
+static void protect_sample_rate(const struct perf *perf)
+{
+	bool interrupts = false;
+	char rate[32];
+
+	for (const struct event *event = perf->events; event < perf->events + perf->event_count;
+	     event++) {
+		uint32_t type = event->about.attr.type;
+
+		interrupts |= event_is_sampled(event) && type != PERF_TYPE_SOFTWARE &&
+			      type != PERF_TYPE_TRACEPOINT;
+	}
+	if (interrupts && access(MAX_SAMPLE_RATE, W_OK) == 0 &&
+	    READ_TEXT(AT_FDCWD, MAX_SAMPLE_RATE, rate))
+		undo_note(UNDO_RAISE, MAX_SAMPLE_RATE, rate, &(tw_Failure){0});
+}
+
 bool perf_open(struct perf *perf, bool all_names, tw_Failure *failure)
 {
 	bool tracks = perf_has_samples(perf) || (all_names && perf->scope->start->maps);
@@ -148,6 +168,8 @@ bool perf_open(struct perf *perf, bool all_names, tw_Failure *failure)
 	if ((tracks && !add_tracking(perf, false)) ||
 	    (all_names && !(tracks && perf->scope->system_wide) && !add_tracking(perf, true)))
 		return refuse(failure, tw_Failure_Kind_OTHER, "memory");
+	protect_sample_rate(perf);
+	perf->affordable_ring = scope_affordable_buffer(perf->scope);
 	return events_open_all(perf, failure);
 }
 
@@ -260,6 +282,8 @@ void perf_free(struct perf *perf)
 	sample_packer_free(perf->packer);
 	free(perf->rings);
 	free(perf->descriptors);
+	for (size_t i = 0; i < perf->event_count; i++)
+		free(perf->events[i].filter);
 	free(perf->events);
 	free(perf);
 }

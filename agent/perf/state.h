@@ -8,7 +8,8 @@
 
 struct event {
 	tw_PerfEvent about;
-	const char *filter, *cpus; /* these belong to the request */
+	char *filter;
+	const char *cpus; /* belongs to the request */
 	bool in_group, read, optional, fallback;
 	bool everywhere; /* system-wide even if the session is not */
 	bool settled;	 /* it has been opened once, and announced */
@@ -36,6 +37,7 @@ struct perf {
 	size_t event_count, descriptor_count;
 	uint32_t announced;
 	struct ring (*rings)[PERF_RINGS_PER_CPU];
+	size_t affordable_ring;
 	int cpu_limit;
 	bool running;
 	/* The kernel would not let a sampled group be inherited, so new threads are followed here.

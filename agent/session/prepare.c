@@ -69,8 +69,8 @@ static void send_preamble(const struct scope *scope)
 static bool open_outbox(struct session *session, tw_Failure *failure)
 {
 	struct outbox_settings settings = {session->backlog_size, session->flight_size,
-					   session->scope.start->keep_time,
-					   session_attend_while_stalled, session};
+					   session->scope.start->keep_time, session_attend,
+					   session};
 
 	return outbox_open(&settings) || refuse(failure, tw_Failure_Kind_OTHER, "the backlog");
 }
@@ -81,9 +81,11 @@ static bool fork_command(struct session *session, tw_Failure *failure)
 
 	if (!CONFIG_COMMANDS || !item)
 		return true;
-	return command_fork(&session->command, item,
-			    HAS_FTRACE(session) ? ftrace_marker_path(session->ftrace) : NULL,
-			    failure) &&
+	struct command_settings settings = {
+		.marker_path = HAS_FTRACE(session) ? ftrace_marker_path(session->ftrace) : NULL,
+		.may_outlive_agent = HAS_FLIGHT(session)};
+
+	return command_fork(&session->command, item, &settings, failure) &&
 	       (!session->scope.is_command || ids_add(&session->scope.pids, session->command.pid));
 }
 
@@ -140,7 +142,7 @@ static void send_snapshot(struct session *session)
 
 static size_t watched_limit(const struct session *session)
 {
-	return HOSTS_WATCHED + 1 /* the wall clock */ + COMMAND_WATCHED +
+	return HOSTS_WATCHED + 1 /* the wall clock */ + STREAM_COUNT +
 	       (size_t)cpuset_count(&session->scope.possible) *
 		       (FTRACE_BUFFERS_MAX + PERF_RINGS_PER_CPU);
 }

@@ -13,8 +13,6 @@
 #define MARK_DELAY (100 * MILLISECOND)
 #define DELIVERY_TIME (2 * SECOND)
 
-static void describe_threads(struct session *session);
-
 static void stop(struct session *session)
 {
 	if (session->scope.stopped_at)
@@ -36,25 +34,19 @@ static bool is_over(struct session *session)
 }
 
 /* What cannot wait, even for a link that has stalled. */
-static void attend(struct session *session, bool stalled)
+void session_attend(void *context)
 {
+	struct session *session = context;
+
 	if (!session->started_at)
 		return;
-	if (HAS_COMMAND(session))
-		command_attend(&session->command, stalled);
-	/* A window that no trigger ends needs its threads described too. */
-	if (!stalled && HAS_FLIGHT(session) && !session->fired_at && is_over(session))
-		describe_threads(session);
+	if (HAS_COMMAND(session) && signals_take_child())
+		command_reap(&session->command);
 	if (is_over(session))
 		stop(session);
 	else if (HAS_COMMAND(session) &&
 		 (!session->scope.start->hold_command || hosts_orders()->release_command))
 		command_release(&session->command);
-}
-
-void session_attend_while_stalled(void *session)
-{
-	attend(session, true);
 }
 
 static void begin(struct session *session)
@@ -159,6 +151,7 @@ static void run_flight_recorder(struct session *session, uint64_t now)
 	} else if (now >= session->fired_at + start->keep_after) {
 		/* The last window goes with the end of the session. */
 		if (++session->windows >= start->trigger_count) {
+			session->ended_by_trigger = true;
 			stop(session);
 			return;
 		}
@@ -166,7 +159,7 @@ static void run_flight_recorder(struct session *session, uint64_t now)
 			ftrace_rearm(session->ftrace);
 			ftrace_send_names(session->ftrace);
 		}
-		outbox_send_window(session->fired_at, now);
+		outbox_send_window(session->started_at, session->fired_at, now);
 		session->fired_at = 0;
 	}
 }
@@ -206,8 +199,8 @@ static void wait_for_work(struct session *session)
 	if (start->duration)
 		due = MIN(due, session->started_at + start->duration);
 	if (HAS_COMMAND(session)) {
-		command_watch(&session->command, command);
-		perf += COMMAND_WATCHED;
+		streams_watch(&session->command.streams, command);
+		perf += STREAM_COUNT;
 	}
 	ftrace = perf + (HAS_PERF(session) ? perf_watch(session->perf, perf, &due) : 0);
 	end = ftrace + (HAS_FTRACE(session) ? ftrace_watch(session->ftrace, ftrace, &due) : 0);
@@ -220,15 +213,24 @@ static void wait_for_work(struct session *session)
 		ftrace_collect_woken(session->ftrace, ftrace);
 }
 
+static void attend_between_reads(struct session *session)
+{
+	/* A window that no trigger ends needs its threads described too. */
+	if (HAS_FLIGHT(session) && !session->fired_at && is_over(session))
+		describe_threads(session);
+	session_attend(session);
+}
+
 static void run_until_stopped(struct session *session)
 {
 	if (session->scope.start->extract)
 		stop(session);
-	for (attend(session, false); !session->scope.stopped_at; attend(session, false)) {
+	for (attend_between_reads(session); !session->scope.stopped_at;
+	     attend_between_reads(session)) {
 		uint64_t now = clock_now();
 
 		if (HAS_COMMAND(session))
-			command_send_output(&session->command);
+			streams_relay(&session->command.streams);
 		if (now >= session->next_read) {
 			if (HAS_PERF(session))
 				perf_read_counters(session->perf, now);
@@ -262,7 +264,8 @@ static void send_the_rest(struct session *session)
 	outbox_want_key();
 	outbox_mark(clock_now());
 	if (HAS_FLIGHT(session))
-		outbox_send_window(session->fired_at ? session->fired_at : end, end);
+		outbox_send_window(session->started_at, session->fired_at ? session->fired_at : end,
+				   end);
 	/* Turning a tracer off can take seconds, or hang the board: the data goes first. */
 	outbox_notice(tw_Notice_Kind_RESTORING, 0, 0, "");
 	outbox_flush();

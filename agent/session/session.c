@@ -8,8 +8,6 @@
 
 static void restore_target(struct session *session)
 {
-	if (HAS_COMMAND(session))
-		command_finish(&session->command, hosts_orders()->stop_signal);
 	if (HAS_PERF(session)) {
 		perf_free(TAKE(session->perf));
 		hotplug_close(&session->hotplug);
@@ -17,6 +15,22 @@ static void restore_target(struct session *session)
 	if (HAS_FTRACE(session))
 		ftrace_free(TAKE(session->ftrace));
 	undo_session();
+}
+
+/* The target is put back first, since a command may take as long as it likes. */
+static void wind_up(struct session *session)
+{
+	if (HAS_COMMAND(session) && !session->ended_by_trigger)
+		command_ask_to_end(&session->command);
+	restore_target(session);
+	if (!HAS_COMMAND(session))
+		return;
+	if (session->ended_by_trigger)
+		command_let_run(&session->command);
+	else
+		command_await(&session->command);
+	/* It may have held the instance's marker file open. */
+	undo_abandoned();
 }
 
 /* Taken before anything is freed. The mapped perf rings are the kernel's, and are not counted. */
@@ -59,13 +73,18 @@ bool session_run(const struct request *request, tw_Failure *failure)
 		session_record(&session);
 		finished = measure_own_use(&session);
 	}
-	restore_target(&session);
+	wind_up(&session);
 	if (prepared)
 		send_finished(&session, finished);
 	outbox_close();
 	free(session.watched);
 	scope_close(&session.scope);
-	if (!hosts_end_session(prepared ? NULL : failure) && prepared)
+	bool delivered = hosts_end_session(prepared ? NULL : failure);
+
+	/* Last, so that a process that this leaves behind inherits none of the session's memory. */
+	if (HAS_COMMAND(&session))
+		streams_close(&session.command.streams);
+	if (prepared && !delivered)
 		return refuse(failure, tw_Failure_Kind_NO_SESSION, "");
 	return prepared;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/command.h"
+#include "agent/command/command.h"
 #include "agent/failure.h"
 #include "agent/ftrace/ftrace.h"
 #include "agent/perf/perf.h"
@@ -25,6 +25,7 @@ struct session {
 	uint64_t next_round, next_read, last_mark;
 	uint64_t fired_at;
 	uint32_t windows;
+	bool ended_by_trigger;
 };
 
 /* These let the compiler drop what was not configured. */
@@ -48,4 +49,4 @@ void session_follow_modules(struct session *session);
 /* Starts, reads the buffers until something ends the session, and sends the rest. */
 void session_record(struct session *session);
 /* Takes the session, for the outbox. */
-void session_attend_while_stalled(void *session);
+void session_attend(void *session);

@@ -1,8 +1,10 @@
 #include "agent/system/files.h"
 
+#include <linux/magic.h>
 #include <stdarg.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 static struct rlimit first_limit;
 
@@ -128,6 +130,20 @@ void lines_close(struct lines *lines)
 	close_at(&lines->fd);
 }
 
+const char *next_memory_folder(const char *previous)
+{
+	static const char folders[] = "/run\0/dev/shm\0/tmp\0/dev\0";
+	struct statfs system;
+
+	for (const char *folder = previous ? previous + strlen(previous) + 1 : folders; *folder;
+	     folder += strlen(folder) + 1) {
+		if (statfs(folder, &system) == 0 &&
+		    (system.f_type == TMPFS_MAGIC || (uint32_t)system.f_type == RAMFS_MAGIC))
+			return folder;
+	}
+	return NULL;
+}
+
 DIR *directory_open(int dir, const char *path)
 {
 	AUTO_CLOSE int fd = openat(dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -166,6 +182,28 @@ bool grow_array(void *items_pointer, size_t count, size_t each)
 	if (grown)
 		*items = grown;
 	return grown;
+}
+
+char **split_words(struct bytes text)
+{
+	struct cursor cursor = cursor_over(text, NATIVE_ORDER);
+	char **words = calloc(text.size + 2, sizeof(*words));
+
+	for (size_t i = 0; words && cursor_left(&cursor); i++)
+		words[i] = (char *)cursor_string(&cursor);
+	return words;
+}
+
+void close_all_except(int first, int keep, int keep_too)
+{
+	AUTO(directory_close) DIR *descriptors = directory_open(AT_FDCWD, "/proc/self/fd");
+
+	for (const char *name; (name = directory_next(descriptors));) {
+		int fd = (int)strtol(name, NULL, 10);
+
+		if (fd >= first && fd != keep && fd != keep_too && fd != dirfd(descriptors))
+			close(fd);
+	}
 }
 
 /* setrlimit would bring musl's thread machinery with it. */

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "common/cursor.h"
 #include "common/error.h"
 #include "common/util.h"
 
@@ -41,6 +42,9 @@ bool lines_open(struct lines *lines, int dir, const char *path);
 char *lines_next(struct lines *lines);
 void lines_close(struct lines *lines);
 
+/* Steps through the usual folders that lie in memory, from NULL to NULL. */
+const char *next_memory_folder(const char *previous);
+
 DIR *directory_open(int dir, const char *path);
 /* Skips "." and "..". NULL at the end, or for a NULL directory. */
 const char *directory_next(DIR *directory);
@@ -49,6 +53,12 @@ void directory_close(DIR **directory);
 /* Makes room for one more item in a malloc'd array of `count`. */
 bool grow_array(void *items_pointer, size_t count, size_t each);
 #define GROW(items, count) grow_array(&(items), count, sizeof(__typeof__(*(items))))
+
+/* A malloc'd list, ending in NULL, of the words in `text`, each of which ends in NUL. */
+char **split_words(struct bytes text);
+
+/* For a child process: closes the descriptors from `first` on, but for the two that are named. */
+void close_all_except(int first, int keep, int keep_too);
 
 /* Events need a descriptor for each CPU and thread. A command gets the first limit back. */
 void descriptor_limit_raise(void);

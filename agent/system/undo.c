@@ -1,11 +1,11 @@
 #include "agent/system/undo.h"
 
-#include <linux/magic.h>
+#include <poll.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 
 #include "agent/system/files.h"
+#include "agent/system/guard.h"
 #include "agent/system/tracefs.h"
 
 #define LOG_PREFIX ".tracewire-undo-"
@@ -15,21 +15,10 @@ enum {
 	BUSY_TRIES = 50
 };
 
-/* A log must not outlive a reboot, which undoes everything by itself. */
-static const char *const folders[] = {"/run", "/dev/shm", "/tmp", "/dev"};
-
 static struct {
 	int fd;
 	char path[64];
 } own_log = {.fd = -1};
-
-static bool in_memory(const char *folder)
-{
-	struct statfs system;
-
-	return statfs(folder, &system) == 0 &&
-	       (system.f_type == TMPFS_MAGIC || (uint32_t)system.f_type == RAMFS_MAGIC);
-}
 
 static bool create_log(const char *folder)
 {
@@ -52,9 +41,10 @@ static bool create_log(const char *folder)
 bool undo_note(enum undo_step step, const char *path, const char *text, tw_Failure *failure)
 {
 	errno = ENOENT;
-	for (size_t i = 0; own_log.fd < 0 && i < ARRAY_SIZE(folders); i++) {
-		if (in_memory(folders[i]))
-			create_log(folders[i]);
+	/* A log must not outlive a reboot, which undoes everything by itself. */
+	for (const char *folder = NULL; own_log.fd < 0 && (folder = next_memory_folder(folder));) {
+		if (create_log(folder))
+			guard_post();
 	}
 	if (own_log.fd < 0 || dprintf(own_log.fd, "%c%s %s\n", step, path, text) < 0)
 		return refuse(failure, tw_Failure_Kind_NO_UNDO_LOG, "/run");
@@ -89,6 +79,9 @@ static bool take_step(int tracefs, enum undo_step step, const char *path, const 
 		return write_text(tracefs, path, text);
 	case UNDO_APPEND:
 		return append_text(tracefs, path, text);
+	case UNDO_RAISE:
+		return read_number(tracefs, path, 0) >= strtoull(text, NULL, 10) ||
+		       write_text(tracefs, path, text);
 	case UNDO_REMOVE_INSTANCE:
 		/* The traced command may still hold the marker file; at least stop its tracing. */
 		if (unlinkat(tracefs, path, AT_REMOVEDIR) == 0 || errno != EBUSY)
@@ -112,6 +105,8 @@ static bool replay_line(int tracefs, const char *line)
 		return true;
 	const char *path = FORMAT("%.*s", (int)(text - line - 1), line + 1);
 
+	if (tracefs < 0 && path[0] != '/')
+		return false;
 	for (int tries = 0; tries < BUSY_TRIES; tries++) {
 		if (take_step(tracefs, (enum undo_step)line[0], path, text + 1) || errno != EBUSY)
 			return true;
@@ -131,7 +126,7 @@ static void replay(int fd, const char *path)
 	AUTO_CLOSE int tracefs = size > 0 ? tracefs_open() : -1;
 	bool finished = true;
 
-	if (size < 0 || (size && tracefs < 0))
+	if (size < 0)
 		return;
 	for (char *end = strrchr(log, '\n'); end;) {
 		*end = '\0';
@@ -158,6 +153,7 @@ void undo_session(void)
 	if (own_log.fd >= 0)
 		replay(own_log.fd, own_log.path);
 	close_at(&own_log.fd);
+	guard_dismiss();
 	undo_abandoned();
 }
 
@@ -174,13 +170,20 @@ static void replay_if_abandoned(const char *path)
 
 void undo_abandoned(void)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
-		AUTO(directory_close)
-		DIR *folder = in_memory(folders[i]) ? directory_open(AT_FDCWD, folders[i]) : NULL;
+	for (const char *folder = NULL; (folder = next_memory_folder(folder));) {
+		AUTO(directory_close) DIR *files = directory_open(AT_FDCWD, folder);
 
-		for (const char *name; (name = directory_next(folder));) {
+		for (const char *name; (name = directory_next(files));) {
 			if (starts_with(name, LOG_PREFIX))
-				replay_if_abandoned(FORMAT("%s/%s", folders[i], name));
+				replay_if_abandoned(FORMAT("%s/%s", folder, name));
 		}
+	}
+}
+
+void undo_after_kill(void)
+{
+	for (unsigned pause_ms = 10; pause_ms < 5000; pause_ms *= 4) {
+		poll(NULL, 0, (int)pause_ms);
+		undo_abandoned();
 	}
 }

@@ -4,16 +4,18 @@
 
 /*
  * The log of a session's changes to the target. It lies on a tmpfs and is locked while the session
- * lives, so that the next agent can put right what a killed one left.
+ * lives, so that its guard, or the next agent, can put right what a killed one left.
  */
 enum undo_step {
 	UNDO_WRITE = 'w',
 	UNDO_APPEND = 'a',
+	UNDO_RAISE = 'm', /* writes the number if the file holds a smaller one */
 	UNDO_REMOVE_INSTANCE = 'r',
 	UNDO_UNMOUNT = 'u',
 };
 
-/* Call before making the change. The path is within tracefs; it and the text are single lines. */
+/* Call before making the change. The path, unless absolute, is within tracefs. Both are single
+ * lines. */
 bool undo_note(enum undo_step step, const char *path, const char *text, tw_Failure *failure);
 /* Sets a file of tracefs that holds one value, noting the value that it had. */
 bool undo_set(int tracefs, const char *path, const char *value, tw_Failure *failure);
@@ -21,3 +23,5 @@ bool undo_set(int tracefs, const char *path, const char *value, tw_Failure *fail
 void undo_session(void);
 /* Takes the steps of every log that no agent holds. */
 void undo_abandoned(void);
+/* The same for some seconds, while a killed agent and its command let go of what they held. */
+void undo_after_kill(void);

@@ -171,6 +171,11 @@ void explain_failure(const struct session *session, const tw_Failure *failure, s
 		     "the agent has nowhere to note what it must undo (%s); it needs a writable /run, /dev/shm or /tmp",
 		     cause);
 		break;
+	case tw_Failure_Kind_NO_ROOM:
+		fail(error,
+		     "cannot copy the buffer to %s (%s); nothing is lost: make room there and extract again",
+		     subject, cause);
+		break;
 	case tw_Failure_Kind_BUSY:
 		fail(error,
 		     "the agent is busy with another session%s%s; wait, or start one more agent on another port",
@@ -221,6 +226,16 @@ void explain_notice(const struct session *session, const tw_Notice *notice)
 	case tw_Notice_Kind_EVENT_SKIPPED:
 		warn_user("%s: going on without %s, which the kernel refuses: %s", target, name,
 			  strerror(notice->error));
+		break;
+	case tw_Notice_Kind_COMMAND_LINGERS:
+		warn_user("%s: waiting for the command to end; Ctrl-C %s kills it", target,
+			  session->capture->interrupted ? "again" : "twice");
+		break;
+	case tw_Notice_Kind_COMMAND_RUNS_ON:
+		warn_user("%s: the command goes on as process %" PRIu64 "%s", target, notice->count,
+			  session->transport.kind == TRANSPORT_LOCAL
+				  ? ""
+				  : ", and its further output is discarded");
 		break;
 	case tw_Notice_Kind_FIRED:
 		warn_user("%s: triggered", target);

@@ -7,7 +7,7 @@
 struct target_options {
 	const char *name, *address;
 	const char *key_file, *agent, *guest_of;
-	bool ask_sudo, no_sudo;
+	bool ask_sudo, no_sudo, as_root;
 	unsigned reconnect_seconds;
 	bool no_reconnect;
 

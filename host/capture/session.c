@@ -1,9 +1,8 @@
 #include "host/capture/session.h"
 
+#include <signal.h>
 #include <xxhash.h>
 
-#include "host/base/output.h"
-#include "host/base/terminal.h"
 #include "host/base/text.h"
 #include "host/capture/capture.h"
 #include "host/capture/explain.h"
@@ -46,6 +45,7 @@ void session_free(struct session *session)
 	vector_free(&session->guest.threads);
 	map_free(&session->mapped_files, free);
 	buffer_free(&session->scratch);
+	buffer_free(&session->streams.input);
 	buffer_free(&session->described.bytes);
 	buffer_free(&session->data.bytes);
 	free(session);
@@ -73,7 +73,9 @@ void session_start(struct session *session)
 	struct bytes frames = buffer_bytes(&session->request.frames);
 
 	session->state = SESSION_STARTING;
-	session->refused = session->stopping = session->restoring = false;
+	session->refused = session->stopping = session->restoring = session->killing = false;
+	buffer_free(&session->streams.input);
+	session->streams = (struct command_streams){.takes_input = session->request.relays_input};
 	session->sequence = session->acknowledged = 0;
 	session->described.taken = session->described.bytes.size;
 	buffer_add(&session->connection.outgoing, frames.data, frames.size);
@@ -86,6 +88,16 @@ void session_stop(struct session *session)
 		return;
 	session->stopping = true;
 	session_send(session, MESSAGE(stop, 0), NO_BYTES);
+}
+
+bool session_kill_command(struct session *session)
+{
+	if (session->killing || session->state != SESSION_RECORDING ||
+	    !capture_command_of(session->capture, session))
+		return false;
+	session->killing = true;
+	session_send(session, MESSAGE(stop, .signal = SIGKILL), NO_BYTES);
+	return session->restoring && !session_link_is_silent(session);
 }
 
 /* `describes` puts it ahead of the data that a live reader has yet to take. */
@@ -171,28 +183,12 @@ static void note_mapped_file(struct session *session, const tw_MappedFile *file)
 			     duplicate(file, sizeof(*file))));
 }
 
-/* On a terminal, only the line ends and tabs of what a target prints keep their meaning. */
-static void show_output(const struct session *session, unsigned fd, struct bytes data)
+static void show_output(struct session *session, unsigned fd, struct bytes data)
 {
 	bool to_stdout = fd == STDOUT_FILENO && !session->capture->options->stdout_is_data;
-	struct output output = {.fd = to_stdout ? STDOUT_FILENO : STDERR_FILENO};
-	const char *text = (const char *)data.data, *end = text + data.size;
 
-	if (!isatty(output.fd)) {
-		output_write(&output, data);
-		return;
-	}
-	for (const char *at = text; at < end; at++) {
-		if (*at != '\n' && *at != '\t' && *at != '\r')
-			continue;
-		text_add_printable(&output.buffer, text, (size_t)(at - text));
-		buffer_add_char(&output.buffer, *at);
-		text = at + 1;
-	}
-	text_add_printable(&output.buffer, text, (size_t)(end - text));
-	progress_erase();
-	output_flush(&output);
-	buffer_free(&output.buffer);
+	command_streams_show(&session->streams, fd, to_stdout ? STDOUT_FILENO : STDERR_FILENO,
+			     data);
 }
 
 static void take_notice(struct session *session, const tw_Notice *notice)
@@ -211,7 +207,7 @@ static void take_notice(struct session *session, const tw_Notice *notice)
 		session->windows_fired++;
 		capture_spread_trigger(session->capture, session);
 	}
-	if (!session->runs)
+	if (!session->runs || notice->kind == tw_Notice_Kind_COMMAND_LINGERS)
 		explain_notice(session, notice);
 }
 
@@ -249,6 +245,18 @@ static void take_started(struct session *session, const tw_Started *started)
 	session->start_time = clock_now();
 }
 
+static void take_finished(struct session *session, const tw_Finished *finished)
+{
+	if (session->state != SESSION_RECORDING)
+		return;
+	session->finished = *finished;
+	session->state = SESSION_ENDED;
+	if (session->streams.failure)
+		fail(&session->error,
+		     "%s: cannot write the command's output: %s; the recording is whole",
+		     session->name, strerror(session->streams.failure));
+}
+
 static void take_message(struct session *session, const tw_Message *message, struct bytes data)
 {
 	switch (message->which_body) {
@@ -263,6 +271,9 @@ static void take_message(struct session *session, const tw_Message *message, str
 		break;
 	case tw_Message_output_tag:
 		show_output(session, message->output.fd, data);
+		break;
+	case tw_Message_input_taken_tag:
+		command_streams_taken(&session->streams, message->input_taken.offset);
 		break;
 	case tw_Message_notice_tag:
 		take_notice(session, &message->notice);
@@ -281,10 +292,7 @@ static void take_message(struct session *session, const tw_Message *message, str
 			vector_push(&session->windows, message->window);
 		break;
 	case tw_Message_finished_tag:
-		if (session->state == SESSION_RECORDING) {
-			session->finished = message->finished;
-			session->state = SESSION_ENDED;
-		}
+		take_finished(session, &message->finished);
 		break;
 	default:
 		break;

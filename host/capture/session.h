@@ -3,6 +3,7 @@
 #include "host/base/map.h"
 #include "host/capture/clocks/clocks.h"
 #include "host/capture/clocks/guest.h"
+#include "host/capture/command_streams.h"
 #include "host/capture/link/connection.h"
 #include "host/capture/link/transport.h"
 #include "host/capture/messages.h"
@@ -66,6 +67,8 @@ struct session {
 	unsigned runs; /* before this one */
 	bool refused, stopping, backlog_filled;
 	bool restoring; /* all data has come, and the agent is putting the target back */
+	bool killing;	/* its command */
+	struct command_streams streams;
 	tw_Failure failure;
 	tw_Started started;
 	tw_Finished finished;
@@ -102,6 +105,8 @@ void session_reset(struct session *session);
 /* Sends the request that was built for it. */
 void session_start(struct session *session);
 void session_stop(struct session *session);
+/* Once only. True if the command was all that the session still waited for. */
+bool session_kill_command(struct session *session);
 /* False if the frame breaks the protocol. */
 bool session_take_frame(struct session *session, const struct frame *frame);
 /* Adds a message of the host's own to this target's part of the recording. */

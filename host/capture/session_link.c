@@ -1,6 +1,7 @@
 #include "host/capture/session_link.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <xxhash.h>
 
@@ -151,7 +152,9 @@ static void resume(struct session *session)
 		NO_BYTES);
 	session->acknowledged = 0;
 	if (session->stopping)
-		session_send(session, MESSAGE(stop, 0), NO_BYTES);
+		session_send(session, MESSAGE(stop, .signal = session->killing ? SIGKILL : 0),
+			     NO_BYTES);
+	command_streams_rewind(&session->streams);
 	if (session->hello.session == session->started.session)
 		warn_user("%s: reconnected", session->name);
 }
@@ -289,7 +292,24 @@ bool session_link_prepare(const struct session *session, struct pollfd fds[SESSI
 				 .events = POLLIN};
 	fds[1] = (struct pollfd){.fd = connection->outgoing.size ? connection->link.write_fd : -1,
 				 .events = POLLOUT};
+	fds[2] = (struct pollfd){.fd = session->state == SESSION_RECORDING
+					       ? command_streams_input_fd(&session->streams)
+					       : -1,
+				 .events = POLLIN};
 	return connection->more_to_read;
+}
+
+static void relay_streams(struct session *session, bool has_input)
+{
+	tw_Message *message = MESSAGE(input, 0);
+	struct bytes data;
+
+	if (has_input)
+		command_streams_read(&session->streams);
+	if (session->state == SESSION_RECORDING &&
+	    session_has_feature(session, tw_Feature_FEATURE_INPUT) &&
+	    command_streams_next(&session->streams, &message->input, &data))
+		session_send(session, message, data);
 }
 
 void session_link_serve(struct session *session, const struct pollfd fds[SESSION_POLL_FDS])
@@ -298,6 +318,7 @@ void session_link_serve(struct session *session, const struct pollfd fds[SESSION
 		finish_dial(session);
 	else if (fds[0].revents || session->connection.more_to_read)
 		receive(session);
+	relay_streams(session, fds[2].revents);
 	if (fds[1].revents && !connection_flush(&session->connection))
 		session->connection.outgoing.size = 0;
 	uint64_t now = clock_now();

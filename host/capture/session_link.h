@@ -7,7 +7,7 @@
 /* Keeps a session connected: greets its agent, notices silence, and reconnects. */
 
 enum {
-	SESSION_POLL_FDS = 2
+	SESSION_POLL_FDS = 3
 };
 
 /* A target that cannot be reached fails its session. */

@@ -3,6 +3,8 @@
 import re
 import signal
 
+import pytest
+
 from harness import full, on, wait_until
 from recording import MARKER_FILE, ended, interrupted, losses, marker_numbers, recording
 
@@ -26,7 +28,7 @@ def test_a_size_keeps_only_the_latest_data(guest, tracewire):
 @on(full("qemu-x86_64"))
 def test_a_trigger_keeps_its_past_and_its_aftermath(guest, tracewire):
     script = (f"exec >{MARKER_FILE}; echo marker 0; sleep 4; echo marker 1; echo marker 2 late; "
-              "echo marker 3; sleep 1000")
+              "echo marker 3; sleep 2")
     summary = tracewire("record", *guest.target, "-e", "marker", "--last", "1s", "--after", "1s",
                         "--trigger", 'marker if buf ~ "*late*"', "--", "sh", "-c", script).stderr
     assert "triggered" in summary
@@ -47,7 +49,27 @@ def test_each_trigger_gets_a_file(guest, tracewire):
         assert "trace.0001.twr to trace.0003.twr" in ended(process)
     for number in 1, 2, 3:
         records = tracewire.jsonl("report", f"trace.000{number}.twr", "--strict")
-        assert marker_numbers(records) == [number] and len(records) == 1
+        assert marker_numbers(records) == [number]
+        assert [record["event"] for record in records[1:]] == ["kprobe:ksys_sync"] * (number != 2)
+
+
+@on("qemu-x86_64", "qemu-s390x", full("qemu-arm"))
+@pytest.mark.parametrize("events", [("-e", "sched"), ("-e", "signal", "--filter", "sig == 10"),
+                                    ("-e", "sched,signal_generate", "-g")], ids=" ".join)
+def test_the_triggering_event_is_kept_once_and_times_the_window(guest, tracewire, events):
+    with recording(tracewire, *guest.target, *events, "--last", "10s", "--after", "500ms",
+                   "--trigger", "signal_generate if sig == 11") as process:
+        guest.run("sh -c 'kill -SEGV $$'", check=False)
+        summary = ended(process)
+    before, after, time = map(float, re.search(
+        r"kept ([\d.]+) s before the trigger and ([\d.]+) s after it; "
+        r"it was signal:signal_generate at ([\d.]+)", summary).groups())
+    records = tracewire.jsonl("report")
+    hit, = [record for record in records
+            if record["event"] == "signal:signal_generate" and record["fields"]["sig"] == 11]
+    assert hit["time"] / 1e9 == pytest.approx(time, abs=2e-6) and after >= 0.5
+    seconds = float(re.search(r" in ([\d.]+) s; wrote", summary)[1])
+    assert before + after == pytest.approx(seconds, abs=0.05)
 
 
 @on("qemu-s390x", full("qemu-x86_64"))

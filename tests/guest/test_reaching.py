@@ -56,7 +56,7 @@ def test_ssh_needs_no_place_that_runs_programs(guest, tracewire):
     assert marker_numbers(tracewire.jsonl("report")) == [7]
 
 
-@on(full(Spec(packages=("sudo",))))
+@on(Spec(packages=("sudo",)))
 def test_ssh_uses_sudo_where_it_is_allowed(guest, tracewire):
     options = over_ssh(guest)
     guest.run("""
@@ -73,12 +73,21 @@ def test_ssh_uses_sudo_where_it_is_allowed(guest, tracewire):
         return tracewire("stat", "-t", "ssh://user@board", "-e", "task-clock:u", "-o", "counts",
                          *more, "--", "id", "-un", **options, **stdin).stdout
 
-    assert user("NOPASSWD: ALL") == "root\n"
+    assert user("NOPASSWD: ALL") == "user\n"
+    script = "id; echo $HOME >/dev/stdout; echo marker 4 >$TRACEWIRE_MARKER"
+    result = tracewire("record", "-t", "ssh://user@board", "-e", "marker,sched_switch,cpu-clock",
+                       "--", "sh", "-c", script, **options)
+    assert result.stdout == guest.run("su user -c id").stdout + "/home\n"
+    records = tracewire.jsonl("report")
+    assert marker_numbers(records) == [4]
+    assert {"sched:sched_switch", "cpu-clock"} <= {record["event"] for record in records}
+    assert user("NOPASSWD: ALL", "--as-root") == "root\n"
     assert user("NOPASSWD: ALL", "--no-sudo") == "user\n"
     assert user("ALL") == "user\n"
     (tracewire.folder / "password").write_text("secret\n")
     with open(tracewire.folder / "password") as password:
-        assert user("ALL", "--sudo", stdin=password, start_new_session=True) == "root\n"
+        assert user("ALL", "--sudo", "--as-root", stdin=password,
+                    start_new_session=True) == "root\n"
 
 
 def test_exec_reaches_an_installed_agent(guest, tracewire):

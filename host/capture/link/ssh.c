@@ -63,6 +63,7 @@ static bool start_ssh(struct child *child, const char *destination,
 	buffer_add_text(&remote, "sh -c 'eval \"$1\"' sh ");
 	text_add_shell_word(&remote, launch_script);
 	buffer_add_text(&remote, options->no_sudo ? " never" : options->ask_sudo ? " ask" : " try");
+	buffer_add_text(&remote, options->as_root ? " root" : " login");
 	char *with_port[] = {"sh", "-c", local, "sh", "-T", "-p", port, host, buffer_text(&remote),
 			     NULL};
 	char *plain[] = {"sh", "-c", local, "sh", "-T", host, buffer_text(&remote), NULL};

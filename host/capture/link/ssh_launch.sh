@@ -1,6 +1,7 @@
 #!/bin/sh
-# Runs on an ssh:// target, with this text as $1 and what to do about sudo as $2. It prints a
-# "tracewire:" line for each thing that it needs, and the host sends nothing before that.
+# Runs on an ssh:// target, with this text as $1, what to do about sudo as $2, and as whom commands
+# run as $3. It prints a "tracewire:" line for each thing that it needs, and the host sends nothing
+# before that.
 
 if [ "$(id -u)" != 0 ] && [ "$2" != never ]; then
 	if [ "$2" = ask ] && ! sudo -n true 2>/dev/null; then
@@ -11,7 +12,7 @@ if [ "$(id -u)" != 0 ] && [ "$2" != never ]; then
 	fi
 	if sudo -n true 2>/dev/null; then
 		# shellcheck disable=SC2016 # for the inner shell
-		sudo -n sh -c 'eval "$1"' sh "$1" never
+		sudo -n sh -c 'eval "$1"' sh "$1" never "$3" $$
 		exit
 	fi
 fi
@@ -54,4 +55,5 @@ head -c "$size" >"$agent" || exit
 exec 3<"$agent"
 remove_place
 trap - EXIT HUP INT PIPE TERM
+[ "$3" = login ] && [ "$4" ] && exec /proc/self/fd/3 --stdio --login "$4"
 exec /proc/self/fd/3 --stdio

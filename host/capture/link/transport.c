@@ -1,6 +1,7 @@
 #include "host/capture/link/transport.h"
 
 #include "common/frame.h"
+#include "common/secrets.h"
 #include "host/base/quantity.h"
 #include "host/base/text.h"
 #include "host/capture/link/agents.h"
@@ -18,14 +19,28 @@ char *default_key_path(struct error *error)
 	return NULL;
 }
 
+/* The first call takes it out of the environment, before any process is started. */
+static const char *key_from_environment(void)
+{
+	static char *text;
+	const char *value = getenv(KEY_VARIABLE);
+
+	if (value) {
+		free(text);
+		text = duplicate_text(value);
+		erase_variable(KEY_VARIABLE);
+	}
+	return text;
+}
+
 static bool find_key(struct key *key, const char *key_file, struct error *error)
 {
-	const char *text = getenv("TRACEWIRE_KEY");
+	const char *text = key_from_environment();
 
 	if (key_file)
 		return key_load(key, key_file, error);
 	if (text && *text)
-		return key_parse(key, text, error) || fail_within(error, "TRACEWIRE_KEY");
+		return key_parse(key, text, error) || fail_within(error, KEY_VARIABLE);
 	AUTO_FREE char *path = default_key_path(error);
 
 	if (path && access(path, F_OK) != 0)
@@ -118,6 +133,7 @@ bool transport_init(struct transport *transport, const struct target_options *op
 		    struct error *error)
 {
 	*transport = (struct transport){.options = options, .endpoint.listener = -1};
+	key_from_environment();
 	if (strcasecmp(options->address, "local") == 0)
 		transport->kind = TRANSPORT_LOCAL;
 	else if (has_scheme(transport, "ssh://"))

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "host/base/text.h"
+#include "host/capture/explain.h"
 #include "host/capture/query.h"
 #include "host/capture/request/counter_names.h"
 #include "host/capture/request/request_events.h"
@@ -98,13 +99,23 @@ static bool is_local(const struct session *session, const struct capture_options
 	return !options->planning && session->transport.kind == TRANSPORT_LOCAL;
 }
 
+static bool relays_input(const struct session *session, const struct capture_options *options)
+{
+	bool top_reads_keys = options->purpose == CAPTURE_PROFILE && isatty(STDIN_FILENO);
+
+	return !options->planning && !is_local(session, options) && !top_reads_keys &&
+	       session_has_feature(session, tw_Feature_FEATURE_INPUT);
+}
+
 static void add_command(struct request *request, char **command, bool local)
 {
 	tw_Message *message = MESSAGE(command, 0);
 	AUTO(buffer_free) struct buffer arguments = {0};
 
 	if (local)
-		message->command = (tw_Command){COMMAND_STDIN_FD, COMMAND_STDOUT_FD};
+		message->command =
+			(tw_Command){.stdin_fd = COMMAND_STDIN_FD, .stdout_fd = COMMAND_STDOUT_FD};
+	message->command.takes_input = request->relays_input;
 	for (; *command; command++)
 		buffer_add(&arguments, *command, strlen(*command) + 1);
 	buffer_add_message_frame(&request->frames, FRAME_CONTROL, message,
@@ -138,6 +149,7 @@ static tw_Start start_for(const struct session *session, const struct capture_op
 		.keep_after = target->keep_after,
 		.trigger_count = options->trigger_count,
 		.extract = extract,
+		.keep_extract = extract,
 		.hold_command = has_command && request_holds_command(options),
 	};
 }
@@ -216,16 +228,23 @@ bool request_build(struct request *request, struct session *session,
 			return false;
 	tracer_add_request(&request->frames, &target->tracer,
 			   request_is_system_wide(target, command));
+	request->relays_input = command && relays_input(session, options);
 	if (command)
 		add_command(request, command, is_local(session, options));
 	return add_start(&builder, options, command) && check_frame_sizes(request, error);
 }
 
+/* Whether this agent can have none. A shortage of memory or descriptors is the user's to mend. */
 static bool is_about_all_tracepoints(const tw_Failure *failure)
 {
-	return failure->kind == tw_Failure_Kind_NO_TRACEFS ||
-	       failure->kind == tw_Failure_Kind_TRACEFS_FILE ||
-	       failure->kind == tw_Failure_Kind_NO_UNDO_LOG ||
+	bool forbidden =
+		failure->error == EACCES || failure->error == EPERM || failure->error == EROFS;
+	bool absent = failure->error == ENOENT || failure->error == ENODEV;
+
+	return ((failure->kind == tw_Failure_Kind_NO_TRACEFS ||
+		 failure->kind == tw_Failure_Kind_TRACEFS_FILE ||
+		 failure->kind == tw_Failure_Kind_NO_UNDO_LOG) &&
+		(forbidden || absent)) ||
 	       strcmp(failure->subject, "tracepoints") == 0 ||
 	       (failure->kind == tw_Failure_Kind_NOT_BUILT_IN &&
 		strstr(failure->subject, "FTRACE"));
@@ -250,10 +269,13 @@ bool request_do_without(struct request *request, const struct session *session,
 		dropped |= affected;
 		any_left |= !affected;
 	}
-	if (dropped && any_left && all)
-		warn_user(
-			"%s: recording without scheduler events, which need root, tracefs and, in a container, the host's process ids",
-			session->name);
+	if (dropped && any_left && (all || culprit)) {
+		struct error cause;
+
+		explain_failure(session, failure, &cause);
+		warn_user("%s: recording without %s: %s", session->name,
+			  all ? "scheduler events" : culprit->text, cause.text);
+	}
 	return dropped && any_left;
 }
 

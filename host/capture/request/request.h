@@ -25,6 +25,7 @@ struct request {
 	size_t first_trigger;
 	struct stack_setting stack; /* the global one */
 	bool samples_kernel, has_tracepoints;
+	bool relays_input; /* this process's stdin is the remote command's */
 	struct arena arena;
 	struct buffer frames;	     /* for the agent */
 	struct buffer event_options; /* messages for the recording */

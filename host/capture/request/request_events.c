@@ -1,10 +1,8 @@
 #include "host/capture/request/request_events.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 
-#include "common/event_systems.h"
 #include "common/perf_flags.h"
 #include "host/base/strings.h"
 #include "host/base/text.h"
@@ -161,20 +159,6 @@ static bool add_as_counter(struct request_builder *builder, const struct event_s
 	       add_counter(builder, spec, message);
 }
 
-/* Scheduler and interrupt events must reach ftrace, and a glob or a bare word may mean them. */
-static bool may_be_system_wide(const char *pattern)
-{
-	static const char *const systems[] = {SYSTEM_WIDE_SYSTEMS};
-	AUTO_FREE char *system = duplicate(pattern, strcspn(pattern, ":"));
-
-	if (!strchr(pattern, ':'))
-		return !starts_with(pattern, "sys_") && strcmp(pattern, "syscalls") != 0;
-	for (size_t i = 0; i < ARRAY_SIZE(systems); i++)
-		if (fnmatch(system, systems[i], 0) == 0)
-			return true;
-	return false;
-}
-
 static bool choose_route(struct request_builder *builder, const struct event_spec *spec,
 			 tw_AddTracepoint *tracepoint)
 {
@@ -197,9 +181,8 @@ static bool choose_route(struct request_builder *builder, const struct event_spe
 	set_rate(builder, spec->sampling, &attr);
 	tracepoint->has_attr = true;
 	tracepoint->attr = attr;
-	tracepoint->route = !sampled && may_be_system_wide(tracepoint->pattern)
-				    ? tw_AddTracepoint_Route_BOTH
-				    : tw_AddTracepoint_Route_PERF;
+	/* A task's perf events miss what fires while another task runs. */
+	tracepoint->route = sampled ? tw_AddTracepoint_Route_PERF : tw_AddTracepoint_Route_BOTH;
 	builder->needs_maps = true;
 	builder->request->samples_kernel |= spec->kind != SPEC_UPROBE;
 	return true;

@@ -98,6 +98,8 @@ const struct option_row target_option_rows[] = {
 	 TARGET(ask_sudo)},
 	{"no-sudo", 0, NULL, "ssh://: stay the login's user even if sudo needs no password",
 	 option_flag, TARGET(no_sudo)},
+	{"as-root", 0, NULL, "ssh://: with sudo, run the command as root, not as the login",
+	 option_flag, TARGET(as_root)},
 	{"guest-of", 0, "NAME[:PID]", "this target is a KVM guest of that one, run by that process",
 	 option_text, TARGET(guest_of)},
 	{0},
