@@ -81,7 +81,7 @@ struct target_state {
 	struct counters *counters;
 	struct stack_samples *stack_samples;
 	struct perf_queue *perf_queue;
-	struct map page_streams;
+	struct map page_streams, kernel_stacks;
 };
 
 struct target *target_new(struct model *model, const tw_Target *about, unsigned index,
