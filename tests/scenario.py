@@ -8,7 +8,7 @@ import wire
 START = 10**9
 US, MS = 10**3, 10**6
 RUNNABLE, SLEEPING, BLOCKED, EXITED = 0x100, 1, 2, 0x20
-IN_IRQ = 0x08
+IN_IRQ, IN_SOFTIRQ = 0x08, 0x10
 PAGE_SIZE = 4096
 CODE = 0x7F0000000000
 CONTEXT_USER = 2**64 - 512
@@ -69,6 +69,7 @@ class Machine:
         self.formats = {event: (number, *describe_event(event.split(":")[1], number, *about))
                         for number, (event, about)
                         in enumerate({**EVENTS, **(events or {})}.items(), 100)}
+        self.clock = "mono_raw"
         self.current = defaultdict(int)
         self.pages, self.last_time = defaultdict(list), {}
         self.samples = defaultdict(list)
@@ -132,7 +133,7 @@ class Machine:
                               "page_size": PAGE_SIZE, "kernel": "6.12.0",
                               "possible_cpus": f"0-{self.cpus - 1}", "online_cpus": self.online})
         yield message(HEADER_PAGE, kernel_file={"kind": "HEADER_PAGE"})
-        yield message(buffer={"clock": "mono_raw", "sub_buffer_size": PAGE_SIZE})
+        yield message(buffer={"clock": self.clock, "sub_buffer_size": PAGE_SIZE})
         for event, (_, text, _) in self.formats.items():
             yield message(text, kernel_file={"name": event.split(":")[0]})
         for index, (name, config) in enumerate(COUNTERS.items()):

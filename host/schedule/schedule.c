@@ -143,8 +143,13 @@ static void enter_state(struct tracked_task *task, enum task_state state, int cp
 static void infer(struct schedule *schedule, const struct machine *machine,
 		  enum inference_kind kind, const struct tracked_task *task, int cpu, uint64_t time)
 {
-	struct inference inference = {kind, machine->target, task ? &task->about : NULL, cpu, time};
+	struct inference inference = {
+		.kind = kind, .target = machine->target, .cpu = cpu, .time = time};
 
+	if (task) {
+		inference.task = &task->about;
+		inference.waker = task->waker;
+	}
 	if (schedule->take_inference)
 		schedule->take_inference(schedule->inference_context, &inference);
 }

@@ -66,6 +66,7 @@ struct inference {
 	const struct sched_task *task; /* NULL: the idle task */
 	int cpu;
 	uint64_t time;
+	struct activity waker; /* of INFERRED_RUNNABLE */
 };
 
 /* Any call may be NULL. */

@@ -1,92 +1,179 @@
+"""The Perfetto export, as Perfetto's own trace processor reads it."""
+
 import subprocess
 
 import pytest
 
 from perfetto import Trace
+from scenario import IN_IRQ, IN_SOFTIRQ, MS, SLEEPING, START, US, Machine, hotplug, save
 from tracedat import TraceDat
 
-
-def export(tracewire, *arguments):
-    tracewire("export", *arguments, "--to", "perfetto", "-o", "out.pftrace")
-    return Trace(tracewire.folder / "out.pftrace")
-
-
-def test_every_event_is_a_kernel_event_or_an_instant(tracewire, corpus):
-    arguments = corpus / "ftrace/s390x-events.dat", "--time", "+0.5,+0.6"
-    trace, records = export(tracewire, *arguments), tracewire.jsonl("report", *arguments)
-    instants = trace.of_type("INSTANT")
-    times = sorted(event["time"] for event in instants + trace.kernel_events)
-    assert times == [record["time"] for record in records]
-    texts = {(record["time"], record["event"]): record["text"] for record in records}
-    for event in instants:
-        assert event["arguments"]["text"] == texts[event["time"], event["name"]]
-    switches = [(event["time"], event["cpu"], event["fields"]["6"][0])
-                for event in trace.kernel_events if event["name"] == "sched_switch"]
-    assert sorted(switches) == [(record["time"], record["cpu"], record["fields"]["next_pid"])
-                                for record in records if record["event"] == "sched:sched_switch"]
-    assert switches
+NAMES = {10: "audio", 20: "hog", 30: "other"}
+STATES = (f"select (ts - {START}) / {US}, state from thread_state join thread using (utid) "
+          "where tid = {} order by ts, thread_state.id")
+GAPS = (f"select track.name, slice.name, (ts - {START}) / {MS}, dur / {MS} from slice "
+        "join track on track.id = track_id where track.name glob '*gaps'")
 
 
-def test_field_numbers_are_the_published_ones(tracewire, tmp_path):
-    path = TraceDat({"": [(2, [(1000, "B|77|work"), (2000, "plain")])]}).write(tmp_path / "in.dat")
-    export(tracewire, path)
-    raw = subprocess.run(["protoc", "--decode_raw"], input=(tmp_path / "out.pftrace").read_bytes(),
-                         capture_output=True, check=True).stdout.decode()
-    flat = " ".join(raw.split())
-    assert '1 { 1: 2 2 { 1: 1000 2: 77 3 { 1: 0 2: "B|77|work" } } }' in flat
-    assert '1 { 10: 1 13: 2 8: 2000 11 { 9: 3 11: 2 23: "plain" } }' in flat
-    assert '60 { 1: 2 4 { 1: 77 2: 77 5: "worker" } }' in flat
+@pytest.fixture
+def load(tracewire, tmp_path):
+    return lambda *machines: Trace(tracewire, save(tmp_path / "trace.twr", *machines))
 
 
-def test_text_from_the_target_is_made_printable(tracewire, tmp_path):
-    path = TraceDat({"": [(0, [(1000, "a\x1b[2J")])]}).write(tmp_path / "in.dat")
-    assert export(tracewire, path).events[0]["name"] == r"a\x1b[2J"
+@pytest.mark.parametrize("name", ["ftrace/s390x-events.dat", "ftrace/arm-events.dat",
+                                  "public/arm64-sched-load.dat"])
+def test_events_and_states_of_real_kernels(tracewire, corpus, name):
+    with Trace(tracewire, corpus / name) as trace:
+        assert trace.problems() == {}
+        records = trace.check_records()
+        assert trace.check_states() or name.startswith("public")
+        texts = {(record["time"], record["event"], record["text"]) for record in records}
+        assert texts >= set(trace.rows("select ts, name, string_value from slice "
+                                       "join args using (arg_set_id) where key = 'debug.text'"))
+
+
+def test_stacks_are_accepted(load):
+    board = Machine()
+    board.sample(0, 0, 10, ("main", "load", "copy"))
+    board.sample(MS, 1, 20, ("main", *["recurse"] * 100))
+    with load(board) as trace:
+        assert trace.problems() == {}
+        assert trace.samples() == [(START, 10, ["copy", "load", "main"]),
+                                   (START + MS, 20, ["recurse"] * 100 + ["main"])]
+
+
+def test_real_samples_keep_their_stacks(tracewire, corpus, tmp_path):
+    subprocess.run(["tar", "-xf", corpus / "perf/s390x-sysroot.tar.zst"], cwd=tmp_path, check=True)
+    with Trace(tracewire, corpus / "perf/s390x-chain.data", "--sysroot", tmp_path) as trace:
+        assert trace.problems() == {}
+        trace.check_records()
+        assert any("main" in stack for _, _, stack in trace.samples())
+
+
+@pytest.mark.parametrize("event", ["sched_waking", "sched_wakeup", "sched_wakeup_new"])
+@pytest.mark.parametrize("flags", [0, IN_IRQ, IN_SOFTIRQ])
+def test_each_kind_of_wakeup_makes_a_thread_runnable(load, event, flags):
+    board = Machine(names=NAMES)
+    board.switch(0, 0, 20)
+    board.wake(100 * US, 0, 10, event=f"sched:{event}", flags=flags)
+    board.switch(300 * US, 0, 10)
+    board.switch(400 * US, 0, 20, SLEEPING)
+    with load(board) as trace:
+        assert trace.problems() == {}
+        assert trace.rows(STATES.format(10)) == [(100, "R"), (300, "Running"), (400, "S")]
+        assert trace.rows("select tid, irq_context from thread_state join thread "
+                          "on thread.utid = waker_utid") == [(20, bool(flags))]
+        assert len(trace.check_states()) == 1
+
+
+def test_awkward_wakeups(load):
+    board = Machine(names=NAMES)
+    board.current[0] = 20
+    board.wake(0, 0, 10, onto=1, flags=IN_IRQ)  # before any switch
+    board.switch(10 * US, 1, 10)
+    board.wake(20 * US, 0, 10, onto=1)  # before it has left its CPU
+    board.switch(30 * US, 1, 0, SLEEPING)
+    board.switch(40 * US, 1, 10)
+    board.switch(50 * US, 1, 30, SLEEPING)
+    board.wake(50 * US, 1, 10)  # at the very time of a switch
+    board.wake(55 * US, 1, 10, event="sched:sched_wakeup")  # the same wake-up again
+    board.switch(60 * US, 1, 10)
+    with load(board) as trace:
+        assert trace.problems() == {}
+        assert trace.rows("select tid from thread_state join thread on thread.utid = waker_utid "
+                          "order by ts") == [(0,), (20,), (30,)]
+        assert len(trace.check_states()) == 3
+
+
+def test_a_waker_is_right_without_its_switches(tracewire, tmp_path):
+    board = Machine(names=NAMES)
+    board.current[0] = 20
+    board.switch(0, 0, 30)
+    board.switch(MS, 0, 20, SLEEPING)
+    board.wake(2 * MS, 0, 10)
+    with Trace(tracewire, save(tmp_path / "trace.twr", board), "--pid", 20) as trace:
+        assert trace.rows("select tid from thread_state join thread "
+                          "on thread.utid = waker_utid") == [(20,)]
+
+
+@pytest.mark.parametrize("returns", [False, True])
+def test_an_offline_cpu_is_not_busy(load, returns):
+    with load(hotplug(returns)) as trace:
+        assert trace.problems() == {}
+        assert trace.rows(STATES.format(20)) == [(10000, "Running"), (10000, "S")]
+        assert trace.rows(GAPS) == [("CPU 1 gaps", "offline", 10, 50 if returns else 90)]
+        trace.check_states()
+
+
+def test_a_loss_ends_what_is_known(load):
+    board = Machine(names=NAMES)
+    board.switch(0, 0, 20)
+    board.wake(MS, 0, 30)
+    board.lose(5 * MS, 0, 7)
+    board.current[0] = 10
+    board.switch(6 * MS, 0, 0, SLEEPING)
+    with load(board) as trace:
+        assert trace.problems() == {"ftrace_cpu_has_data_loss": 1, "task_state_invalid": 1}
+        assert trace.rows(STATES.format(20)) == [(0, "Running"), (1000, None)]
+        assert trace.rows(GAPS) == [("CPU 0 gaps", "unknown", 1, 4)]
+
+
+def test_losses_carry_over(tracewire, corpus):
+    with Trace(tracewire, corpus / "ftrace/s390x-lost.dat") as trace:
+        assert sorted(trace.rows(
+            "select track.name, extract_arg(slice.arg_set_id, 'debug.count') from slice "
+            "join track on track.id = track_id where slice.name glob 'lost*'")) == [
+                ("CPU 0 losses", 18503), ("CPU 1 losses", 12747)]
+        assert trace.rows("select idx from stats where name = 'ftrace_cpu_has_data_loss' "
+                          "and value") == [(0,), (1,)]
+
+
+def test_markers_are_slices_counters_and_printable_instants(tracewire, tmp_path):
+    markers = [(1000, "B|77|work"), (2000, "a\x1b[2J"), (2500, "C|77|depth|4"), (3000, "E|77")]
+    with Trace(tracewire, TraceDat({"": [(2, markers)]}).write(tmp_path / "in.dat")) as trace:
+        assert trace.problems() == {}
+        assert trace.rows("select ts, dur, slice.name, thread.name from slice join thread_track "
+                          "on thread_track.id = track_id join thread using (utid) order by ts") == [
+            (1000, 2000, "work", "worker"), (2000, 0, r"a\x1b[2J", "worker")]
+        assert trace.rows("select ts, value from counter") == [(2500, 4)]
 
 
 @pytest.mark.parametrize("name", ["arm-graph", "s390x-graph"])
 def test_calls_are_nested_slices(tracewire, corpus, name):
     path = corpus / f"ftrace/{name}.dat"
-    slices = export(tracewire, path).slices()
     exits = {(record["text"].split()[2], record["time"], record["fields"]["depth"])
              for record in tracewire.jsonl("report", path, "-e", "funcgraph_exit")}
     assert len(exits) > 500
-    assert {(name, start + duration, depth) for name, start, duration, depth in slices} >= exits
+    with Trace(tracewire, path) as trace:
+        assert trace.problems() == {}
+        assert set(trace.rows("select name, ts + dur, depth from slice")) >= exits
 
 
-def test_selecting_other_events_leaves_the_calls_out(tracewire, tmp_path, corpus):
+def test_selecting_other_events_leaves_the_calls_out(tracewire, corpus):
     inputs = corpus / "ftrace/arm-graph.dat", corpus / "ftrace/s390x-gaps.dat"
-    trace = export(tracewire, *inputs, "-e", "ftrace:print")
-    assert trace.of_type("INSTANT") and not trace.slices()
-
-
-def test_samples_keep_their_stacks(tracewire, corpus, tmp_path):
-    subprocess.run(["tar", "-xf", corpus / "perf/s390x-sysroot.tar.zst"], cwd=tmp_path, check=True)
-    arguments = corpus / "perf/s390x-chain.data", "--sysroot", tmp_path
-    samples = export(tracewire, *arguments).samples
-    assert [(sample["time"], sample["stack"]) for sample in samples] == [
-        (record["time"], [frame.get("function", frame["address"]) for frame in record["stack"]])
-        for record in tracewire.jsonl("report", *arguments)]
-    assert any("main" in sample["stack"] for sample in samples)
+    with Trace(tracewire, *inputs, "-e", "ftrace:print") as trace:
+        assert trace.rows("select distinct dur from slice") == [(0,)]
 
 
 def test_group_counters_get_tracks(tracewire, corpus):
     path = corpus / "perf/arm-group.data"
-    values = [(event["track"]["name"][0], event["value"][0])
-              for event in export(tracewire, path).of_type("COUNTER")]
-    assert values == [pair for record in tracewire.jsonl("report", path)
-                      for pair in record["counters"].items()] != []
+    with Trace(tracewire, path) as trace:
+        assert trace.problems() == {}
+        assert sorted(trace.rows("select ts, name, value from counter join thread_counter_track "
+                                 "track on track.id = track_id")) == sorted(
+            (record["time"], *pair) for record in tracewire.jsonl("report", path)
+            for pair in record["counters"].items()) != []
 
 
-def test_losses_carry_over(tracewire, corpus):
-    trace = export(tracewire, corpus / "ftrace/s390x-lost.dat")
-    assert [(event["track"]["name"], event["arguments"]) for event in trace.events
-            if event["name"].startswith("lost")] == [(["CPU 0 losses"], {"count": 18503}),
-                                                     (["CPU 1 losses"], {"count": 12747})]
-    assert sorted(trace.lossy_cpus) == [0, 1]
-
-
-def test_each_target_is_a_machine(tracewire, corpus):
-    trace = export(tracewire, corpus / "ftrace/s390x-gaps.dat",
-                   corpus / "ftrace/arm64-sparse128.dat")
-    events = trace.events + trace.kernel_events
-    assert [sum(event["machine"] == number for event in events) for number in (0, 1)] == [7, 765]
+def test_each_target_is_a_machine(load):
+    boards = [Machine(name, names={10: name}) for name in ("left", "right")]
+    for number, board in enumerate(boards, 1):
+        board.switch(0, 0, 10)
+        board.wake(10 * US, 0, 20, flags=IN_IRQ)
+        board.switch(number * MS, 0, 20, SLEEPING)
+    with load(*boards) as trace:
+        assert trace.problems() == {}
+        assert trace.rows("select name, dur, machine_id is not null from sched join thread "
+                          "using (utid) where tid = 10 order by dur") == [("left", MS, 0),
+                                                                          ("right", 2 * MS, 1)]
+        assert trace.rows("select count(*) from thread_state where irq_context") == [(2,)]

@@ -2,7 +2,9 @@
 #include "host/exports/export.h"
 
 #include "host/base/text.h"
+#include "host/exports/perfetto/bundles.h"
 #include "host/exports/perfetto/kernel_events.h"
+#include "host/exports/perfetto/scheduling.h"
 #include "host/views/call_feed.h"
 
 #include <inttypes.h>
@@ -10,7 +12,7 @@
 /* What is worked out once for each kind of event. */
 struct event_plan {
 	struct kernel_event kernel;
-	bool is_call, is_marker;
+	bool is_call, is_marker, concerns_scheduler;
 	uint64_t name, text_name; /* 0 until an instant needs them */
 	const struct field *fields;
 	size_t field_count;
@@ -21,21 +23,11 @@ struct event_plan {
 
 struct export_state {
 	struct writer writer;
-	struct map machines, plans;
+	struct map plans;
+	struct scheduling scheduling;
 	struct calls *calls;
 	uint64_t cut_stacks;
 };
-
-static struct machine *machine_of(struct export_state *state, const struct target *target)
-{
-	struct machine *machine = map_get(&state->machines, target->index);
-
-	if (!machine) {
-		machine = machine_new(&state->writer, target);
-		map_put(&state->machines, target->index, machine);
-	}
-	return machine;
-}
 
 static struct event_plan *plan_of(struct export_state *state, const struct event *event)
 {
@@ -45,6 +37,7 @@ static struct event_plan *plan_of(struct export_state *state, const struct event
 		plan = NEW(struct event_plan);
 		plan->kernel = kernel_event_bind(event);
 		plan->is_call = calls_is_graph_event(state->calls, event);
+		plan->concerns_scheduler = sched_event_kind(event) != SCHED_EVENT_NONE;
 		plan->is_marker = strcmp(event->name, "ftrace:print") == 0;
 		map_put(&state->plans, event->index, plan);
 	}
@@ -213,23 +206,11 @@ static void write_loss(struct writer *writer, struct machine *machine, const str
 	if (record->cpu >= 0 &&
 	    (record->buffer || record->loss_cause == tw_Loss_Cause_FTRACE_OVERRUN ||
 	     record->loss_cause == tw_Loss_Cause_FTRACE_DROPPED))
-		kernel_events_add_loss(writer, machine, record->cpu);
-}
-
-static void begin_call(struct export_state *state, struct machine *machine, uint64_t track,
-		       const struct call *call)
-{
-	struct writer *writer = &state->writer;
-	uint64_t name = event_name_id(writer, machine->sequence, call->function->name);
-	struct open_event open = begin_event(writer->out, machine, call->time, track,
-					     perfetto_TrackEvent_Type_SLICE_BEGIN);
-
-	put_number(writer->out, perfetto_TrackEvent_name_iid_tag, name);
-	end_event(writer->out, open);
+		bundle_add_loss(bundle_of(writer, machine, record->cpu));
 }
 
 /* Ends the calls from the one at `index` outwards, up to but not including `parent`. */
-static void end_calls(struct buffer *out, const struct machine *machine, uint64_t track,
+static void end_calls(struct writer *writer, const struct machine *machine, uint64_t track,
 		      const struct call_tree *tree, int32_t index, int32_t parent, uint64_t *latest)
 {
 	for (; index != parent && index != CALL_NO_PARENT;
@@ -241,35 +222,34 @@ static void end_calls(struct buffer *out, const struct machine *machine, uint64_
 		if (call->state == CALL_RETURNED)
 			*latest = MAX(*latest, call->exit_time);
 		if (call->state != CALL_OPEN)
-			end_event(out, begin_event(out, machine, *latest, track,
-						   perfetto_TrackEvent_Type_SLICE_END));
+			end_slice(writer, machine, *latest, track);
 	}
 }
 
 static void write_calls(void *context, struct calls *calls, const struct call_tree *tree)
 {
 	struct export_state *state = context;
-	struct machine *machine = machine_of(state, tree->target);
-	struct buffer *out = state->writer.out;
+	struct writer *writer = &state->writer;
+	struct machine *machine = machine_of(writer, tree->target);
 	int32_t innermost = CALL_NO_PARENT;
 	uint64_t latest = 0;
 
 	(void)calls;
 	if (!tree->calls.count)
 		return;
-	uint64_t track = task_track(&state->writer, machine, tree->pid, tree->tid,
-				    tree->calls.items[0].cpu, tree->comm);
+	uint64_t track = task_track(writer, machine, tree->pid, tree->tid, tree->calls.items[0].cpu,
+				    tree->comm);
 
 	vector_for_each(call, &tree->calls) {
 		if (call->state == CALL_GAP || call->state == CALL_NOTE)
 			continue;
-		end_calls(out, machine, track, tree, innermost, call->parent, &latest);
+		end_calls(writer, machine, track, tree, innermost, call->parent, &latest);
 		if (!call->continued)
-			begin_call(state, machine, track, call);
+			begin_slice(writer, machine, call->time, track, call->function->name);
 		latest = MAX(latest, call->time);
 		innermost = (int32_t)(call - tree->calls.items);
 	}
-	end_calls(out, machine, track, tree, innermost, CALL_NO_PARENT, &latest);
+	end_calls(writer, machine, track, tree, innermost, CALL_NO_PARENT, &latest);
 }
 
 static void write_event(struct export_state *state, struct machine *machine,
@@ -280,7 +260,10 @@ static void write_event(struct export_state *state, struct machine *machine,
 
 	if (plan->is_call)
 		return;
-	bool drawn = kernel_event_add(writer, machine, &plan->kernel, record);
+	if (plan->concerns_scheduler)
+		scheduling_add(&state->scheduling, record);
+	bool drawn = kernel_event_add(writer, machine, &plan->kernel, record,
+				      plan->concerns_scheduler && state->scheduling.begins_wait);
 
 	if (!drawn || record->stack)
 		write_instant(state, machine, plan, record, track_of(writer, machine, record));
@@ -290,13 +273,14 @@ static void write_event(struct export_state *state, struct machine *machine,
 
 static void write_record(struct export_state *state, const struct record *record)
 {
-	struct machine *machine = machine_of(state, record->target);
+	struct machine *machine = machine_of(&state->writer, record->target);
 
 	if (record->type == RECORD_EVENT) {
 		write_event(state, machine, record);
 	} else if (record->type == RECORD_SAMPLE) {
 		write_sample(state, machine, record);
 	} else if (record->type == RECORD_LOST) {
+		scheduling_add(&state->scheduling, record);
 		write_loss(&state->writer, machine, record);
 	}
 	if (record->counter_count)
@@ -313,15 +297,17 @@ static bool write_perfetto(struct analysis *analysis, const struct export_option
 	(void)options, (void)error;
 	state.calls = analysis_watch_calls(analysis, write_calls, &state);
 	calls_ignore_inlining(state.calls);
+	scheduling_start(&state.scheduling, &state.writer);
 	while (output_pace(analysis->output) && (record = analysis_next(analysis)))
 		write_record(&state, record);
-	map_for_each(slot, &state.machines)
-		kernel_events_flush(&state.writer, slot->value);
+	scheduling_finish(&state.scheduling);
+	map_for_each(slot, &state.writer.machines)
+		bundles_finish(slot->value);
 	if (state.cut_stacks)
 		warn_user("a Perfetto trace cannot say that a stack is incomplete, as %" PRIu64
 			  " are; 'report' does",
 			  state.cut_stacks);
-	map_free(&state.machines, machine_free);
+	map_free(&state.writer.machines, machine_free);
 	map_free(&state.plans, free_plan);
 	writer_free(&state.writer);
 	return true;

@@ -1,6 +1,6 @@
 #include "host/exports/perfetto/kernel_events.h"
 
-#define BUNDLE_SIZE (32 * KIB)
+#include "host/exports/perfetto/bundles.h"
 
 #define KIND(system, name, ...)                                                                    \
 	{                                                                                          \
@@ -43,31 +43,6 @@ struct kernel_event kernel_event_bind(const struct event *event)
 	return bound;
 }
 
-static void write_bundle(struct writer *writer, const struct machine *machine, int cpu,
-			 struct buffer *events)
-{
-	struct buffer *out = writer->out;
-	size_t packet = begin_packet(out, machine->sequence);
-	size_t bundle = begin_field(out, perfetto_TracePacket_ftrace_events_tag);
-
-	put_number(out, perfetto_FtraceEventBundle_cpu_tag, (uint64_t)cpu);
-	buffer_add(out, events->data, events->size);
-	end_field(out, bundle);
-	end_field(out, packet);
-	events->size = 0;
-}
-
-static struct buffer *bundle_of(struct machine *machine, int cpu)
-{
-	struct buffer *events = map_get(&machine->bundles, (uint64_t)cpu);
-
-	if (!events) {
-		events = NEW(struct buffer);
-		map_put(&machine->bundles, (uint64_t)cpu, events);
-	}
-	return events;
-}
-
 /* Android's convention for slices and counters, such as "B|PID|NAME" and "E". */
 static bool is_atrace(struct bytes text)
 {
@@ -91,44 +66,51 @@ static void put_fields(struct buffer *out, const struct kernel_event *kind, stru
 	}
 }
 
+static uint64_t number_at(const struct kernel_event *kind, uint32_t tag, struct bytes payload)
+{
+	return kind->fields[tag - 1] ? field_number(kind->fields[tag - 1], payload) : 0;
+}
+
+static void add_waking(struct bundle *bundle, const struct kernel_event *kind,
+		       const struct record *record)
+{
+	const struct field *comm = kind->fields[perfetto_SchedWaking_comm_tag - 1];
+	struct bytes payload = record->payload;
+	struct waking waking = {
+		.time = record->time,
+		.waker = record->tid,
+		.tid = (int)number_at(kind, perfetto_SchedWaking_pid_tag, payload),
+		.priority = (int)number_at(kind, perfetto_SchedWaking_prio_tag, payload),
+		.target_cpu = (int)number_at(kind, perfetto_SchedWaking_target_cpu_tag, payload),
+		.comm = comm ? field_bytes(comm, payload) : (struct bytes){payload.data, 0},
+		.flags = payload.size > COMMON_FLAGS_OFFSET ? payload.data[COMMON_FLAGS_OFFSET] : 0,
+	};
+
+	bundle_add_waking(bundle, &waking);
+}
+
 bool kernel_event_add(struct writer *writer, struct machine *machine,
-		      const struct kernel_event *kind, const struct record *record)
+		      const struct kernel_event *kind, const struct record *record,
+		      bool begins_wait)
 {
 	if (!kind->tag || record->cpu < 0 || record->tid < 0 ||
 	    (kind->tag == perfetto_FtraceEvent_print_tag &&
 	     !(kind->fields[1] && is_atrace(field_bytes(kind->fields[1], record->payload)))))
 		return false;
-	struct buffer *events = bundle_of(machine, record->cpu);
-	size_t event = begin_field(events, perfetto_FtraceEventBundle_event_tag);
+	struct bundle *bundle = bundle_of(writer, machine, record->cpu);
+	bool is_waking = kind->tag == perfetto_FtraceEvent_sched_waking_tag;
 
-	put_number(events, perfetto_FtraceEvent_timestamp_tag, record->time);
-	put_number(events, perfetto_FtraceEvent_pid_tag, (uint64_t)record->tid);
-	size_t fields = begin_field(events, kind->tag);
+	if (is_waking || begins_wait)
+		add_waking(bundle, kind, record);
+	if (is_waking)
+		return true;
+	struct bundled_event open =
+		bundle_begin_event(bundle, record->time, record->tid, kind->tag);
 
-	put_fields(events, kind, record->payload);
-	end_field(events, fields);
-	end_field(events, event);
-	if (events->size >= BUNDLE_SIZE)
-		write_bundle(writer, machine, record->cpu, events);
+	put_fields(open.out, kind, record->payload);
+	bundle_end_event(open);
+	if (kind->tag == perfetto_FtraceEvent_sched_switch_tag)
+		bundle_note_switch(bundle, (int)number_at(kind, perfetto_SchedSwitch_next_pid_tag,
+							  record->payload));
 	return true;
-}
-
-/* The flag says that events are missing before those of its bundle. */
-void kernel_events_add_loss(struct writer *writer, struct machine *machine, int cpu)
-{
-	struct buffer *events = bundle_of(machine, cpu);
-
-	if (events->size)
-		write_bundle(writer, machine, cpu, events);
-	put_number(events, perfetto_FtraceEventBundle_lost_events_tag, true);
-}
-
-void kernel_events_flush(struct writer *writer, struct machine *machine)
-{
-	map_for_each(slot, &machine->bundles) {
-		struct buffer *events = slot->value;
-
-		if (events->size)
-			write_bundle(writer, machine, (int)slot->key, events);
-	}
 }

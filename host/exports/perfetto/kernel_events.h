@@ -13,8 +13,10 @@ struct kernel_event {
 };
 
 struct kernel_event kernel_event_bind(const struct event *event);
-/* False if this record is better shown as an instant. */
+/*
+ * False if this record is better shown as an instant. A wake-up that `begins_wait` is also written
+ * as a sched_waking, the only kind that Perfetto acts on.
+ */
 bool kernel_event_add(struct writer *writer, struct machine *machine,
-		      const struct kernel_event *kind, const struct record *record);
-void kernel_events_add_loss(struct writer *writer, struct machine *machine, int cpu);
-void kernel_events_flush(struct writer *writer, struct machine *machine);
+		      const struct kernel_event *kind, const struct record *record,
+		      bool begins_wait);

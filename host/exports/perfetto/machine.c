@@ -6,7 +6,7 @@ struct thread_track {
 	const char *comm;
 };
 
-struct machine *machine_new(struct writer *writer, const struct target *target)
+static struct machine *machine_new(struct writer *writer, const struct target *target)
 {
 	struct machine *machine = NEW(struct machine);
 	size_t target_count;
@@ -27,10 +27,15 @@ struct machine *machine_new(struct writer *writer, const struct target *target)
 	return machine;
 }
 
-static void free_bundle(void *bundle)
+struct machine *machine_of(struct writer *writer, const struct target *target)
 {
-	buffer_free(bundle);
-	free(bundle);
+	struct machine *machine = map_get(&writer->machines, target->index);
+
+	if (!machine) {
+		machine = machine_new(writer, target);
+		map_put(&writer->machines, target->index, machine);
+	}
+	return machine;
 }
 
 void machine_free(void *pointer)
@@ -39,7 +44,6 @@ void machine_free(void *pointer)
 
 	sequence_free(machine->sequence);
 	map_free(&machine->threads, free);
-	map_free(&machine->bundles, free_bundle);
 	free(machine->label);
 	free(machine);
 }
@@ -129,4 +133,21 @@ uint64_t counter_track(struct writer *writer, struct machine *machine, const cha
 			   (perfetto_TrackDescriptor){.has_counter = true,
 						      .has_parent_uuid = task,
 						      .parent_uuid = task});
+}
+
+void begin_slice(struct writer *writer, struct machine *machine, uint64_t time, uint64_t track,
+		 const char *name)
+{
+	uint64_t name_id = event_name_id(writer, machine->sequence, name);
+	struct open_event open = begin_event(writer->out, machine, time, track,
+					     perfetto_TrackEvent_Type_SLICE_BEGIN);
+
+	put_number(writer->out, perfetto_TrackEvent_name_iid_tag, name_id);
+	end_event(writer->out, open);
+}
+
+void end_slice(struct writer *writer, const struct machine *machine, uint64_t time, uint64_t track)
+{
+	end_event(writer->out, begin_event(writer->out, machine, time, track,
+					   perfetto_TrackEvent_Type_SLICE_END));
 }

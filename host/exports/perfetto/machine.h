@@ -8,10 +8,10 @@ struct machine {
 	struct sequence *sequence;
 	char *label;	    /* added to track names where there are several machines */
 	struct map threads; /* struct thread_track */
-	struct map bundles; /* by CPU: a struct buffer of kernel events not yet written */
+	struct map bundles; /* by CPU: struct bundle */
 };
 
-struct machine *machine_new(struct writer *writer, const struct target *target);
+struct machine *machine_of(struct writer *writer, const struct target *target);
 void machine_free(void *pointer);
 
 /* Each describes the track on first use, so call it outside any packet. */
@@ -22,6 +22,10 @@ uint64_t named_track(struct writer *writer, struct machine *machine, const char 
 /* Under a task's track, unless that is 0. */
 uint64_t counter_track(struct writer *writer, struct machine *machine, const char *name, int cpu,
 		       uint64_t task);
+
+void begin_slice(struct writer *writer, struct machine *machine, uint64_t time, uint64_t track,
+		 const char *name);
+void end_slice(struct writer *writer, const struct machine *machine, uint64_t time, uint64_t track);
 
 /* An open TrackEvent, which takes further fields until end_event. */
 struct open_event {

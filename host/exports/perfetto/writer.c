@@ -154,21 +154,33 @@ static uint64_t frame_id(struct writer *writer, struct sequence *sequence,
 	return message.iid;
 }
 
+/* Not through nanopb, which packs a repeated number: Perfetto reads these only one by one. */
+static void write_callstack(struct writer *writer, const struct sequence *sequence, uint64_t id)
+{
+	struct buffer *out = writer->out;
+	size_t packet = begin_packet(out, sequence);
+	size_t data = begin_field(out, perfetto_TracePacket_interned_data_tag);
+	size_t callstack = begin_field(out, perfetto_InternedData_callstacks_tag);
+
+	put_number(out, perfetto_Callstack_iid_tag, id);
+	vector_for_each(frame, &writer->frame_ids)
+		put_number(out, perfetto_Callstack_frame_ids_tag, *frame);
+	end_field(out, callstack);
+	end_field(out, data);
+	end_field(out, packet);
+}
+
 uint64_t stack_id(struct writer *writer, struct sequence *sequence, struct stack stack)
 {
-	perfetto_Callstack message = {0};
+	uint64_t id;
 
-	if (!intern_number(&sequence->stacks, stack.frames, stack.count * sizeof(void *),
-			   &message.iid))
-		return message.iid;
+	if (!intern_number(&sequence->stacks, stack.frames, stack.count * sizeof(void *), &id))
+		return id;
 	writer->frame_ids.count = 0;
-	for (size_t i = MIN(stack.count, PB_SIZE_MAX); i--;)
+	for (size_t i = stack.count; i--;)
 		vector_push(&writer->frame_ids, frame_id(writer, sequence, stack.frames[i]));
-	message.frame_ids = writer->frame_ids.items;
-	message.frame_ids_count = (pb_size_t)writer->frame_ids.count;
-	write_interned(writer, sequence, perfetto_InternedData_callstacks_tag,
-		       perfetto_Callstack_fields, &message);
-	return message.iid;
+	write_callstack(writer, sequence, id);
+	return id;
 }
 
 void writer_free(struct writer *writer)

@@ -16,6 +16,7 @@ struct writer {
 	struct buffer *out;
 	struct buffer text, printable; /* scratch */
 	VECTOR(uint64_t) frame_ids;
+	struct map machines; /* by target index */
 	uint32_t sequence_count;
 	uint64_t track_count;
 	struct interner track_keys; /* of tracks that are not a thread's */
