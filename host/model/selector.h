@@ -46,7 +46,3 @@ bool verdict_matches(const struct event_verdict *verdict, struct bytes payload, 
 bool selector_wants_place(const struct selector *selector, const struct target *target, int cpu);
 bool selector_wants_task(struct selector *selector, const struct record *record);
 bool selector_wants(struct selector *selector, const struct record *record);
-
-/* Reads FROM,TO, given the recording's start on the common clock and as a time of day, or 0. */
-bool time_range_parse(const char *text, uint64_t start, uint64_t wall_start, uint64_t *from,
-		      uint64_t *to, struct error *error);

@@ -1,9 +1,10 @@
 #include "host/model/time_range.h"
 
 #include <ctype.h>
+#include <time.h>
 
+#include "common/util.h"
 #include "host/base/quantity.h"
-#include "host/model/selector.h"
 
 /* One end of the range. */
 struct range_end {
@@ -164,13 +165,4 @@ bool time_range_read(const char *text, uint64_t start, struct target_clock *cloc
 	}
 	*to = last.is_wall ? find_last(&last, clock, MAX(*from, start)) : last.time;
 	return *from <= *to || fail_usage(error, "--time: '%s' ends before it starts", text);
-}
-
-bool time_range_parse(const char *text, uint64_t start, uint64_t wall_start, uint64_t *from,
-		      uint64_t *to, struct error *error)
-{
-	AUTO(clock_free) struct target_clock clock = {0};
-
-	clock_add_wall_reading(&clock, (tw_WallClock){start, wall_start});
-	return time_range_read(text, start, &clock, from, to, error);
 }
