@@ -8,6 +8,8 @@
 struct call_feed {
 	struct calls *stacks, *trees;
 	unsigned frames, max_stack;
+	bool sums; /* the trees get the records of all times, and count the selected time only */
+	uint64_t from; /* of that time */
 	VECTOR(const struct stack_frame *) joined;
 	uint64_t latest;	       /* record's time */
 	uint64_t tick, latest_at_tick; /* by this machine's clock, and by the records' */
@@ -30,6 +32,36 @@ struct calls *analysis_watch_calls(struct analysis *analysis, call_tree_sink *si
 		feed->trees = calls_new(analysis->images);
 	calls_set_sink(feed->trees, sink, context);
 	return feed->trees;
+}
+
+static bool may_have_graph(const struct analysis *analysis, struct calls *calls)
+{
+	size_t count;
+	struct target *const *targets = timeline_targets(analysis->timeline, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		vector_for_each(event, &targets[i]->events) {
+			if (calls_is_graph_event(calls, *event))
+				return true;
+		}
+	}
+	return false;
+}
+
+struct calls *analysis_sum_calls(struct analysis *analysis, call_tree_sink *sink, void *context)
+{
+	struct calls *calls = analysis_watch_calls(analysis, sink, context);
+	struct call_feed *feed = analysis->call_feed;
+	uint64_t to;
+
+	/* A call that spans an end of the range has its entry or its exit outside. */
+	feed->sums = analysis->selection->time && may_have_graph(analysis, calls);
+	if (feed->sums) {
+		timeline_time_range(analysis->timeline, analysis->selection, &feed->from, &to);
+		calls_count_only(calls, feed->from, to);
+		analysis_read_everything(analysis);
+	}
+	return calls;
 }
 
 unsigned call_feed_raise_max_stack(unsigned max_stack, unsigned frames)
@@ -58,6 +90,8 @@ static bool selects_place_and_task(struct analysis *analysis, const struct recor
 	struct record bare = *record;
 
 	bare.event = NULL;
+	if (analysis->call_feed->sums)
+		bare.time = analysis->call_feed->from;
 	return timeline_selects(analysis->timeline, analysis->selection, &bare);
 }
 

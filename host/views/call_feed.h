@@ -13,6 +13,8 @@ enum {
  * selectors pass, the last ones just before it returns NULL. The result is the analysis's own.
  */
 struct calls *analysis_watch_calls(struct analysis *analysis, call_tree_sink *sink, void *context);
+/* The same for a view that adds up durations, which are then the parts within the selected time. */
+struct calls *analysis_sum_calls(struct analysis *analysis, call_tree_sink *sink, void *context);
 
 /* The rest is for the analysis itself, and all but the first two need analysis->call_feed. */
 

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from profiles import folded, table
 from scenario import BLOCKED, EXITED, MS, SLEEPING, Machine, save
 
 STACKS = {("main", "parse", "copy"): 30, ("main", "render", "copy"): 20, ("main", "render"): 40,
@@ -25,18 +26,6 @@ def sampled(stacks=STACKS, name="board", **options):
 def profile(tracewire, tmp_path):
     save(tmp_path / "trace.twr", sampled())
     return lambda *options, **more: tracewire("profile", *options, **more).stdout
-
-
-def table(text):
-    """Each row's name, without its module, and its percentages."""
-    rows = re.findall(r"^((?: +[-+\d.]+%?)+?)(?: +[\d.]+ (?:[mun]s|s ))+  (.*?)(?:  \S+)?$",
-                      text, re.M)
-    return [(name, *map(float, numbers.replace("%", "").split())) for numbers, name in rows]
-
-
-def folded(text):
-    return {stack.replace("[incomplete];", ""): int(weight)
-            for stack, weight in (line.rsplit(" ", 1) for line in text.splitlines())}
 
 
 def test_flat_counts_recursion_once(profile):

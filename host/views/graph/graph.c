@@ -82,11 +82,14 @@ bool graph_view(struct analysis *analysis, void *settings, struct error *error)
 	/* -e and --filter choose among the other events, and must leave the graph whole. */
 	if (analysis->selection->event_count)
 		analysis_read_everything(analysis);
-	printer.calls = analysis_watch_calls(analysis, take_tree, &printer);
+	printer.calls = printer.settings->summary
+				? analysis_sum_calls(analysis, take_tree, &printer)
+				: analysis_watch_calls(analysis, take_tree, &printer);
 	if (printer.settings->no_inline || printer.settings->summary)
 		calls_ignore_inlining(printer.calls);
 	read_records(&printer);
-	if (!calls_have_graph(printer.calls))
+	if (!calls_have_graph(printer.calls) ||
+	    (printer.settings->summary && analysis->selection->time && !printer.totals.count))
 		return fail_empty(analysis, error);
 	if (printer.settings->summary)
 		graph_print_summary(&printer);

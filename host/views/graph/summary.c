@@ -10,8 +10,12 @@ enum {
 
 void graph_add_to_summary(struct graph_printer *printer, const struct call_tree *tree)
 {
+	const struct analysis *analysis = printer->analysis;
+	uint64_t from, to;
+
+	timeline_time_range(analysis->timeline, analysis->selection, &from, &to);
 	vector_for_each(call, &tree->calls) {
-		if (call->state != CALL_RETURNED)
+		if (call->state != CALL_RETURNED || call->exit_time < from || call->time > to)
 			continue;
 		struct function_total *total = vector_slot(&printer->totals, call->function->id);
 

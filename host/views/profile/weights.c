@@ -105,7 +105,7 @@ struct weigher *weigher_new(struct analysis *analysis, bool off_cpu, weight_sink
 	if (off_cpu || (timeline_off_cpu(analysis->timeline) && !events_named))
 		weigher->wall_clock = wall_clock_new(analysis, give_wall_time, weigher);
 	if (!events_named)
-		weigher->calls = analysis_watch_calls(analysis, weigh_calls, weigher);
+		weigher->calls = analysis_sum_calls(analysis, weigh_calls, weigher);
 	return weigher;
 }
 
@@ -119,7 +119,7 @@ struct weighted_stack weighted_from_record(struct analysis *analysis, const stru
 		.tid = record->tid,
 		.comm = record->comm,
 		.time = record->time,
-		.weight = record->type == RECORD_SAMPLE ? MAX(record->period, 1) : 1,
+		.weight = MAX(record->period, 1),
 		.stack = stack,
 		.has_callers = record->stack || (record->type == RECORD_EVENT && stack.count),
 	};

@@ -5,8 +5,8 @@
 
 /*
  * The one place where records become weighted stacks, for profiles, `top` and the exports:
- * samples by their period, other events one each, and traced calls and time off the CPU by their
- * length.
+ * what perf sampled by its period, other events one each, and traced calls and time off the CPU by
+ * their length.
  */
 struct weigher;
 
