@@ -31,7 +31,7 @@ static const struct known_registers {
 struct thread_states {
 	struct target *target;
 	struct known_registers known;
-	tw_PerfAttr attr;
+	tw_PerfAttr *attr;	    /* lives as long as the event */
 	struct interner lines;	    /* of kernel stacks */
 	VECTOR(uint64_t) addresses; /* by line; 0 if it cannot be placed */
 	struct buffer payload, callchain, registers;
@@ -59,7 +59,8 @@ struct thread_states *thread_states_new(struct target *target)
 		if (strcmp(known_registers[i].arch, target->arch) == 0)
 			states->known = known_registers[i];
 	}
-	states->attr = (tw_PerfAttr){
+	states->attr = arena_allocate(&target->state->model->arena, sizeof(*states->attr));
+	*states->attr = (tw_PerfAttr){
 		.type = PERF_TYPE_TRACEPOINT,
 		.config = THREAD_STATE_ID,
 		.sample_period = 1,
@@ -149,7 +150,7 @@ static void add_user_side(struct thread_states *states, const tw_ThreadState *th
 	stack->register_abi = MAX(highest, thread->stack_pointer) <= UINT32_MAX
 				      ? PERF_SAMPLE_REGS_ABI_32
 				      : PERF_SAMPLE_REGS_ABI_64;
-	stack->register_mask = states->attr.sample_regs_user;
+	stack->register_mask = states->attr->sample_regs_user;
 	for (uint64_t left = stack->register_mask; left; left &= left - 1)
 		buffer_add_uint(&states->registers,
 				left & -left & states->known.stack_pointer
@@ -190,8 +191,8 @@ void thread_states_fill(struct thread_states *states, const tw_ThreadState *thre
 	struct buffer *payload = &states->payload;
 	bool big_endian = target->about.big_endian;
 
-	states->attr.sample_stack_user = MAX(states->attr.sample_stack_user, thread->dump_room);
-	event->attr = &states->attr;
+	states->attr->sample_stack_user = MAX(states->attr->sample_stack_user, thread->dump_room);
+	event->attr = states->attr;
 	record->type = RECORD_EVENT;
 	record->event = event;
 	tasks_get(target, (int)thread->tid)->pid = (int)thread->pid;
@@ -219,6 +220,30 @@ void thread_states_free(struct thread_states *states)
 	buffer_free(&states->callchain);
 	buffer_free(&states->registers);
 	free(states);
+}
+
+static uint32_t number_in(const struct record *record, const char *name)
+{
+	const struct field *field = format_field(record->event->format, name);
+
+	return field ? (uint32_t)field_number(field, record->payload) : 0;
+}
+
+bool thread_state_read(const struct record *record, tw_ThreadState *thread)
+{
+	if (record->type != RECORD_EVENT || record->cpu >= 0 || !record->event->format ||
+	    strcmp(record->event->name, "tracewire:thread_state") != 0)
+		return false;
+	*thread = (tw_ThreadState){.state = number_in(record, "state"),
+				   .cpu = number_in(record, "last_cpu")};
+	return true;
+}
+
+bool loss_may_hide_switches(const struct record *record)
+{
+	return record->type == RECORD_LOST && (record->loss_cause == tw_Loss_Cause_FTRACE_OVERRUN ||
+					       record->loss_cause == tw_Loss_Cause_FTRACE_DROPPED ||
+					       record->loss_cause == tw_Loss_Cause_DAMAGED);
 }
 
 bool process_has_maps(const struct target *target, int pid)

@@ -6,8 +6,6 @@
 
 #include "host/model/record.h"
 
-#define THREAD_STATE_EVENT "tracewire:thread_state"
-
 /* Of one target. */
 struct thread_states;
 
@@ -18,6 +16,11 @@ void thread_states_fill(struct thread_states *states, const tw_ThreadState *thre
 			struct bytes data, struct record *record);
 /* Takes NULL. */
 void thread_states_free(struct thread_states *states);
+
+/* False unless the record is such an event. Gives its state and last CPU. */
+bool thread_state_read(const struct record *record, tw_ThreadState *thread);
+/* Whether it is a loss after which a description may no longer hold. */
+bool loss_may_hide_switches(const struct record *record);
 
 /* Whether the process's maps are known, as they are of every process that is sampled. */
 bool process_has_maps(const struct target *target, int pid);

@@ -176,6 +176,19 @@ static size_t pair_alike(const namesake_list *old, const namesake_list *new, str
 	return pairs;
 }
 
+/* One that is gone must still be told from the namesakes in its module's new build. */
+static void follow_module(struct namesake *gone, const namesake_list *new)
+{
+	vector_for_each(each, new) {
+		const struct namesake *before = (*each)->partner ?: *each;
+
+		if (paths_end_alike(before->module, gone->module, 1)) {
+			gone->module = (*each)->module;
+			return;
+		}
+	}
+}
+
 /* The closest likeness first. */
 void namesakes_pair(const namesake_list *old, const namesake_list *new)
 {
@@ -196,5 +209,9 @@ void namesakes_pair(const namesake_list *old, const namesake_list *new)
 	if (!pairs) {
 		pair_alike(old, new, (struct likeness){.module = true});
 		pair_alike(old, new, (struct likeness){0});
+	}
+	vector_for_each(each, old) {
+		if (!(*each)->partner)
+			follow_module(*each, new);
 	}
 }

@@ -21,7 +21,10 @@ bool definitions_may_be_same(const struct definition *a, const struct definition
 /* Appends the least that sets one apart from the others in its module: "a.c", "main.cc:12". */
 void namesake_add_qualifier(struct buffer *out, const struct namesake *one,
 			    const namesake_list *all);
-/* Sets the partners between two builds, in which files, lines and modules may all have moved. */
+/*
+ * Sets the partners between two builds, in which files, lines and modules may all have moved. An old
+ * one without a partner gets its module's new name.
+ */
 void namesakes_pair(const namesake_list *old, const namesake_list *new);
 
 const char *path_last_part(const char *path);

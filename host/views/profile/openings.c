@@ -50,9 +50,7 @@ static void begin(struct watched_target *watched, uint64_t time)
 static void add_loss(struct watched_target *watched, const struct record *loss)
 {
 	watched->lost_exits |= loss->loss_cause == tw_Loss_Cause_TRACKING_OVERRUN;
-	if (loss->loss_cause != tw_Loss_Cause_FTRACE_OVERRUN &&
-	    loss->loss_cause != tw_Loss_Cause_FTRACE_DROPPED &&
-	    loss->loss_cause != tw_Loss_Cause_DAMAGED)
+	if (!loss_may_hide_switches(loss))
 		return;
 	for (int number = 0; number < watched->target->cpu_count; number++) {
 		struct watched_cpu *cpu = vector_slot(&watched->cpus, (size_t)number);
@@ -79,14 +77,8 @@ static enum task_state state_of_letter(uint64_t letter)
 	}
 }
 
-static uint64_t number_in(const struct record *record, const char *name)
-{
-	const struct field *field = format_field(record->event->format, name);
-
-	return field ? field_number(field, record->payload) : 0;
-}
-
-static void add_description(struct thread_times *times, const struct record *record)
+static void add_description(struct thread_times *times, const struct record *record,
+			    const tw_ThreadState *description)
 {
 	struct thread_time *thread = thread_times_get(times, record->target, record->tid);
 
@@ -94,26 +86,27 @@ static void add_description(struct thread_times *times, const struct record *rec
 	if (thread->seen || thread->parked)
 		return;
 	thread->described = true;
-	thread->opening_state = state_of_letter(number_in(record, "state"));
-	thread->opening_cpu = (int)number_in(record, "last_cpu");
+	thread->opening_state = state_of_letter(description->state);
+	thread->opening_cpu = (int)description->cpu;
 	thread_times_park(times, thread, record);
 }
 
 bool openings_add(struct openings *openings, const struct record *record)
 {
 	struct watched_target *watched = watch(openings, record->target);
+	tw_ThreadState description;
 
 	if (record->type == RECORD_LOST)
 		add_loss(watched, record);
 	if (record->type != RECORD_EVENT && record->type != RECORD_SAMPLE)
 		return false;
 	watched->last_record = record->time;
-	if (record->cpu < 0) {
-		if (!record->event->format || strcmp(record->event->name, THREAD_STATE_EVENT) != 0)
-			return false;
-		add_description(openings->times, record);
+	if (thread_state_read(record, &description)) {
+		add_description(openings->times, record, &description);
 		return true;
 	}
+	if (record->cpu < 0)
+		return false;
 	struct watched_cpu *cpu = vector_slot(&watched->cpus, (size_t)record->cpu);
 
 	if (!watched->first_record)
