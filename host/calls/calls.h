@@ -56,6 +56,7 @@ struct call {
 	bool has_return_value;
 	bool in_doubt;	   /* records have been lost since it began */
 	bool placed;	   /* `site` is settled */
+	bool site_guessed; /* it is inferred from the caller's code, and may be wrong */
 	bool has_stranger; /* one of its callees is not in its code */
 	bool adds_excess;
 };

@@ -37,6 +37,7 @@ struct place {
 /* What a function's code says about its calls of another. */
 struct callee {
 	bool is_called;
+	bool has_other_tails; /* an untraced function that one of them reaches may jump on to it */
 	struct place *only_site, *only_tail_site;
 	/* Interned names of callees that call it too, and have not been seen to be traced. */
 	VECTOR(const char *) rivals;
@@ -194,9 +195,10 @@ static struct callee *add_callee(struct sites *sites, struct function *caller,
 	const struct coded_calls *code = code_of(sites, caller);
 	struct callee *callee = NEW(struct callee);
 	const struct coded_call *last = NULL, *last_tail = NULL;
-	size_t count = 0, tail_count = 0, by_pointer = 0, tails_by_pointer = 0;
+	size_t count = 0, tail_count = 0, by_pointer = 0, tails_by_pointer = 0, tails = 0;
 
 	vector_for_each(call, &code->calls) {
+		tails += call->is_tail;
 		by_pointer += !call->callee;
 		tails_by_pointer += !call->callee && call->is_tail;
 		if (!coded_call_reaches(call, function->public.name))
@@ -207,6 +209,7 @@ static struct callee *add_callee(struct sites *sites, struct function *caller,
 		last_tail = call->is_tail ? call : last_tail;
 	}
 	callee->is_called = count;
+	callee->has_other_tails = tails > tail_count;
 	/* A tail call ends its caller, so one that was seen earlier in it would be a wrong guess.
 	 */
 	if (count == 1 && !tail_count && code->complete && !by_pointer)
@@ -258,8 +261,16 @@ static struct place *place_outermost(struct sites *sites, const struct call *cal
 	return place;
 }
 
-static struct place *place_by_address(struct sites *sites, const struct call *call,
-				      struct call *caller)
+static struct place *place_tail_call(struct sites *sites, struct call *call,
+				     const struct call *caller)
+{
+	const struct callee *callee = callee_of(sites, caller, call);
+
+	call->site_guessed = callee->has_other_tails;
+	return callee->only_tail_site;
+}
+
+static struct place *place_by_address(struct sites *sites, struct call *call, struct call *caller)
 {
 	struct place *place = place_at(sites, call->return_address);
 	/* A tail call returns to where its caller would have, which under recursion is the caller.
@@ -268,7 +279,7 @@ static struct place *place_by_address(struct sites *sites, const struct call *ca
 						call->function != caller->function);
 
 	if (is_tail)
-		return caller->in_doubt ? NULL : callee_of(sites, caller, call)->only_tail_site;
+		return caller->in_doubt ? NULL : place_tail_call(sites, call, caller);
 	if (lies_in(place, function_of(caller)))
 		return place;
 	caller->has_stranger = true;
@@ -277,15 +288,16 @@ static struct place *place_by_address(struct sites *sites, const struct call *ca
 
 /*
  * A callee that the caller's code does not name came through an interrupt, a fault or a function
- * that is not traced, and so may those after it.
+ * that is not traced, and so may those after it. Even one that it names may have come that way,
+ * which leaves no sign, so the result is always a guess.
  */
-static struct place *place_by_code(struct sites *sites, const struct call *call,
-				   struct call *caller)
+static struct place *place_by_code(struct sites *sites, struct call *call, struct call *caller)
 {
 	struct callee *callee = callee_of(sites, caller, call);
 	bool interrupts = !call->entry_missing && !caller->entry_missing &&
 			  (call->flags ^ caller->flags) & (FLAG_HARDIRQ | FLAG_NMI);
 
+	call->site_guessed = true;
 	caller->has_stranger |= !callee->is_called || interrupts;
 	return caller->has_stranger || caller->in_doubt || has_rivals(sites->pool, callee)
 		       ? NULL
@@ -303,6 +315,7 @@ void sites_place(struct sites *sites, struct call *call, struct call *caller)
 	else
 		place = place_by_code(sites, call, caller);
 	call->site = use_place(sites, place);
+	call->site_guessed &= place != NULL;
 	call->placed = true;
 }
 
@@ -315,7 +328,7 @@ const struct stack_frame *sites_function_frame(struct site_pool *pool,
 		struct inline_chain chain = images_kernel_chain(pool->images, function->target,
 								function->address, false);
 
-		whole->frame = chain.frames[chain.count - 1];
+		whole->frame = real_frame(chain);
 	}
 	return whole->frame;
 }

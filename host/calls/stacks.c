@@ -11,7 +11,9 @@ static bool add_caller(struct calls *calls, const struct call *call, const struc
 {
 	if (!caller || caller->depth + 1 != call->depth || caller->in_doubt)
 		return false;
-	struct inline_chain chain = call->site ? sites_chain(call->site) : (struct inline_chain){0};
+	/* A stack cannot mark a frame as a guess, so it goes without those. */
+	struct inline_chain chain = call->site && !call->site_guessed ? sites_chain(call->site)
+								      : (struct inline_chain){0};
 
 	for (size_t i = 0; i < chain.count; i++)
 		vector_push(&calls->frames, chain.frames[i]);

@@ -15,6 +15,7 @@ enum stack_end {
 	STACK_NO_IMAGE,
 	STACK_NO_UNWIND_INFO,
 	STACK_BAD_UNWIND_INFO,
+	STACK_GAP, /* it reaches the outermost frame, but lacks callers on the way */
 	STACK_END_COUNT
 };
 
@@ -24,6 +25,17 @@ struct stack {
 	size_t count;
 	enum stack_end end;
 };
+
+static inline bool stack_reaches_outermost(enum stack_end end)
+{
+	return end == STACK_COMPLETE || end == STACK_GAP;
+}
+
+/* The function that the others of the chain are inlined into. */
+static inline const struct stack_frame *real_frame(struct inline_chain chain)
+{
+	return chain.frames[chain.count - 1];
+}
 
 /* For one thread. */
 struct unwinder;

@@ -99,16 +99,21 @@ def without_fields(tracewire, *fields):
 
 
 def share_placed(guest, tracewire, *hidden):
-    """Of the calls that keep their site without these fields. None may get a wrong chain."""
+    """Of the calls that keep their site without these fields. Only a guess may be wrong."""
     pairs = list(zip(calls_with_parents(guest, tracewire),
                      calls_with_parents(guest, tracewire, without_fields(tracewire, *hidden)),
                      strict=True))
-    assert [(true, ours) for true, ours in pairs
-            if ours["inlined_into"] not in ([], true["inlined_into"])
-            and ("call_site" in true or "returns_to" in true)] == []
+    judged = [(true, ours) for true, ours in pairs
+              if "call_site" in ours and ("call_site" in true or "returns_to" in true)]
+    wrong = [(true, ours) for true, ours in judged if ours["call_site"] != true.get("call_site")]
+    assert [ours for _, ours in wrong if not ours.get("site_guessed")] == []
+    assert len(wrong) <= len(judged) // 1000, wrong[:5]
+    if "parent_ip" in hidden:
+        assert all(ours.get("site_guessed") for _, ours in judged)
     same = [ours.get("call_site") == true.get("call_site") for true, ours in pairs
             if is_made_by_its_parent(true)]
-    print(f"without {' and '.join(hidden)}, {sum(same)} of {len(same)} calls keep their site")
+    print(f"without {' and '.join(hidden)}, {sum(same)} of {len(same)} calls keep their site, "
+          f"and {len(wrong)} guesses are wrong")
     return sum(same) / len(same)
 
 
@@ -119,13 +124,15 @@ def test_stock_kernels_means_give_the_chains_that_return_addresses_give(guest, t
         "for option in /sys/kernel/tracing/instances/*/options/funcgraph-retaddr; "
         "do echo 1 > $option; done"))
     assert share_placed(guest, tracewire, "retaddr") >= 0.95
-    assert share_placed(guest, tracewire, "retaddr", "parent_ip") > 0.1
+    assert share_placed(guest, tracewire, "retaddr", "parent_ip") > 0.25
 
 
 @on(S390X)
 def test_dwarf_alone_gives_no_chain_that_the_function_tracer_denies(guest, tracewire):
     record(guest, tracewire)
-    assert share_placed(guest, tracewire, "parent_ip") > 0.1
+    assert share_placed(guest, tracewire, "parent_ip") > 0.25
+    assert "/* site guessed */" in tracewire("graph", "--vmlinux", guest.kernel.vmlinux(),
+                                             "copy.twr").stdout
 
 
 def between_traced(stack, traced):
@@ -176,7 +183,7 @@ def test_synthesized_chains_agree_with_the_kernels_own(guest, tracewire):
         compared += 1
         identical += ours[1:] == theirs[1:]
     print(f"{compared} chains agree, and {identical} are identical")
-    assert compared > 50 and identical > 0
+    assert compared > 50 and identical > 0.5 * compared
 
 
 @on(S390X)

@@ -126,16 +126,21 @@ TEST(a_return_address_gives_a_chain_32_deep)
 	}
 }
 
-TEST(dwarf_alone_gives_a_callees_only_site)
+TEST(dwarf_alone_gives_a_callees_only_site_as_a_guess)
 {
 	AUTO(close_kernel) struct fake_kernel kernel;
 
 	open_kernel(&kernel);
 	deep();
 	struct call caller = call_of(&kernel, (uintptr_t)deep, 0);
-	const struct call_site *site = site_of_leaf(&kernel, &caller, 0);
+	struct call guessed = call_of(&kernel, (uintptr_t)leaf, 0);
+	struct call known = call_of(&kernel, (uintptr_t)leaf, returned_to);
 
-	CU_ASSERT(site && site->address == returned_to && site->inlined_count == 32);
+	sites_place(&kernel.sites, &guessed, &caller);
+	sites_place(&kernel.sites, &known, &caller);
+	CU_ASSERT_FATAL(guessed.site && guessed.site == known.site);
+	CU_ASSERT(guessed.site->address == returned_to && guessed.site->inlined_count == 32);
+	CU_ASSERT(guessed.site_guessed && !known.site_guessed);
 }
 
 TEST(one_of_two_sites_is_not_guessed)

@@ -50,6 +50,8 @@ static inline void add_site(struct graph_printer *printer, const struct call_tre
 		struct bytes label = site_label(printer, call->site);
 
 		buffer_add(out, label.data, label.size);
+		if (call->site_guessed)
+			ADD_LITERAL(out, ",\"site_guessed\":true");
 	} else {
 		ADD_LITERAL(out, ",\"inlined_into\":[]");
 	}

@@ -110,6 +110,8 @@ static inline void print_entry(struct tree_printer *state, const struct call *ca
 		ADD_LITERAL(out, ") {");
 	if (printer->settings->show_sites && call->site)
 		add_site(state, call->site);
+	if (call->site_guessed && (printer->settings->show_sites || call->site->inlined_count))
+		add_remark(state, STYLE_DIM, "site guessed");
 	add_outcome(state, call);
 	if (call->entry_missing && calls_have_entries(printer->calls))
 		add_remark(state, STYLE_RED, "entry not recorded");
