@@ -49,9 +49,15 @@ def own_names(sample):
     return [name for name in found if name in OWN_FUNCTIONS]
 
 
+def is_whole(sample):
+    """Of its user frames. A gap lies among the kernel's, where its own walk missed a caller."""
+    return sample["stack_end"] == "complete" or (sample["stack_end"] == "gap"
+                                                 and sample["stack"][0].get("kernel", False))
+
+
 def is_true(sample):
     own = own_names(sample)
-    whole = sample["stack_end"] == "complete"
+    whole = is_whole(sample)
     return not own or any(chain[start:start + len(own)] == own
                           for chain in CHAINS for start in ([0] if whole else range(len(chain))))
 
@@ -82,10 +88,10 @@ def check_stacks(samples, *expected_leaves):
     wrong = [sample for sample in samples if not is_true(sample)]
     assert not wrong, describe(wrong)
     inside = inside_main(samples)
-    short = [sample for sample in inside if sample["stack_end"] != "complete"]
+    short = [sample for sample in inside if not is_whole(sample)]
     print(f"{len(inside) - len(short)} of {len(inside)} complete\n{describe(short)}")
     assert len(short) <= len(inside) // 100, describe(short)
-    seen = {name for sample in inside if sample["stack_end"] == "complete"
+    seen = {name for sample in inside if is_whole(sample)
             for name in own_names(sample)}
     assert not {"main", *expected_leaves} - seen, seen
 

@@ -27,6 +27,7 @@ void sample_fill_stack(const struct perf_event *perf, const struct perf_record *
 	record->address = sample->address;
 	record->period = sample->period;
 	record->in_kernel = mode == PERF_RECORD_MISC_KERNEL;
+	record->in_guest = mode >= PERF_RECORD_MISC_HYPERVISOR;
 	record->space = spaces_get(record->target, sample->origin.pid);
 	record->place = resolved_find(record->target, sample->callchain, CONTEXT_RESOLVED_PLACE);
 	if (record->place || (!dumped && !sample->callchain.size))

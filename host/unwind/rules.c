@@ -48,6 +48,24 @@ static bool signal_rule(const struct arch *arch, const struct code *code, struct
 	return false;
 }
 
+static bool is_listed(const char *name, const char *const *names, size_t count)
+{
+	for (size_t i = 0; name && i < count; i++)
+		if (strcmp(name, names[i]) == 0)
+			return true;
+	return false;
+}
+
+bool is_jumped_to_at_start(const char *function)
+{
+	static const char *const names[] = {
+		"_start",      "_start_c",	"_dlstart_c",	     "__dls2",
+		"__dls2b",     "__dls3",	"__libc_start_main", "libc_start_main_stage2",
+		"_start_main", "__start_thread"};
+
+	return is_listed(function, names, ARRAY_SIZE(names));
+}
+
 /* Where threads start. Their code often has no table. */
 static bool starts_threads(const struct symbol *nearest, uint64_t address)
 {
@@ -56,23 +74,36 @@ static bool starts_threads(const struct symbol *nearest, uint64_t address)
 					    "_dl_start_user", "__start_context", "__startcontext"};
 
 	/* The child's part may lie just past the symbol's end. */
-	if (!nearest || nearest->stub ||
-	    address - nearest->address >= nearest->size + ENTRY_CODE_SIZE)
-		return false;
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (strcmp(nearest->name, names[i]) == 0)
-			return true;
+	return nearest && !nearest->stub &&
+	       address - nearest->address < nearest->size + ENTRY_CODE_SIZE &&
+	       is_listed(nearest->name, names, ARRAY_SIZE(names));
+}
+
+/* Not a program, nor the loader, which needs no other file. */
+static bool is_plain_library(const struct elf_file *file)
+{
+	GElf_Shdr header;
+	GElf_Phdr segment;
+	GElf_Dyn entry;
+	Elf_Data *data = elf_getdata(elf_section(file->elf, ".dynamic", &header), NULL);
+
+	for (int i = 0; data && gelf_getdyn(data, i, &entry); i++)
+		if (entry.d_tag == DT_NEEDED)
+			return !elf_file_program_header(file, PT_INTERP, &segment);
 	return false;
 }
 
+/* Older linkers give a library an entry point too: whatever comes first in its code. */
 static bool is_entry_code(const struct code *code)
 {
+	static const char *const names[] = {"_start", "__start", "_dlstart"};
 	const struct elf_file *file = code->image->files.binary ?: code->image->files.debug;
 	uint64_t entry = file->header.e_entry & ~UINT64_C(1);
 
 	if (code->function)
-		return code->function->address == entry && strstr(code->function->name, "start");
-	return entry && code->address - entry < ENTRY_CODE_SIZE;
+		return code->function->address == entry &&
+		       is_listed(code->function->name, names, ARRAY_SIZE(names));
+	return entry && code->address - entry < ENTRY_CODE_SIZE && !is_plain_library(file);
 }
 
 static bool is_in_plt(const struct arch *arch, const struct code *code)

@@ -13,6 +13,11 @@ const struct rule *rule_store_find(struct rule_store *store, const struct arch *
 				   struct image *image, uint64_t address, bool interrupted);
 /* For the first instruction of a function whose code is not known. */
 const struct rule *rule_store_entry(struct rule_store *store, const struct arch *arch);
+/*
+ * Whether start-up code reaches this function without a call, as musl's and bionic's does. Its
+ * return address is then zero, which anywhere else means a misread or overwritten frame.
+ */
+bool is_jumped_to_at_start(const char *function);
 void rule_store_free(struct rule_store *store);
 
 /* The size of the sigreturn system call that ends at this address, or 0. */

@@ -3,6 +3,7 @@
 #include <linux/perf_event.h>
 
 #include "host/images/catalog.h"
+#include "host/unwind/kernel_chain.h"
 #include "host/unwind/machine.h"
 #include "host/unwind/rules.h"
 #include "host/unwind/summary.h"
@@ -10,7 +11,6 @@
 enum {
 	RECENT_SITES = 1 << 14,
 	LONGEST_CALL = 8,
-	FTRACE_TRAMPOLINE_MARKER = INT32_MAX,
 };
 
 /* All that a step needs to know about one address of one process. */
@@ -29,6 +29,7 @@ struct unwinder {
 	struct images *images;
 	unsigned max_stack;
 	struct rule_store rules;
+	struct kernel_chain kernel;
 	struct site *recent; /* direct-mapped */
 	struct map resolved; /* frames, by the address of the recording's own */
 	struct stack_summary summary;
@@ -37,13 +38,15 @@ struct unwinder {
 	const struct record *record;
 	VECTOR(const struct stack_frame *) frames;
 	size_t limit;
+	enum omission omission; /* the outermost */
+	size_t omitted_at;	/* how many frames precede it */
 };
 
 struct unwinder *unwinder_new(struct images *images, unsigned max_stack)
 {
 	struct unwinder *unwinder = NEW(struct unwinder);
 
-	unwinder->images = images;
+	unwinder->images = unwinder->kernel.images = images;
 	unwinder->max_stack = max_stack;
 	unwinder->recent = allocate(RECENT_SITES, sizeof(struct site));
 	return unwinder;
@@ -54,6 +57,7 @@ void unwinder_free(struct unwinder *unwinder)
 	if (!unwinder)
 		return;
 	rule_store_free(&unwinder->rules);
+	kernel_chain_free(&unwinder->kernel);
 	map_free(&unwinder->resolved, NULL);
 	vector_free(&unwinder->summary.blamed);
 	vector_free(&unwinder->frames);
@@ -76,6 +80,12 @@ static inline bool add_chain(struct unwinder *unwinder, struct inline_chain chai
 	for (size_t i = 0; i < count; i++)
 		unwinder->frames.items[unwinder->frames.count++] = chain.frames[i];
 	return count == chain.count;
+}
+
+static void omit(struct unwinder *unwinder, enum omission omission)
+{
+	unwinder->omission = omission;
+	unwinder->omitted_at = unwinder->frames.count;
 }
 
 static bool is_after_call(const struct arch *arch, const struct code_site *code, bool mode_bit)
@@ -160,14 +170,6 @@ static enum stack_end ran_out_of_dump(struct unwinder *unwinder)
 	return STACK_DUMP_TOO_SMALL;
 }
 
-/* musl's start-up code has zero for a return address, but so does many a misread frame. */
-static bool may_be_first(const struct site *site)
-{
-	const char *function = site->chain.frames[site->chain.count - 1]->function;
-
-	return function && strstr(function, "start");
-}
-
 static enum stack_end unwind(struct unwinder *unwinder, struct machine *machine)
 {
 	const struct arch *arch = machine->arch;
@@ -197,7 +199,8 @@ static enum stack_end unwind(struct unwinder *unwinder, struct machine *machine)
 		if (result == STEP_BEYOND_DUMP &&
 		    (!rule->guessed || unwinder->record->stack->memory_full))
 			return ran_out_of_dump(unwinder);
-		if (result == STEP_DONE && !address && may_be_first(site))
+		if (result == STEP_DONE && !address &&
+		    is_jumped_to_at_start(real_frame(site->chain)->function))
 			return STACK_COMPLETE;
 		if (result == STEP_DONE)
 			site = site_at(unwinder, arch, address, rule->kind == RULE_SIGNAL);
@@ -236,8 +239,8 @@ static struct inline_chain chain_at_sample(struct unwinder *unwinder)
 	if (record->in_kernel)
 		return images_kernel_chain(unwinder->images, record->target, record->address,
 					   false);
-	return images_user_chain(unwinder->images, record->target, record->space, record->address,
-				 false);
+	return images_user_chain(unwinder->images, record->target,
+				 record->in_guest ? NULL : record->space, record->address, false);
 }
 
 /* In exec and exit, the saved registers outlive the memory that they point into. */
@@ -253,7 +256,8 @@ static bool has_no_user_side(struct unwinder *unwinder, uint64_t pc)
 	vector_for_each(frame, &unwinder->frames) {
 		const char *name = (*frame)->function ?: "";
 
-		if (strcmp(name, "do_exit") == 0 || strstr(name, "execve"))
+		/* An exec keeps its callers until it loads the new program. */
+		if (strcmp(name, "do_exit") == 0 || strstr(name, mapped ? "load_elf_" : "execve"))
 			return true;
 	}
 	return false;
@@ -302,22 +306,50 @@ static struct cursor next_context(struct cursor *chain, unsigned size, uint64_t 
 	return addresses;
 }
 
-static bool add_kernel_frames(struct unwinder *unwinder, struct cursor addresses, unsigned size)
+/* False if a limit cut it short. */
+static bool add_kernel_frames(struct unwinder *unwinder, struct cursor addresses)
 {
 	const struct record *record = unwinder->record;
+	const tw_PerfAttr *attr = record->event ? record->event->attr : NULL;
+	size_t walked = cursor_left(&addresses) / record->stack->address_size;
+	enum kernel_walk walk = kernel_chain_read(&unwinder->kernel, record, addresses);
 
-	/* An ftrace stack starts at a call too. */
-	for (bool is_return = record->buffer != NULL; cursor_left(&addresses); is_return = true) {
-		uint64_t address = cursor_uint(&addresses, size);
-
-		if (!address || address == UINT32_MAX)
-			break;
-		if (address != FTRACE_TRAMPOLINE_MARKER &&
-		    !add_chain(unwinder, images_kernel_chain(unwinder->images, record->target,
-							     address, is_return)))
+	vector_for_each(place, &unwinder->kernel.places) {
+		if (!add_chain(unwinder, *place))
 			return false;
+		if (walk == KERNEL_WALK_SKIPS_CALLER && place == unwinder->kernel.places.items)
+			omit(unwinder, OMITTED_BY_KERNEL);
 	}
-	return true;
+	if (walk == KERNEL_WALK_STOPS_SHORT && walked)
+		omit(unwinder, OMITTED_BY_KERNEL);
+	return !attr || walked != (attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH);
+}
+
+/* All that precedes the user frames. False if a limit cut it short. */
+static bool add_inner_contexts(struct unwinder *unwinder, struct cursor chain)
+{
+	const struct record *record = unwinder->record;
+	unsigned size = record->stack->address_size;
+	/* The interrupt for a precise sample of user code may arrive in the kernel. */
+	bool wants_kernel = record->in_kernel || record->type != RECORD_SAMPLE;
+	uint64_t context;
+
+	while (size && cursor_left(&chain) >= size) {
+		struct cursor addresses = next_context(&chain, size, &context);
+
+		if (context == (uint64_t)PERF_CONTEXT_KERNEL) {
+			if (wants_kernel && !add_kernel_frames(unwinder, addresses))
+				return false;
+		} else if (context != (uint64_t)PERF_CONTEXT_USER && cursor_left(&addresses)) {
+			omit(unwinder, OMITTED_CONTEXT);
+		}
+	}
+	if (unwinder->frames.count || !record->in_kernel || !record->address)
+		return true;
+	bool fits = add_chain(unwinder, chain_at_sample(unwinder));
+
+	omit(unwinder, unwinder->omission ?: OMITTED_BY_KERNEL);
+	return fits;
 }
 
 static enum stack_end add_walked_frames(struct unwinder *unwinder, struct cursor addresses,
@@ -346,6 +378,88 @@ static enum stack_end add_walked_frames(struct unwinder *unwinder, struct cursor
 	return STACK_NO_UNWIND_INFO;
 }
 
+/* A kernel thread has no user context. An empty one is a walk that found nothing. */
+static enum stack_end add_user_contexts(struct unwinder *unwinder, struct cursor chain)
+{
+	const struct record *record = unwinder->record;
+	const tw_PerfAttr *attr = record->event ? record->event->attr : NULL;
+	unsigned size = record->stack->address_size;
+	enum stack_end end = STACK_COMPLETE;
+	uint64_t context, walked = 0;
+
+	while (size && cursor_left(&chain) >= size) {
+		struct cursor addresses = next_context(&chain, size, &context);
+
+		walked += cursor_left(&addresses) / size;
+		if (context == (uint64_t)PERF_CONTEXT_USER)
+			end = add_walked_frames(unwinder, addresses, size);
+	}
+	if (attr && attr->sample_max_stack && walked >= attr->sample_max_stack)
+		return STACK_MAX_STACK;
+	if (!unwinder->frames.count && record->address) {
+		add_chain(unwinder, chain_at_sample(unwinder));
+		if (unwinder->omission)
+			omit(unwinder, OMITTED_CONTEXT);
+		else if (end == STACK_COMPLETE)
+			return STACK_MAX_STACK;
+	}
+	unwinder->summary.frame_pointers += end == STACK_NO_UNWIND_INFO;
+	return end;
+}
+
+/* The index after the real frame that the one at `index` is, or is inlined into. */
+static size_t after_real_frame(const struct unwinder *unwinder, size_t index)
+{
+	while (index < unwinder->frames.count && unwinder->frames.items[index++]->inlined)
+		continue;
+	return index;
+}
+
+static bool ends_with_function(const struct unwinder *unwinder, size_t count,
+			       const struct stack_frame *frame)
+{
+	return count && frame->function &&
+	       unwinder->frames.items[count - 1]->function_id == frame->function_id;
+}
+
+/* False if the limit cut the stack short. */
+static bool replace_innermost(struct unwinder *unwinder, size_t count, struct inline_chain chain)
+{
+	size_t kept = unwinder->frames.count - count, total = chain.count + kept;
+
+	vector_reserve(&unwinder->frames, total);
+	memmove(unwinder->frames.items + chain.count, unwinder->frames.items + count,
+		kept * sizeof(void *));
+	memcpy(unwinder->frames.items, chain.frames, chain.count * sizeof(void *));
+	unwinder->frames.count = MIN(total, unwinder->limit);
+	return total <= unwinder->limit;
+}
+
+/*
+ * A precise sample has the exact address, but its stack is taken some instructions later. The
+ * callers are right if the thread was still in that function, or had just made a call from it.
+ * False if the limit cut the stack short.
+ */
+static bool start_at_sample(struct unwinder *unwinder)
+{
+	const struct record *record = unwinder->record;
+
+	if (record->type != RECORD_SAMPLE || !record->address || !unwinder->frames.count ||
+	    unwinder->frames.items[0]->address == record->address)
+		return true;
+	struct inline_chain sampled = chain_at_sample(unwinder);
+	size_t first = after_real_frame(unwinder, 0), second = after_real_frame(unwinder, first);
+
+	if (ends_with_function(unwinder, first, real_frame(sampled)))
+		return replace_innermost(unwinder, first, sampled);
+	if (ends_with_function(unwinder, second, real_frame(sampled)))
+		return replace_innermost(unwinder, second, sampled);
+	unwinder->omission = unwinder->omission
+				     ?: record->in_guest ? OMITTED_CONTEXT
+							 : OMITTED_BY_SKID;
+	return replace_innermost(unwinder, record->in_guest ? 0 : first, sampled);
+}
+
 static enum stack_end add_recorded_frames(struct unwinder *unwinder)
 {
 	const struct record *record = unwinder->record;
@@ -354,29 +468,19 @@ static enum stack_end add_recorded_frames(struct unwinder *unwinder)
 	struct cursor chain = cursor_over(raw->callchain, record->target->about.big_endian);
 	bool dumped = raw->register_abi != PERF_SAMPLE_REGS_ABI_NONE && raw->registers.size &&
 		      (!attr || (attr->sample_type & PERF_SAMPLE_STACK_USER));
-	unsigned size = raw->address_size;
-	enum stack_end end = STACK_COMPLETE;
-	uint64_t context, walked = 0;
+	enum stack_end end = STACK_MAX_STACK;
 
-	while (size && cursor_left(&chain) >= size) {
-		struct cursor addresses = next_context(&chain, size, &context);
+	unwinder->omission = OMITTED_NOTHING;
+	if (add_inner_contexts(unwinder, chain))
+		end = dumped ? add_dumped_frames(unwinder) : add_user_contexts(unwinder, chain);
+	bool lacks_outermost = unwinder->omission && unwinder->omitted_at == unwinder->frames.count;
 
-		walked += cursor_left(&addresses) / size;
-		if (context == (uint64_t)PERF_CONTEXT_KERNEL &&
-		    !add_kernel_frames(unwinder, addresses, size))
-			return STACK_MAX_STACK;
-		if (context == (uint64_t)PERF_CONTEXT_USER && !dumped && cursor_left(&addresses))
-			end = add_walked_frames(unwinder, addresses, size);
-	}
-	if (!unwinder->frames.count && record->address && (record->in_kernel || !dumped)) {
-		add_chain(unwinder, chain_at_sample(unwinder));
-		end = STACK_MAX_STACK;
-	}
-	if (dumped)
-		return add_dumped_frames(unwinder);
-	if (attr && attr->sample_max_stack && walked >= attr->sample_max_stack)
+	if (!start_at_sample(unwinder))
 		return STACK_MAX_STACK;
-	unwinder->summary.frame_pointers += end == STACK_NO_UNWIND_INFO;
+	if (end != STACK_COMPLETE || !unwinder->omission)
+		return end;
+	end = lacks_outermost ? STACK_NO_UNWIND_INFO : STACK_GAP;
+	unwinder->summary.omissions[unwinder->omission][end]++;
 	return end;
 }
 
@@ -408,11 +512,22 @@ static enum stack_end add_resolved_frames(struct unwinder *unwinder)
 	return stack->end < STACK_END_COUNT ? stack->end : STACK_BAD_UNWIND_INFO;
 }
 
+static void count_end(struct unwinder *unwinder, enum stack_end end, bool chose_limit)
+{
+	const struct resolved_stack *resolved = unwinder->record->stack->resolved;
+	struct stack_summary *summary = &unwinder->summary;
+	bool is_stored = resolved && resolved->count == unwinder->frames.count;
+
+	summary->total++;
+	/* A depth that the user chose is no news. */
+	if (end != STACK_MAX_STACK || (!chose_limit && unwinder->frames.count == DEFAULT_MAX_STACK))
+		(is_stored ? summary->resolved_ends : summary->ends)[end]++;
+}
+
 struct stack unwinder_stack(struct unwinder *unwinder, const struct record *record)
 {
 	unsigned recorded = record->event ? record->event->max_stack : 0;
 	unsigned asked = unwinder->max_stack;
-	struct stack_summary *summary = &unwinder->summary;
 	enum stack_end end = STACK_MAX_STACK;
 
 	unwinder->record = record;
@@ -422,11 +537,8 @@ struct stack unwinder_stack(struct unwinder *unwinder, const struct record *reco
 	if (record->stack) {
 		end = record->stack->resolved ? add_resolved_frames(unwinder)
 					      : add_recorded_frames(unwinder);
-		summary->total++;
-		/* A depth that the user chose is no news. */
-		if (end != STACK_MAX_STACK ||
-		    (!recorded && !asked && unwinder->frames.count == DEFAULT_MAX_STACK))
-			summary->ends[end]++;
+		if (!record->place)
+			count_end(unwinder, end, recorded || asked);
 	} else if (record->type == RECORD_SAMPLE) {
 		add_chain(unwinder, chain_at_sample(unwinder));
 	}

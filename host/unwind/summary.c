@@ -6,7 +6,6 @@
 #include "host/capture/request/event_spec.h"
 
 enum {
-
 	LARGEST_DUMP_SLACK = 2048, /* the rest of the record comes out of it */
 	MAX_BLAMED = 5,
 };
@@ -14,8 +13,8 @@ enum {
 const char *stack_end_name(enum stack_end end)
 {
 	static const char *const names[STACK_END_COUNT] = {
-		"complete", "max-stack",      "dump-too-small",
-		"no-image", "no-unwind-info", "bad-unwind-info",
+		"complete",	   "max-stack", "dump-too-small", "no-image", "no-unwind-info",
+		"bad-unwind-info", "gap",
 	};
 
 	return names[end];
@@ -113,9 +112,28 @@ static void tell_limits(const struct stack_summary *summary)
 	     " where the kernel stopped copying, which no option changes: at a page that the thread had not touched, at the end of a signal stack, or on s390x just after a context switch");
 }
 
+static void tell_omissions(const struct stack_summary *summary)
+{
+	static const char *const causes[OMISSION_COUNT] = {
+		[OMITTED_BY_KERNEL] = " because the kernel did not find all of its own callers",
+		[OMITTED_BY_SKID] =
+			" because the thread had left the sampled function when its callers were taken",
+		[OMITTED_CONTEXT] =
+			" because frames of a guest, a hypervisor or another context were left out",
+	};
+
+	for (enum stack_end end = STACK_COMPLETE + 1; end < STACK_END_COUNT; end++) {
+		for (enum omission cause = OMITTED_NOTHING + 1; cause < OMISSION_COUNT; cause++)
+			tell(summary, summary->omissions[cause][end], end, causes[cause]);
+		tell(summary, summary->resolved_ends[end], end,
+		     " when this copy was resolved; `report` on the original gives the remedy");
+	}
+}
+
 void summary_print(struct stack_summary *summary)
 {
 	tell_limits(summary);
+	tell_omissions(summary);
 	tell(summary, summary->frame_pointers, STACK_NO_UNWIND_INFO,
 	     " where the frame pointers did; record with --call-graph dwarf");
 	tell_blamed(summary);

@@ -3,10 +3,21 @@
 #include "host/images/image.h"
 #include "host/unwind/stack.h"
 
+/* Why callers are missing from a stack that would otherwise be complete. */
+enum omission {
+	OMITTED_NOTHING,
+	OMITTED_BY_KERNEL,
+	OMITTED_BY_SKID,
+	OMITTED_CONTEXT,
+	OMISSION_COUNT
+};
+
 /* Why stacks ended, in more detail than `enum stack_end`. All zero is empty. */
 struct stack_summary {
 	uint64_t total;
 	uint64_t ends[STACK_END_COUNT];
+	uint64_t resolved_ends[STACK_END_COUNT]; /* as a resolved recording stores them */
+	uint64_t omissions[OMISSION_COUNT][STACK_END_COUNT];
 	uint64_t unreadable;	 /* too small, though the dump had room left */
 	uint64_t frame_pointers; /* chains that the kernel could not follow to the end */
 	size_t dump_size;	 /* the largest that was too small */
