@@ -22,6 +22,11 @@ struct user_registers arch_user_registers(const char *machine)
 	return (struct user_registers){0};
 }
 
+bool arch_perf_walks_from_tracepoints(const char *machine)
+{
+	return !glob_matches("arm*", machine);
+}
+
 uint64_t arch_cycles(void)
 {
 #if defined(__x86_64__) || defined(__i386__)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The user registers that unwinding needs, in the numbering of the kernel's asm/perf_regs.h. */
@@ -10,5 +11,7 @@ struct user_registers {
 
 /* By the kernel's machine name, which need not be the agent's. The mask is 0 if it is unknown. */
 struct user_registers arch_user_registers(const char *machine);
+/* Whether a tracepoint's sample has the kernel's callers. */
+bool arch_perf_walks_from_tracepoints(const char *machine);
 /* The counter that KVM offsets for its guests, or 0. */
 uint64_t arch_cycles(void);

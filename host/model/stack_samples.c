@@ -1,3 +1,5 @@
+#include "host/model/kernel_stacks.h"
+#include "host/model/occurrence.h"
 #include "host/model/streams.h"
 
 struct stack_sample {
@@ -44,6 +46,7 @@ void sample_fill_stack(const struct perf_event *perf, const struct perf_record *
 		.resolved = resolved_find(record->target, sample->callchain, CONTEXT_RESOLVED),
 	};
 	record->stack = stack;
+	kernel_stacks_join(record, stack);
 }
 
 void stack_samples_add(struct target *target, const struct perf_event *perf,
@@ -78,20 +81,6 @@ static size_t first_from(const struct cpu_samples *cpu, uint64_t time)
 			high = middle;
 	}
 	return low;
-}
-
-/* Padding and the bytes after a string's end differ between the two copies of an event. */
-static bool same_numbers(struct format *format, struct bytes a, struct bytes b)
-{
-	size_t count;
-	const struct field *fields = format_fields(format, &count);
-
-	for (size_t i = 0; i < count; i++) {
-		if (fields[i].kind == FIELD_NUMBER &&
-		    field_number(&fields[i], a) != field_number(&fields[i], b))
-			return false;
-	}
-	return true;
 }
 
 static uint64_t distance(const struct stack_sample *sample, const struct record *record)
