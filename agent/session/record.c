@@ -110,12 +110,14 @@ static void describe_threads(struct session *session)
 static void follow_cpus(struct session *session, uint64_t now)
 {
 	struct scope *scope = &session->scope;
-	struct cpuset before = scope->online;
+	const struct cpuset before = scope->online;
+	struct cpuset stayed = before;
 
 	if (CONFIG_PERF)
-		hotplug_remove_departed(&session->hotplug, &before);
+		hotplug_remove_departed(&session->hotplug, &stayed);
 	describe_online_cpus(&scope->online);
-	if (memcmp(&before, &scope->online, sizeof(before)) == 0)
+	if (memcmp(&before, &scope->online, sizeof(before)) == 0 &&
+	    memcmp(&before, &stayed, sizeof(before)) == 0)
 		return;
 	tw_Message *message = MESSAGE(cpu_state, .time = now);
 
@@ -123,7 +125,7 @@ static void follow_cpus(struct session *session, uint64_t now)
 		      sizeof(message->cpu_state.online_cpus));
 	outbox_send(message, NO_BYTES);
 	cpuset_for_each(cpu, &scope->online) {
-		if (cpuset_has(&before, cpu))
+		if (cpuset_has(&stayed, cpu))
 			continue;
 		if (HAS_FTRACE(session))
 			ftrace_add_cpu(session->ftrace, cpu);
