@@ -14,6 +14,7 @@ agent-$(CONFIG_TLS) += agent/link/sockets.o common/key.o common/socket.o common/
 agent-$(CONFIG_FTRACE) += agent/ftrace/buffer.o agent/ftrace/events.o agent/ftrace/ftrace.o
 agent-$(CONFIG_FTRACE) += agent/ftrace/probes.o agent/ftrace/top_level.o agent/ftrace/tracer.o
 agent-$(CONFIG_FTRACE) += agent/ftrace/extract.o agent/ftrace/reach.o
+agent-$(CONFIG_FTRACE) += agent/ftrace/kernel_stacks.o
 agent-$(CONFIG_PERF) += agent/perf/attr.o agent/perf/events.o agent/perf/perf.o agent/perf/records.o
 agent-$(CONFIG_PERF) += agent/perf/ring.o common/sample_pack.o
 agent-$(CONFIG_PERF) += agent/target/hotplug.o agent/target/images.o agent/target/jit.o

@@ -226,6 +226,9 @@ static bool add_event(struct ftrace *ftrace, const struct tracepoint *event,
 
 	if (is_marker(event))
 		return add_markers(ftrace, wanted, failure);
+	if (CONFIG_PERF &&
+	    !kernel_stacks_enable(ftrace, event->system, event->name, wanted, failure))
+		return false;
 	/* Only ftrace says what is wrong with a filter, so it sees perf's too. */
 	if (through_ftrace || wanted->filter[0]) {
 		size_t count = find_places(ftrace, event, places, failure);

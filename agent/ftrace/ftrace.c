@@ -80,7 +80,7 @@ bool ftrace_configure(struct ftrace *ftrace, const struct buffer *buffer, tw_Fai
 
 struct buffer *ftrace_instance(struct ftrace *ftrace, enum buffer_use use, tw_Failure *failure)
 {
-	static const char *const suffixes[] = {"", "-system", "-sites"};
+	static const char *const suffixes[] = {"", "-system", "-sites", "-stacks"};
 
 	struct buffer *buffer = &ftrace->buffers[use];
 	const char *path = FORMAT("instances/tracewire-%s%s", ftrace->tag, suffixes[use]);
@@ -240,6 +240,8 @@ bool ftrace_attach(struct ftrace *ftrace, tw_Failure *failure)
 	     !ftrace_filter_tasks(ftrace, &ftrace->buffers[FOR_SCOPE], "event", failure)) ||
 	    (ftrace->follows_kernel_threads &&
 	     !add_kernel_threads(&ftrace->buffers[FOR_SCOPE], failure)) ||
+	    (ftrace->buffers[FOR_KERNEL_STACKS].exists &&
+	     !ftrace_filter_tasks(ftrace, &ftrace->buffers[FOR_KERNEL_STACKS], "event", failure)) ||
 	    (ftrace->traced && !tracer_attach(ftrace, &tracer->message.set_tracer, failure)) ||
 	    (CONFIG_FLIGHT_RECORDER && !triggers_arm(ftrace, failure)))
 		return false;

@@ -6,7 +6,7 @@
 struct ftrace;
 
 enum {
-	FTRACE_BUFFERS_MAX = 4
+	FTRACE_BUFFERS_MAX = 5
 };
 
 /* Sets *ftrace even when it fails. Tracepoints that need a stack are handed to `perf`. */

@@ -11,6 +11,7 @@ enum buffer_use {
 	FOR_SCOPE,
 	FOR_SYSTEM,
 	FOR_CALL_SITES,
+	FOR_KERNEL_STACKS,
 	TOP_LEVEL
 };
 
@@ -54,6 +55,11 @@ bool ftrace_filter_tasks(struct ftrace *ftrace, const struct buffer *buffer, con
 bool events_enable(struct ftrace *ftrace, tw_Failure *failure);
 /* Of one system, or with NULL of all. */
 void events_send_formats(const struct ftrace *ftrace, const char *system);
+
+/* kernel_stacks.c */
+/* Call it before the event is enabled elsewhere, so that each stack precedes its sample. */
+bool kernel_stacks_enable(struct ftrace *ftrace, const char *system, const char *name,
+			  const tw_AddTracepoint *wanted, tw_Failure *failure);
 
 /* probes.c */
 bool probes_define(struct ftrace *ftrace, tw_Failure *failure);
