@@ -154,8 +154,12 @@ struct stack call_feed_stack(struct analysis *analysis, const struct record *rec
 		vector_push(&feed->joined, stack.frames[i]);
 	while (user < recorded.count && feed->joined.count < feed->max_stack)
 		vector_push(&feed->joined, recorded.frames[user++]);
-	return (struct stack){feed->joined.items, feed->joined.count,
-			      user < recorded.count ? STACK_MAX_STACK : recorded.end};
+	enum stack_end end = user < recorded.count ? STACK_MAX_STACK : recorded.end;
+
+	/* The graph's frames have replaced the kernel's, and any gap among them. */
+	if (stack_reaches_outermost(end))
+		end = stack.end == STACK_COMPLETE ? STACK_COMPLETE : STACK_GAP;
+	return (struct stack){feed->joined.items, feed->joined.count, end};
 }
 
 void call_feed_free(struct call_feed *feed)

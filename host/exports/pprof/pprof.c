@@ -159,7 +159,7 @@ static void add_stack(void *context, const struct weighted_stack *weighted)
 		buffer_add(&writer->key, &id, sizeof(id));
 		first = i + 1;
 	}
-	if (weighted_is_incomplete(weighted))
+	if (weighted_lacks_root(weighted))
 		add_named_location(writer, "[incomplete]");
 	const struct sample_key *key = intern(&writer->samples, writer->key.data, writer->key.size);
 	struct sample_sum *sum = vector_slot(&writer->sums, interned_index(key));

@@ -191,7 +191,7 @@ struct label_path labels_path(struct labels *labels, const struct weighted_stack
 	size_t count = 0;
 
 	path[count++] = label_group(labels, weighted);
-	if (weighted_is_incomplete(weighted))
+	if (weighted_lacks_root(weighted))
 		path[count++] = labels_get(labels, LABEL_INCOMPLETE, "[incomplete]");
 	for (size_t i = weighted->stack.count; i-- > 0;) {
 		const struct stack_frame *frame = weighted->stack.frames[i];

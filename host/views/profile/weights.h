@@ -40,6 +40,12 @@ static inline bool weighted_is_incomplete(const struct weighted_stack *weighted)
 	return weighted->has_callers && weighted->stack.end != STACK_COMPLETE;
 }
 
+/* A stack with only a gap still belongs under its outermost function. */
+static inline bool weighted_lacks_root(const struct weighted_stack *weighted)
+{
+	return weighted->has_callers && !stack_reaches_outermost(weighted->stack.end);
+}
+
 /* Before the first record. Time off the CPU counts with `off_cpu`, or if the recording says so. */
 struct weigher *weigher_new(struct analysis *analysis, bool off_cpu, weight_sink *sink,
 			    void *context);
