@@ -71,7 +71,8 @@ static void act_on_signals(struct capture *capture)
 	if (interrupts == capture->interrupts_seen)
 		return;
 	capture->interrupts_seen = interrupts;
-	if (capture->interrupted || !capture->started)
+	if (!capture->started ||
+	    (capture->interrupted && !session_kill_command(vector_last(&capture->sessions))))
 		abandon_all(capture);
 	capture->interrupted = true;
 	capture_stop(capture);

@@ -5,11 +5,13 @@
 #include "host/base/strings.h"
 #include "host/base/terminal.h"
 #include "host/base/text.h"
+#include "host/capture/extracted.h"
 #include "host/capture/session_link.h"
 #include "host/capture/transfers.h"
 #include "host/cli/command.h"
 #include "host/cli/record_needs.h"
 #include "host/cli/target_images.h"
+#include "host/cli/trigger_hits.h"
 #include "host/model/timeline.h"
 #include "host/sources/live.h"
 #include "host/views/losses.h"
@@ -23,6 +25,7 @@ struct watch {
 	struct session *session;
 	struct timeline *timeline;
 	struct record_needs *needs;
+	struct trigger_hits *triggers;
 	bool ended;
 };
 
@@ -46,7 +49,7 @@ static bool open_watches(struct run *run, const struct image_options *images, st
 		timeline_give_call_sites(timeline);
 		vector_push(&run->watches,
 			    (struct watch){*session, timeline, record_needs_new(*session, images),
-					   false});
+					   trigger_hits_new(*session), false});
 	}
 	return true;
 }
@@ -75,6 +78,7 @@ static void read_arrivals(struct run *run, struct watch *watch)
 		if (!watch->ended) {
 			count_record(run, record);
 			record_needs_note(watch->needs, record);
+			trigger_hits_note(watch->triggers, record);
 		}
 	}
 }
@@ -174,12 +178,6 @@ static void summarize_flight(const struct session *session)
 {
 	double seconds = recorded_seconds(session);
 
-	vector_for_each(window, &session->windows) {
-		uint64_t fired = MIN(window->fired, window->to);
-
-		warn_user("%s: kept %.3f s before the trigger and %.3f s after it", session->name,
-			  seconds_between(window->from, fired), seconds_between(fired, window->to));
-	}
 	if (session->finished.time && seconds > 0)
 		warn_user("%s: the agent used %.2f%% of one CPU for %.1f s", session->name,
 			  100 * seconds_between(0, session->finished.agent_cpu_time) / seconds,
@@ -208,6 +206,13 @@ static void summarize(struct run *run)
 	AUTO(buffer_free) struct buffer text = {0};
 	double seconds = 0;
 
+	vector_for_each(watch, &run->watches) {
+		size_t count;
+		struct target *const *own = timeline_targets(watch->timeline, &count);
+
+		if (count)
+			trigger_hits_summarize(watch->triggers, own[0]);
+	}
 	vector_for_each(session, &capture->sessions) {
 		seconds = MAX(seconds, recorded_seconds(*session));
 		if (request_keeps_data((*session)->options))
@@ -231,6 +236,7 @@ static void free_run(struct run *run)
 {
 	vector_for_each(watch, &run->watches) {
 		record_needs_free(watch->needs);
+		trigger_hits_free(watch->triggers);
 		timeline_close(watch->timeline);
 	}
 	vector_free(&run->watches);
@@ -249,7 +255,8 @@ int record_run(const struct capture_options *options, struct image_options *imag
 	if (!capture_start(run.capture, error) || !open_watches(&run, images, error))
 		return exit_status_of(error);
 	follow(&run);
-	bool whole = capture_finish(run.capture, error);
+	bool whole = capture_finish(run.capture, error) &&
+		     (options->purpose != CAPTURE_EXTRACT || extracted_release(run.capture, error));
 
 	summarize(&run);
 	if (!whole)
