@@ -8,24 +8,35 @@ enum {
 	KTHREADD = 2
 };
 
+static bool matches_any(const char *const *globs, size_t count, const char *text)
+{
+	while (count && !glob_matches(globs[count - 1], text))
+		count--;
+	return count;
+}
+
 enum reach reach_of(const char *system, const char *name)
 {
-	static const char of_a_task[] = "syscalls:*\0raw_syscalls:*\0uprobe:*\0";
+	static const char *const of_a_task[] = {"syscalls:*", "raw_syscalls:*", "uprobe:*"};
 	/* These explain waits, or are about one task but often happen while another runs. */
-	static const char of_the_system[] =
-		"sched:*\0irq:*\0irq_vectors:*\0ipi:*\0nmi:*\0power:*\0printk:*\0oom:*\0"
-		"signal:signal_generate\0block:block_rq_issue\0block:*complete\0block:block_io_done\0";
+	static const char *const of_the_system[] = {"sched:*",
+						    "irq:*",
+						    "irq_vectors:*",
+						    "ipi:*",
+						    "nmi:*",
+						    "power:*",
+						    "printk:*",
+						    "oom:*",
+						    "signal:signal_generate",
+						    "block:block_rq_issue",
+						    "block:*complete",
+						    "block:block_io_done"};
 	const char *event = FORMAT("%s:%s", system, name);
 
-	for (const char *glob = of_a_task; *glob; glob += strlen(glob) + 1) {
-		if (glob_matches(glob, event))
-			return REACH_TASK;
-	}
-	for (const char *glob = of_the_system; *glob; glob += strlen(glob) + 1) {
-		if (glob_matches(glob, event))
-			return REACH_SYSTEM;
-	}
-	return REACH_CONTEXT;
+	if (matches_any(of_a_task, ARRAY_SIZE(of_a_task), event))
+		return REACH_TASK;
+	return matches_any(of_the_system, ARRAY_SIZE(of_the_system), event) ? REACH_SYSTEM
+									    : REACH_CONTEXT;
 }
 
 char *reach_filter_for_others(const struct scope *scope)

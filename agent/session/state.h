@@ -49,4 +49,4 @@ void session_follow_modules(struct session *session);
 /* Starts, reads the buffers until something ends the session, and sends the rest. */
 void session_record(struct session *session);
 /* Takes the session, for the outbox. */
-void session_attend(void *session);
+void session_attend(void *context);

@@ -132,14 +132,15 @@ void lines_close(struct lines *lines)
 
 const char *next_memory_folder(const char *previous)
 {
-	static const char folders[] = "/run\0/dev/shm\0/tmp\0/dev\0";
+	static const char *const folders[] = {"/run", "/dev/shm", "/tmp", "/dev"};
 	struct statfs system;
 
-	for (const char *folder = previous ? previous + strlen(previous) + 1 : folders; *folder;
-	     folder += strlen(folder) + 1) {
-		if (statfs(folder, &system) == 0 &&
-		    (system.f_type == TMPFS_MAGIC || (uint32_t)system.f_type == RAMFS_MAGIC))
-			return folder;
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
+		if (previous == folders[i])
+			previous = NULL;
+		else if (!previous && statfs(folders[i], &system) == 0 &&
+			 (system.f_type == TMPFS_MAGIC || (uint32_t)system.f_type == RAMFS_MAGIC))
+			return folders[i];
 	}
 	return NULL;
 }

@@ -12,6 +12,7 @@ from proxy import Proxy
 from recording import ended, interrupted, recording
 
 QUIET = "-e", "marker"
+UNTIL_GO = "until rm /tmp/go 2>/dev/null; do sleep 0.1; done"
 
 
 def alive(guest, pid) -> bool:
@@ -96,7 +97,7 @@ def test_only_a_second_ctrl_c_kills(guest, tracewire):
 
 @on("qemu-x86_64", "qemu-s390x")
 def test_a_daemon_outlives_the_recording_and_its_next_write(guest, tracewire):
-    daemon = "until rm /tmp/go 2>/dev/null; do sleep 0.1; done; echo a; echo b >&2; touch /tmp/lives"
+    daemon = f"{UNTIL_GO}; echo a; echo b >&2; touch /tmp/lives"
     tracewire("record", *guest.target, *QUIET, "--", "sh", "-c", f"({daemon}) &")
     guest.run("touch /tmp/go")
     wait_for_file(guest, "/tmp/lives")
@@ -105,7 +106,7 @@ def test_a_daemon_outlives_the_recording_and_its_next_write(guest, tracewire):
 
 
 def test_a_trigger_leaves_the_command_running(guest, tracewire):
-    script = "sync; until rm /tmp/go 2>/dev/null; do sleep 0.1; done; echo a; touch /tmp/lives"
+    script = f"sync; {UNTIL_GO}; echo a; touch /tmp/lives"
     result = tracewire("record", *guest.target, *QUIET, "--last", "1s", "--trigger",
                        "sys_enter_sync", "--", "sh", "-c", script)
     assert alive(guest, re.search(r"goes on as process (\d+)", result.stderr)[1])

@@ -65,7 +65,8 @@ def test_requests_have_their_completions_and_the_work_of_kernel_threads(guest, t
     finally:
         guest.run("losetup -d /dev/loop0; rm /tmp/disk")
     ours = Counter(record["event"].split(":")[1] for record in tracewire.jsonl("report"))
-    assert ours["block_rq_issue"] == ours["block_rq_complete"] == expected["block_rq_complete"] >= 100
+    assert ours["block_rq_issue"] == ours["block_rq_complete"] >= 100
+    assert ours["block_rq_complete"] == expected["block_rq_complete"]
     assert ours["workqueue_execute_start"] >= expected["workqueue_execute_start"] >= 50
 
 
