@@ -74,7 +74,7 @@ def test_ssh_uses_sudo_where_it_is_allowed(guest, tracewire):
                          *more, "--", "id", "-un", **options, **stdin).stdout
 
     assert user("NOPASSWD: ALL") == "user\n"
-    script = "id; echo $HOME >/dev/stdout; echo marker 4 >$TRACEWIRE_MARKER"
+    script = "id; echo $HOME >/proc/self/fd/1; echo marker 4 >$TRACEWIRE_MARKER"
     result = tracewire("record", "-t", "ssh://user@board", "-e", "marker,sched_switch,cpu-clock",
                        "--", "sh", "-c", script, **options)
     assert result.stdout == guest.run("su user -c id").stdout + "/home\n"
