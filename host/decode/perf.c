@@ -1,7 +1,6 @@
 #include "host/decode/perf.h"
 
 #include "common/util.h"
-#include "host/sources/perfdata/file.h"
 
 /* Newer than some kernel headers. */
 #define BRANCH_HW_INDEX (UINT64_C(1) << 17)
@@ -187,33 +186,5 @@ bool perf_sample_parse(const struct perf_record *record, const tw_PerfAttr *attr
 		sample->registers = cursor_bytes(&cursor, words_of(attr->sample_regs_user));
 	if (fields & PERF_SAMPLE_STACK_USER)
 		read_stack(&cursor, record, attr, sample);
-	return !cursor.overrun;
-}
-
-bool perf_mmap_parse(const struct perf_record *record, struct perf_mmap *map)
-{
-	struct cursor cursor = cursor_over(record->body, record->big_endian);
-
-	*map = (struct perf_mmap){.pid = (int)cursor_u32(&cursor)};
-	cursor_u32(&cursor); /* thread */
-	map->start = cursor_u64(&cursor);
-	map->size = cursor_u64(&cursor);
-	map->offset = cursor_u64(&cursor);
-	if (record->type == PERF_RECORD_MMAP2) {
-		if (record->misc & PERF_MISC_MMAP_BUILD_ID) {
-			size_t size = cursor_u8(&cursor);
-
-			cursor_skip(&cursor, 3);
-			map->build_id = cursor_bytes(&cursor, PERF_BUILD_ID_SIZE);
-			map->build_id.size = MIN(map->build_id.size, size);
-		} else {
-			map->device = (uint64_t)cursor_u32(&cursor) << 32;
-			map->device |= cursor_u32(&cursor);
-			map->inode = cursor_u64(&cursor);
-			cursor_u64(&cursor); /* the inode's generation */
-		}
-		cursor_u64(&cursor); /* protection and flags */
-	}
-	map->path = cursor_string(&cursor);
 	return !cursor.overrun;
 }

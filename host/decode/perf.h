@@ -46,14 +46,3 @@ struct perf_sample {
 
 bool perf_sample_parse(const struct perf_record *record, const tw_PerfAttr *attr,
 		       struct perf_sample *sample);
-
-/* PERF_RECORD_MMAP or MMAP2. */
-struct perf_mmap {
-	int pid;
-	uint64_t start, size, offset;
-	uint64_t device, inode;
-	struct bytes build_id;
-	const char *path;
-};
-
-bool perf_mmap_parse(const struct perf_record *record, struct perf_mmap *map);

@@ -1,6 +1,7 @@
 #include "host/sources/perf_record.h"
 
 #include "common/util.h"
+#include "host/sources/perfdata/file.h"
 
 void perf_attr_parse(struct bytes bytes, bool big_endian, tw_PerfAttr *attr)
 {
@@ -26,4 +27,32 @@ void perf_attr_parse(struct bytes bytes, bool big_endian, tw_PerfAttr *attr)
 	attr->sample_regs_intr = cursor_u64(&cursor);
 	cursor_u32(&cursor); /* aux_watermark */
 	attr->sample_max_stack = cursor_u16(&cursor);
+}
+
+bool perf_mmap_parse(const struct perf_record *record, struct perf_mmap *map)
+{
+	struct cursor cursor = cursor_over(record->body, record->big_endian);
+
+	*map = (struct perf_mmap){.pid = (int)cursor_u32(&cursor)};
+	cursor_u32(&cursor); /* thread */
+	map->start = cursor_u64(&cursor);
+	map->size = cursor_u64(&cursor);
+	map->offset = cursor_u64(&cursor);
+	if (record->type == PERF_RECORD_MMAP2) {
+		if (record->misc & PERF_MISC_MMAP_BUILD_ID) {
+			size_t size = cursor_u8(&cursor);
+
+			cursor_skip(&cursor, 3);
+			map->build_id = cursor_bytes(&cursor, PERF_BUILD_ID_SIZE);
+			map->build_id.size = MIN(map->build_id.size, size);
+		} else {
+			map->device = (uint64_t)cursor_u32(&cursor) << 32;
+			map->device |= cursor_u32(&cursor);
+			map->inode = cursor_u64(&cursor);
+			cursor_u64(&cursor); /* the inode's generation */
+		}
+		cursor_u64(&cursor); /* protection and flags */
+	}
+	map->path = cursor_string(&cursor);
+	return !cursor.overrun;
 }

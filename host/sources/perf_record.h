@@ -45,3 +45,15 @@ static inline bool perf_record_next(struct cursor *records, struct perf_record *
 
 /* A perf_event_attr of any size. */
 void perf_attr_parse(struct bytes bytes, bool big_endian, tw_PerfAttr *attr);
+
+/* PERF_RECORD_MMAP or MMAP2. */
+struct perf_mmap {
+	int pid;
+	uint64_t start, size, offset;
+	uint64_t device, inode;
+	struct bytes build_id;
+	const char *path;
+};
+
+/* False if the record is too short. */
+bool perf_mmap_parse(const struct perf_record *record, struct perf_mmap *map);

@@ -11,6 +11,12 @@ static const char *read_string(struct cursor *cursor)
 	return cursor_string(&text);
 }
 
+static void set_kernel_build_id(struct perfdata *data, struct bytes id)
+{
+	data->target.kernel_build_id.size = (pb_size_t)id.size;
+	memcpy(data->target.kernel_build_id.bytes, id.data, id.size);
+}
+
 void perfdata_add_build_id(struct perfdata *data, const struct perf_record *record)
 {
 	struct cursor body = cursor_over(record->body, record->big_endian);
@@ -33,11 +39,20 @@ void perfdata_add_build_id(struct perfdata *data, const struct perf_record *reco
 		size -= 4;
 	image.identity.build_id.size = (pb_size_t)size;
 	memcpy(image.identity.build_id.bytes, id.data, size);
-	if (strcmp(image.path, KERNEL_IMAGE_NAME) == 0) {
-		data->target.kernel_build_id.size = (pb_size_t)size;
-		memcpy(data->target.kernel_build_id.bytes, id.data, size);
-	}
+	if (strcmp(image.path, KERNEL_IMAGE_NAME) == 0)
+		set_kernel_build_id(data, (struct bytes){id.data, size});
 	vector_push(&data->images, image);
+}
+
+void perfdata_read_kernel_map(struct perfdata *data, const struct perf_record *record)
+{
+	struct perf_mmap map;
+
+	if (record->type == PERF_RECORD_MMAP2 &&
+	    (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL &&
+	    perf_mmap_parse(record, &map) && map.build_id.size &&
+	    starts_with(map.path, KERNEL_IMAGE_NAME))
+		set_kernel_build_id(data, map.build_id);
 }
 
 static void read_cpu_count(struct perfdata *data, struct cursor *cursor)

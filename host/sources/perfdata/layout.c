@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "host/sources/perfdata/simpleperf.h"
+
 enum {
 	MAX_EVENTS = 65536,
 	UPDATE_NAME = 2
@@ -129,7 +131,7 @@ struct bytes perfdata_appendix(const struct perf_record *record, struct cursor *
 {
 	struct cursor body = cursor_over(record->body, record->big_endian);
 
-	if (record->type == TOOL_TRACING_DATA)
+	if (record->type == TOOL_TRACING_DATA && !simpleperf_holds_formats(record))
 		return cursor_bytes(records, ALIGN_UP((uint64_t)cursor_u32(&body), 8));
 	return cursor_bytes(records, record->type == TOOL_AUXTRACE ? cursor_u64(&body) : 0);
 }
@@ -208,9 +210,13 @@ bool perfdata_read_layout(struct perfdata *data, struct error *error)
 	if (!data->events.count)
 		return fail(error, "%s is cut off or damaged: it names no event up to offset %zu",
 			    data->name, data->file.size);
+	return true;
+}
+
+void perfdata_finish_layout(struct perfdata *data)
+{
 	data->target.long_size = long_size_of(data);
 	data->target.page_size = data->tracing.page_size;
-	return true;
 }
 
 void perfdata_free(struct perfdata *data)
@@ -220,5 +226,8 @@ void perfdata_free(struct perfdata *data)
 	vector_free(&data->events);
 	vector_free(&data->images);
 	buffer_free(&data->command_line);
+	buffer_free(&data->simpleperf.formats);
+	buffer_free(&data->simpleperf.kallsyms);
+	buffer_free(&data->simpleperf.joined);
 	tracing_data_free(&data->tracing);
 }

@@ -1,6 +1,7 @@
 #include <zstd.h>
 
 #include "host/sources/perfdata/layout.h"
+#include "host/sources/perfdata/simpleperf.h"
 
 enum {
 	/* Of one piece; also far above the largest record. */
@@ -16,7 +17,8 @@ struct reader {
 	struct perfdata data;
 	tw_Message message;
 	size_t openings_given, event_messages_given, images_given;
-	bool described;
+	bool described, looking_ahead;
+	uint64_t foreign_records; /* so far */
 	struct cursor records;
 
 	/* Compressed records are one zstd stream, in which a plain record may span two of them. */
@@ -173,7 +175,11 @@ static enum step step(struct reader *reader, struct cursor *records, struct piec
 	if ((record.type == TOOL_COMPRESSED || record.type == TOOL_COMPRESSED2) &&
 	    records == &reader->records)
 		start_expanding(reader, &record);
-	if (record.type > TOOL_LAST_KNOWN || record.type == TOOL_AUXTRACE)
+	if (reader->looking_ahead)
+		simpleperf_read_record(&reader->data, &record);
+	else if (record.type == TOOL_AUXTRACE ||
+		 (record.type > TOOL_LAST_KNOWN &&
+		  ++reader->foreign_records > reader->data.simpleperf.understood))
 		reader->source.skipped_records++;
 	return STEP_SKIPPED;
 }
@@ -207,13 +213,11 @@ static enum source_status finish(struct reader *reader, struct error *error)
 	return SOURCE_FAILED;
 }
 
-static enum source_status next(struct source *source, struct piece *piece, struct error *error)
+static enum source_status next_records(struct reader *reader, struct piece *piece,
+				       struct error *error)
 {
-	struct reader *reader = (struct reader *)source;
+	struct source *source = &reader->source;
 
-	if (!reader->described && give_description(reader, piece))
-		return SOURCE_PIECE;
-	reader->described = true;
 	for (;;) {
 		source->position = (uint64_t)(reader->records.at - reader->data.file.data);
 		enum step done = step(reader, &reader->expanded, piece);
@@ -245,6 +249,62 @@ static enum source_status next(struct source *source, struct piece *piece, struc
 	}
 }
 
+static enum source_status next(struct source *source, struct piece *piece, struct error *error)
+{
+	struct reader *reader = (struct reader *)source;
+
+	if (!reader->described && give_description(reader, piece))
+		return SOURCE_PIECE;
+	reader->described = true;
+	return next_records(reader, piece, error);
+}
+
+static void rewind_records(struct reader *reader)
+{
+	ZSTD_freeDCtx(TAKE(reader->zstd));
+	block_release(TAKE(reader->block));
+	reader->more_to_expand = false;
+	reader->expanded_in_round = 0;
+	reader->source.position = 0;
+	reader->records = cursor_over(reader->data.records, reader->data.target.big_endian);
+	reader->expanded = cursor_over((struct bytes){0}, reader->data.target.big_endian);
+}
+
+static bool lacks_formats(const struct perfdata *data)
+{
+	vector_for_each(event, &data->events)
+		if (event->about.attr.type == PERF_TYPE_TRACEPOINT)
+			return !data->tracing.version;
+	return false;
+}
+
+/*
+ * Descriptions are given before any record, but some lie among the records: before the first
+ * sample, or in simpleperf's files anywhere. A fault is left for the real reading to meet and
+ * report.
+ */
+static void look_ahead(struct reader *reader)
+{
+	struct perf_record record;
+	struct piece piece;
+	struct error ignored;
+	bool sampled = false;
+
+	rewind_records(reader);
+	reader->looking_ahead = true;
+	while ((!sampled || lacks_formats(&reader->data)) &&
+	       next_records(reader, &piece, &ignored) == SOURCE_PIECE) {
+		struct cursor run = cursor_over(piece.bytes, reader->data.target.big_endian);
+
+		while (!sampled && perf_record_next(&run, &record)) {
+			sampled = record.type == PERF_RECORD_SAMPLE;
+			perfdata_read_kernel_map(&reader->data, &record);
+		}
+	}
+	reader->looking_ahead = false;
+	rewind_records(reader);
+}
+
 static void close_reader(struct source *source)
 {
 	struct reader *reader = (struct reader *)source;
@@ -268,7 +328,7 @@ struct source *perfdata_open(const char *name, struct bytes file, struct error *
 		close_reader(&reader->source);
 		return NULL;
 	}
-	reader->records = cursor_over(reader->data.records, reader->data.target.big_endian);
-	reader->expanded = cursor_over((struct bytes){0}, reader->data.target.big_endian);
+	look_ahead(reader);
+	perfdata_finish_layout(&reader->data);
 	return &reader->source;
 }
