@@ -6,6 +6,7 @@
 #include "host/base/terminal.h"
 #include "host/base/text.h"
 #include "host/cli/command.h"
+#include "host/images/kernel/given_kallsyms.h"
 #include "host/images/kernel/kernel_enums.h"
 #include "host/views/call_feed.h"
 #include "host/views/losses.h"
@@ -161,6 +162,8 @@ static int run_with_images(struct analysis *analysis, const struct view_options 
 	analysis->images = images_new(&options->images, error);
 	if (!analysis->images)
 		return exit_status_of(error);
+	for (size_t i = 0; i < count; i++)
+		given_kallsyms_check(analysis->images, targets[i]);
 	struct kernel_enums *enums =
 		kernel_enums_attach(analysis->images, options->images.vmlinux, targets, count);
 	int status = run_analysis(analysis, options, view, settings, error);

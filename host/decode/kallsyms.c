@@ -15,7 +15,9 @@ enum {
 
 struct entry {
 	uint64_t address;
-	uint32_t name, module; /* offsets in the text; module 0 is the kernel proper */
+	uint32_t name;	      /* an offset in the text; 0 if it only ends the symbol before it */
+	uint32_t module : 31; /* likewise an offset; 0 is the kernel proper */
+	uint32_t is_code : 1;
 };
 
 struct kallsyms {
@@ -33,7 +35,7 @@ struct kallsyms *kallsyms_new(struct bytes text)
 {
 	struct kallsyms *kallsyms = NEW(struct kallsyms);
 
-	kallsyms->size = MIN(text.size, UINT32_MAX);
+	kallsyms->size = MIN(text.size, INT32_MAX);
 	kallsyms->text = duplicate(text.data, kallsyms->size);
 	pthread_mutex_init(&kallsyms->lock, NULL);
 	return kallsyms;
@@ -91,6 +93,7 @@ static void parse_line(struct kallsyms *kallsyms, char *line)
 		module[strcspn(module, "]")] = '\0';
 		entry.module = (uint32_t)(module + 1 - kallsyms->text);
 	}
+	entry.is_code = type == 't' || type == 'T';
 	entry.name = (uint32_t)(name - kallsyms->text);
 	vector_push(&kallsyms->entries, entry);
 }
@@ -206,7 +209,7 @@ bool kallsyms_at(struct kallsyms *kallsyms, uint64_t address, struct kernel_symb
 	while (entry > kallsyms->entries.items && entry[-1].address == entry->address)
 		entry--;
 	*symbol = describe(kallsyms, entry, after);
-	return address - symbol->address < MAX(symbol->size, 1);
+	return entry->name && address - symbol->address < MAX(symbol->size, 1);
 }
 
 bool kallsyms_named(struct kallsyms *kallsyms, const char *name, struct kernel_symbol *symbol)
@@ -214,12 +217,21 @@ bool kallsyms_named(struct kallsyms *kallsyms, const char *name, struct kernel_s
 	if (!ready(kallsyms))
 		return false;
 	vector_for_each(entry, &kallsyms->entries) {
-		if (strcmp(kallsyms->text + entry->name, name) == 0) {
+		if (entry->name && strcmp(kallsyms->text + entry->name, name) == 0) {
 			*symbol = describe(kallsyms, entry, index_after(kallsyms, entry->address));
 			return true;
 		}
 	}
 	return false;
+}
+
+/* NULL is the kernel proper. */
+static bool is_in_module(const struct kallsyms *kallsyms, const struct entry *entry,
+			 const char *module)
+{
+	if (!module || !entry->module)
+		return !module && !entry->module;
+	return strcmp(kallsyms->text + entry->module, module) == 0;
 }
 
 uint64_t kallsyms_only_match(struct kallsyms *kallsyms, const char *name, const char *module,
@@ -231,19 +243,68 @@ uint64_t kallsyms_only_match(struct kallsyms *kallsyms, const char *name, const 
 	if (!ready(kallsyms))
 		return 0;
 	vector_for_each(entry, &kallsyms->entries) {
-		if (strcmp(kallsyms->text + entry->name, name) != 0)
+		if (!entry->name || strcmp(kallsyms->text + entry->name, name) != 0 ||
+		    !is_in_module(kallsyms, entry, module))
 			continue;
 		struct kernel_symbol symbol =
 			describe(kallsyms, entry, index_after(kallsyms, entry->address));
 
-		if (strcmp(symbol.module ?: "", module ?: "") != 0)
-			continue;
 		named = symbol.address;
 		named_count++;
 		sized = symbol.size == size ? symbol.address : sized;
 		sized_count += symbol.size == size;
 	}
 	return named_count == 1 ? named : sized_count == 1 ? sized : 0;
+}
+
+uint64_t kallsyms_module_start(struct kallsyms *kallsyms, const char *module)
+{
+	ready(kallsyms);
+	vector_for_each(entry, &kallsyms->entries)
+		if (entry->is_code && is_in_module(kallsyms, entry, module))
+			return entry->address;
+	return 0;
+}
+
+static bool has_symbol(struct kallsyms *kallsyms, uint64_t address, const char *name)
+{
+	const struct entry *entries = kallsyms->entries.items;
+
+	for (size_t i = index_after(kallsyms, address); i-- && entries[i].address == address;)
+		if (strcmp(kallsyms->text + entries[i].name, name) == 0)
+			return true;
+	return false;
+}
+
+bool kallsyms_includes(struct kallsyms *kallsyms, struct kallsyms *part)
+{
+	ready(kallsyms);
+	ready(part);
+	vector_for_each(entry, &part->entries)
+		if (!has_symbol(kallsyms, entry->address, part->text + entry->name))
+			return false;
+	return true;
+}
+
+struct kallsyms *kallsyms_with_modules(struct kallsyms *kallsyms, const char *const *modules,
+				       size_t count)
+{
+	ready(kallsyms);
+	struct kallsyms *copy =
+		kallsyms_new((struct bytes){(const uint8_t *)kallsyms->text, kallsyms->size});
+
+	copy->parsed = true;
+	copy->hidden = kallsyms->hidden;
+	vector_for_each(entry, &kallsyms->entries) {
+		struct entry copied = *entry;
+		bool wanted = !entry->module;
+
+		for (size_t i = 0; i < count && !wanted; i++)
+			wanted = is_in_module(kallsyms, entry, modules[i]);
+		copied.name = wanted ? entry->name : 0;
+		vector_push(&copy->entries, copied);
+	}
+	return copy;
 }
 
 bool kallsyms_lists_nothing(struct kallsyms *kallsyms)

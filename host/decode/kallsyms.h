@@ -18,6 +18,13 @@ bool kallsyms_named(struct kallsyms *kallsyms, const char *name, struct kernel_s
 /* The address of the only symbol with this name, module (or NULL) and, if need be, size; or 0. */
 uint64_t kallsyms_only_match(struct kallsyms *kallsyms, const char *name, const char *module,
 			     uint64_t size);
+/* Where a module's first function is; 0 if it has none. */
+uint64_t kallsyms_module_start(struct kallsyms *kallsyms, const char *module);
+/* True if it has each symbol of `part`, at the same address. */
+bool kallsyms_includes(struct kallsyms *kallsyms, struct kallsyms *part);
+/* A copy in which other modules' addresses have no names. */
+struct kallsyms *kallsyms_with_modules(struct kallsyms *kallsyms, const char *const *modules,
+				       size_t count);
 /* All addresses are zero, as kptr_restrict makes them. */
 bool kallsyms_hidden(struct kallsyms *kallsyms);
 /* No line of the text is a symbol. */

@@ -205,10 +205,10 @@ def test_a_real_file_that_is_cut_off_gives_a_true_part(tracewire, corpus, tmp_pa
     assert len(found) > len(whole) / 2
 
 
-def test_given_kallsyms_name_addresses_in_event_text(tracewire, tmp_path):
+def test_other_kallsyms_do_not_replace_the_file_s_own(tracewire, tmp_path):
     TraceDat({"": [ticks(0, 1)]}).write(tmp_path / "in.dat")
     (tmp_path / "symbols").write_text("1000 T given\n2000 T end\n")
-    assert events_of(tracewire, "in.dat", "--kallsyms", "symbols")[0][2] == "value=0 at given"
+    assert events_of(tracewire, "in.dat", "--kallsyms", "symbols")[0][2] == "value=0 at ticker"
 
 
 def test_a_later_version_and_another_compression_are_named(tracewire, tmp_path):

@@ -1,17 +1,22 @@
 /* Names come from kallsyms. Lines and inlined frames come from vmlinux and the modules' files. */
 #include "common/elf_identity.h"
 #include "host/base/files.h"
+#include "host/base/text.h"
 #include "host/decode/kallsyms.h"
 #include "host/images/catalog.h"
+#include "host/images/kernel/given_kallsyms.h"
 #include "host/images/kernel/kernel_dwarf.h"
-#include "host/sources/perfdata/file.h"
+#include "host/images/kernel/kernel_layout.h"
 
 struct kernel {
 	struct images *images;
 	struct target *target;
 	struct image *vmlinux;
-	bool running, bias_sought, placed;
+	bool running, bias_sought, placed, other_size;
 	uint64_t bias;
+	bool given_checked, given_checked_with_maps, given_refused;
+	struct kallsyms *given;	 /* --kallsyms or `fitted`, unless the recording contradicts it */
+	struct kallsyms *fitted; /* a copy of --kallsyms without the modules that have moved */
 	struct kallsyms *own_kallsyms; /* this machine's, when it is the one that was recorded */
 	struct map modules;	       /* images, by interned name */
 	struct map chains[2];	       /* by address; the second for return addresses */
@@ -25,24 +30,14 @@ struct kernel_site {
 	uint64_t bias;
 };
 
-static struct kallsyms *kallsyms_of(const struct kernel *kernel)
+static struct kallsyms *unless_hidden(struct kallsyms *kallsyms)
 {
-	struct kallsyms *kallsyms =
-		kernel->images->given_kallsyms ?: kernel->target->kallsyms ?: kernel->own_kallsyms;
-
 	return kallsyms && !kallsyms_hidden(kallsyms) ? kallsyms : NULL;
 }
 
-/* perf.data names one symbol of the kernel, and gives its address as a mapping's offset. */
-static const char *perf_anchor(const struct target *target, uint64_t *address)
+static struct kallsyms *kallsyms_of(const struct kernel *kernel)
 {
-	vector_for_each(mapping, &target->kernel_space.mappings) {
-		if (starts_with(mapping->file->path, KERNEL_IMAGE_NAME) && mapping->offset) {
-			*address = mapping->offset;
-			return mapping->file->path + strlen(KERNEL_IMAGE_NAME);
-		}
-	}
-	return NULL;
+	return kernel->given ?: unless_hidden(kernel->target->kallsyms) ?: kernel->own_kallsyms;
 }
 
 static tw_FileIdentity kernel_identity(const struct target *target)
@@ -54,14 +49,14 @@ static tw_FileIdentity kernel_identity(const struct target *target)
 	return identity;
 }
 
-/* Only for the same build at the same address on the same machine: in effect, the same boot. */
+/* Only for the same build at the same address on the same machine. */
 static void borrow_own_kallsyms(struct kernel *kernel)
 {
 	AUTO(buffer_free) struct buffer notes = {0};
 	AUTO(buffer_free) struct buffer text = {0};
 	tw_FileIdentity recorded = kernel_identity(kernel->target), own = {0};
 	uint64_t address;
-	const char *anchor = perf_anchor(kernel->target, &address);
+	const char *anchor = kernel_anchor(kernel->target, &address);
 	struct kernel_symbol symbol;
 	struct error ignored;
 
@@ -71,9 +66,13 @@ static void borrow_own_kallsyms(struct kernel *kernel)
 	identity_set_build_id(&own, elf_notes_build_id(buffer_bytes(&notes), NATIVE_ORDER));
 	if (!identity_equal(&recorded, &own) || !read_whole_file("/proc/kallsyms", &text, &ignored))
 		return;
-	kernel->own_kallsyms = kallsyms_new(buffer_bytes(&text));
-	if (!kallsyms_named(kernel->own_kallsyms, anchor, &symbol) || symbol.address != address)
-		kallsyms_free(TAKE(kernel->own_kallsyms));
+	struct kallsyms *all = kallsyms_new(buffer_bytes(&text));
+	size_t moved;
+
+	if (kallsyms_named(all, anchor, &symbol) && symbol.address == address)
+		kernel->own_kallsyms =
+			kallsyms_without_moved_modules(all, kernel->target, &moved) ?: TAKE(all);
+	kallsyms_free(all);
 }
 
 /* For a recording without a build-id: all functions that both name must be equally far apart. */
@@ -159,7 +158,7 @@ static bool find_bias(struct kernel *kernel)
 	const char *anchor = "_stext";
 
 	if (!kallsyms_named(kallsyms_of(kernel), anchor, &named))
-		anchor = perf_anchor(kernel->target, &named.address);
+		anchor = kernel_anchor(kernel->target, &named.address);
 
 	const struct symbol *symbol =
 		anchor ? symbols_named(image_symbols(kernel->vmlinux), anchor) : NULL;
@@ -182,12 +181,56 @@ static struct kernel *kernel_of(struct images *images, struct target *target)
 	return kernel;
 }
 
+static char *given_contradiction(struct kallsyms *given, const struct target *target)
+{
+	if (unless_hidden(target->kallsyms) && !kallsyms_includes(given, target->kallsyms))
+		return duplicate_text(
+			"it differs from the symbols in the recording, which are used");
+	return kallsyms_contradiction(given, target);
+}
+
+static void choose_given(struct kernel *kernel, struct kallsyms *given)
+{
+	const char *path = kernel->images->finder.options->kallsyms;
+	struct target *target = kernel->target;
+	AUTO_FREE char *contradiction = given_contradiction(given, target);
+	size_t moved = 0;
+
+	kernel->given_refused = contradiction;
+	if (contradiction)
+		warn_user("%s is not used for %s: %s", path, target->name, contradiction);
+	else if (!kernel->fitted)
+		kernel->fitted = kallsyms_without_moved_modules(given, target, &moved);
+	if (moved)
+		warn_user("%s is not used for %zu of %s's modules: it has them at other addresses",
+			  path, moved, target->name);
+	kernel->given = contradiction ? NULL : kernel->fitted ?: given;
+	formats_set_kallsyms(target->formats, kernel->given ?: target->kallsyms);
+}
+
+void given_kallsyms_check(struct images *images, struct target *target)
+{
+	if (!unless_hidden(images->given_kallsyms))
+		return;
+	struct kernel *kernel = kernel_of(images, target);
+	bool has_maps = target->kernel_space.mappings.count;
+
+	if (!kernel->given_checked ||
+	    (has_maps && !kernel->given_checked_with_maps && !kernel->given_refused))
+		choose_given(kernel, images->given_kallsyms);
+	kernel->given_checked = true;
+	kernel->given_checked_with_maps |= has_maps;
+}
+
 /* For an address of a record. Before the first, perf.data has not yet told of its kernel. */
 static struct kernel *running_kernel(struct images *images, struct target *target)
 {
 	struct kernel *kernel = kernel_of(images, target);
 
-	if (!kernel->running && !kallsyms_of(kernel))
+	if (kernel->running)
+		return kernel;
+	given_kallsyms_check(images, target);
+	if (!kallsyms_of(kernel))
 		borrow_own_kallsyms(kernel);
 	kernel->running = true;
 	return kernel;
@@ -200,10 +243,22 @@ static struct image *vmlinux_of(struct kernel *kernel)
 	return kernel->vmlinux;
 }
 
+/* For a perf.data file without build-ids or symbols, the kernel's size is all there is to check. */
+static bool check_size(struct kernel *kernel)
+{
+	const struct elf_file *file = kernel->vmlinux->files.debug ?: kernel->vmlinux->files.binary;
+
+	kernel->other_size = file && !kernel->target->about.kernel_build_id.size &&
+			     !kallsyms_of(kernel) &&
+			     vmlinux_ends_elsewhere(file->elf, kernel->bias, kernel->target);
+	return !kernel->other_size;
+}
+
 static bool has_vmlinux(struct kernel *kernel)
 {
 	if (!kernel->bias_sought)
-		kernel->placed = image_found(vmlinux_of(kernel)) && find_bias(kernel);
+		kernel->placed =
+			image_found(vmlinux_of(kernel)) && find_bias(kernel) && check_size(kernel);
 	kernel->bias_sought = true;
 	return kernel->placed;
 }
@@ -215,6 +270,7 @@ void kernel_free(void *pointer)
 	map_free(&kernel->modules, NULL);
 	map_free(&kernel->chains[0], NULL);
 	map_free(&kernel->chains[1], NULL);
+	kallsyms_free(kernel->fitted);
 	kallsyms_free(kernel->own_kallsyms);
 	free(kernel);
 }
@@ -225,6 +281,10 @@ const char *kernel_problem(struct images *images, const struct target *target)
 
 	if (!kernel || !kernel->running || kallsyms_of(kernel) || kernel->placed)
 		return NULL;
+	if (kernel->other_size)
+		return "functions have no names, because the vmlinux is from a different build, of another size";
+	if (kernel->given_refused)
+		return "functions have no names; give the --kallsyms of the recorded boot, or --vmlinux";
 	if (kernel->vmlinux && image_found(kernel->vmlinux) && !images->given_kallsyms &&
 	    !target->kallsyms)
 		return "functions have no names, because the recording does not say where the kernel was loaded; give --kallsyms";
@@ -233,18 +293,28 @@ const char *kernel_problem(struct images *images, const struct target *target)
 	return "functions have no names, because the recording has no kernel symbols; give --kallsyms or --vmlinux";
 }
 
-/* perf.data calls a module by its path, or by its name in brackets. */
 static const char *module_of_mapping(struct kernel *kernel, const struct mapping *mapping)
 {
-	const char *base = basename(mapping->file->path);
+	AUTO_FREE char *name = module_name_of(mapping);
 
-	base += *base == '[';
-
-	AUTO_FREE char *name = duplicate(base, strcspn(base, ".]"));
-
-	for (char *dash = name; (dash = strchr(dash, '-'));)
-		*dash = '_';
 	return intern_text(&kernel->images->frames.texts, name);
+}
+
+static const struct mapping *module_mapping(const struct kernel *kernel, uint64_t address)
+{
+	const struct mapping *mapping = address_space_find(&kernel->target->kernel_space, address);
+
+	return mapping && is_module_mapping(mapping) ? mapping : NULL;
+}
+
+/* kallsyms has no sizes, so a symbol seems to reach into a module that the list lacks. */
+static bool symbol_at(const struct kernel *kernel, uint64_t address, struct kernel_symbol *symbol)
+{
+	if (!kallsyms_at(kallsyms_of(kernel), address, symbol))
+		return false;
+	const struct mapping *mapping = symbol->module ? module_mapping(kernel, address) : NULL;
+
+	return !mapping || symbol->address >= mapping->start - mapping->offset;
 }
 
 static struct image *module_image(struct kernel *kernel, const char *name,
@@ -301,12 +371,10 @@ static void place_module(struct kernel *kernel, const struct mapping *mapping, u
 
 static struct kernel_site site_at(struct kernel *kernel, uint64_t address)
 {
-	const struct mapping *mapping = address_space_find(&kernel->target->kernel_space, address);
+	const struct mapping *mapping = module_mapping(kernel, address);
 	struct kernel_site site = {0};
 
-	if (mapping && starts_with(mapping->file->path, "[kernel."))
-		mapping = NULL;
-	if (kallsyms_at(kallsyms_of(kernel), address, &site.symbol)) {
+	if (symbol_at(kernel, address, &site.symbol)) {
 		site.module = site.symbol.module;
 	} else {
 		site.symbol.name = NULL;
@@ -326,7 +394,7 @@ bool images_kernel_symbol(struct images *images, struct target *target, uint64_t
 {
 	struct kernel *kernel = running_kernel(images, target);
 
-	if (kallsyms_at(kallsyms_of(kernel), address, symbol))
+	if (symbol_at(kernel, address, symbol))
 		return true;
 
 	struct kernel_site site = site_at(kernel, address);

@@ -83,8 +83,6 @@ static bool find_enum(void *context, const char *name, int64_t *value)
 struct kernel_enums *kernel_enums_attach(struct images *images, const char *vmlinux,
 					 struct target *const *targets, size_t count)
 {
-	for (size_t i = 0; images->given_kallsyms && i < count; i++)
-		formats_set_kallsyms(targets[i]->formats, images->given_kallsyms);
 	if (!vmlinux)
 		return NULL;
 	struct kernel_enums *enums = NEW(struct kernel_enums);

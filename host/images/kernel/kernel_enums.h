@@ -1,4 +1,4 @@
-/* Lets event text use the enum names in the vmlinux that the user gave, and any given kallsyms. */
+/* Lets event text use the enum names in the vmlinux that the user gave. */
 #pragma once
 
 #include "host/images/images.h"
