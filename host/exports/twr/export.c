@@ -1,6 +1,7 @@
 #include "host/base/text.h"
 #include "host/decode/page_builder.h"
 #include "host/exports/twr/copy.h"
+#include "host/exports/twr/parked_threads.h"
 #include "version.h"
 
 enum {
@@ -245,6 +246,22 @@ static void add_record(struct copy *copy, const struct record *record)
 			64 + (record->stack ? record->stack->memory.size / 16 : 0);
 }
 
+static void add_parked_thread(void *context, const struct record *record, struct stack stack)
+{
+	const struct copy *copy = context;
+	size_t index = record->target->index;
+
+	if (index >= copy->target_count || !copy->targets[index].writer)
+		return;
+	copy_task_and_maps(&copy->targets[index], record);
+	copy_sample(&copy->targets[index], record, stack);
+}
+
+static const struct record *next_record(struct analysis *analysis, struct parked_threads *parked)
+{
+	return parked ? parked_threads_next(parked) : analysis_next(analysis);
+}
+
 static bool has_graph(const struct target *target)
 {
 	vector_for_each(event, &target->events) {
@@ -260,15 +277,19 @@ static bool write_twr(struct analysis *analysis, const struct export_options *op
 	analysis->accepts_ticks = true;
 	if (!analysis->call_feed)
 		timeline_give_call_sites(analysis->timeline);
-	const struct record *record = analysis_next(analysis);
+	struct parked_threads *parked = parked_threads_new(analysis);
+	const struct record *record = next_record(analysis, parked);
 	struct twr_writer *writer = twr_writer_new(analysis->output);
 	struct copy copy = {.last_time = record ? record->time
 						: timeline_start_time(analysis->timeline)};
 
 	(void)error;
 	start_copy(&copy, analysis, writer, options->resolved);
-	for (; record && !analysis->output->failure; record = analysis_next(analysis))
+	if (parked && record)
+		parked_threads_describe(parked, record->time, add_parked_thread, &copy);
+	for (; record && !analysis->output->failure; record = next_record(analysis, parked))
 		add_record(&copy, record);
+	parked_threads_free(parked);
 	write_marks(&copy);
 	copy_for_each(target, &copy)
 	{
