@@ -1,3 +1,4 @@
+#include "host/model/kernel_stacks.h"
 #include "host/model/selector.h"
 #include "host/model/streams.h"
 #include "host/sources/page.h"
@@ -183,6 +184,10 @@ static inline void advance(struct page_stream *stream)
 				(!event->early_filter ||
 				 verdict_matches(event->early_filter, payload, stream->cpu, ""));
 
+		if (stream->buffer->role == tw_Buffer_Role_KERNEL_STACKS) {
+			selected = true;
+			continues = false;
+		}
 		stream->context = context;
 		if (continues ? skipped : !selected && !event->naming.count) {
 			skipped = true;
@@ -291,11 +296,27 @@ static inline bool fill_event(const struct page_stream *stream, struct record *r
 	return !selector->by_task || selector_wants_task(selector, record);
 }
 
+/* Such a buffer gives no records of its own. A loss in it shows in the stacks that it leaves cut.
+ */
+static bool take_kernel_stack(struct page_stream *stream, struct record *record)
+{
+	if (stream->event) {
+		fill_event(stream, record);
+		if (stream->event->stack_kind)
+			add_ftrace_stack(stream, stream->event, stream->payload, record);
+		kernel_stacks_add(record);
+	}
+	advance(stream);
+	return false;
+}
+
 bool page_stream_take(struct stream *base, struct record *record)
 {
 	struct page_stream *stream = (struct page_stream *)base;
 	struct event_state *event = stream->event;
 
+	if (stream->buffer->role == tw_Buffer_Role_KERNEL_STACKS)
+		return take_kernel_stack(stream, record);
 	if (!event)
 		return take_loss(stream, record);
 	if (event->naming.count)
@@ -324,4 +345,5 @@ static void free_stream(void *pointer)
 void page_streams_free(struct target *target)
 {
 	map_free(&target->state->page_streams, free_stream);
+	kernel_stacks_free(target);
 }
