@@ -1,6 +1,7 @@
 #include "host/views/analysis.h"
 
 #include "host/base/terminal.h"
+#include "host/images/kernel/given_kallsyms.h"
 #include "host/views/call_feed.h"
 
 enum {
@@ -99,6 +100,8 @@ static inline const struct record *read_record(struct analysis *analysis)
 			call_feed_end(analysis);
 		return NULL;
 	}
+	if (record->target->kernel_space.mappings.count)
+		given_kallsyms_check(analysis->images, record->target);
 	state->work += record->stack ? WORK_PER_STACK : 1;
 	if (state->work >= WORK_PER_UPDATE && !state->live)
 		show_progress(analysis);
