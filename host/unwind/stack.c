@@ -153,6 +153,12 @@ static uint64_t address_mask(const struct arch *arch, const struct address_space
 	return UINT64_MAX >> __builtin_clzll((vector_last(&space->mappings).end - 1) | 1);
 }
 
+/* Only the stack pointer and the program counter, which arm64 has twice. */
+static bool has_few_registers(const struct raw_stack *raw)
+{
+	return __builtin_popcountll(raw->register_mask) <= 4;
+}
+
 static enum stack_end blame(struct unwinder *unwinder, struct image *image, enum stack_end end)
 {
 	summary_blame(&unwinder->summary, image, end);
@@ -196,6 +202,11 @@ static enum stack_end unwind(struct unwinder *unwinder, struct machine *machine)
 		enum step_result result = machine_step(machine, rule, site->interrupted);
 		uint64_t address = machine->registers[arch->pc_column] & mask;
 
+		if (result == STEP_IMPOSSIBLE && has_few_registers(unwinder->record->stack) &&
+		    (site->interrupted || !rule->else_outermost)) {
+			unwinder->summary.few_registers++;
+			return STACK_NO_UNWIND_INFO;
+		}
 		if (result == STEP_BEYOND_DUMP &&
 		    (!rule->guessed || unwinder->record->stack->memory_full))
 			return ran_out_of_dump(unwinder);
@@ -503,6 +514,7 @@ static enum stack_end add_resolved_frames(struct unwinder *unwinder)
 							.line = given->line,
 							.inlined = given->inlined,
 							.kernel = given->kernel,
+							.definition = given->definition,
 						});
 			map_put(&unwinder->resolved, (uintptr_t)given, (void *)frame);
 		}

@@ -137,6 +137,8 @@ void summary_print(struct stack_summary *summary)
 	tell(summary, summary->frame_pointers, STACK_NO_UNWIND_INFO,
 	     " where the frame pointers did; record with --call-graph dwarf");
 	tell_blamed(summary);
+	tell(summary, summary->few_registers, STACK_NO_UNWIND_INFO,
+	     " for lack of a register, as the kernel gives only two of a thread that was already asleep");
 	if (summary->unsupported_arch)
 		warn_user(
 			"some processes on this %s target cannot be unwound; record with --call-graph fp",

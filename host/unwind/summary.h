@@ -22,6 +22,7 @@ struct stack_summary {
 	uint64_t frame_pointers; /* chains that the kernel could not follow to the end */
 	size_t dump_size;	 /* the largest that was too small */
 	const char *unsupported_arch;
+	uint64_t few_registers; /* stacks that needed one that was not recorded */
 	VECTOR(struct blame {
 		struct image *image; /* NULL: code without a file */
 		enum stack_end end;
