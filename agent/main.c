@@ -126,7 +126,7 @@ static bool run(const struct options *options, struct error *error)
 		return (options->help ? dprintf(STDOUT_FILENO, "%s", usage) > 0
 				      : print_version()) ||
 		       fail_errno(error, "cannot write to stdout");
-	prctl(PR_SET_NAME, "tracewire-agent");
+	prctl(PR_SET_NAME, options->restore ? "tracewire-undo" : "tracewire-agent");
 	fill_standard_descriptors();
 	if (options->restore) {
 		undo_after_kill();

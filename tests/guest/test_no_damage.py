@@ -23,9 +23,8 @@ def test_the_target_is_restored_after_kill_9_with_no_other_agent(guest, tracewir
                    env={"TRACEWIRE_SSH": f"ssh -F {shlex.quote(str(guest.ssh_config))}"}):
         assert guest.state() != before
         # killall goes by the program's file, which an agent that came over ssh lacks.
-        guest.run("killall -9 tracewire-agent; "
-                  "kill -9 $(grep -lx tracewire-agent /proc/[0-9]*/comm | cut -d/ -f3)",
-                  check=False)
+        agents = "$(grep -lx tracewire-agent /proc/[0-9]*/comm | cut -d/ -f3)"
+        guest.run("killall -9 tracewire-agent" if way == "tcp" else f"kill -9 {agents}")
         wait_until(lambda: guest.state() == before, "the guard to put the target back")
     guest.agent.wait()
 
