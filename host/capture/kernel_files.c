@@ -5,11 +5,14 @@
 #include "host/base/text.h"
 #include "host/capture/kernel_cache.h"
 #include "host/capture/query.h"
+#include "host/capture/transfers.h"
 
 enum {
 	MAX_MODULES = 1 << 14,
 	MAX_SYMBOLS_SIZE = 256 << 20
 };
+
+static const tw_Query symbols_query = {.kind = tw_Query_Kind_READ, .path = "/proc/kallsyms"};
 
 static uint64_t boot_stamp(const struct session *session)
 {
@@ -37,20 +40,26 @@ static uint64_t stamp_module(struct session *session, char *line, uint64_t stamp
 	return stamp;
 }
 
+static uint64_t stamp_modules(struct session *session, struct buffer *modules)
+{
+	uint64_t stamp = boot_stamp(session);
+
+	session->module_code.count = 0;
+	for (char *rest = buffer_text(modules); rest && session->module_code.count < MAX_MODULES;)
+		stamp = stamp_module(session, strsep(&rest, "\n"), stamp);
+	return stamp;
+}
+
 /* 0 if the modules are not known. */
 static uint64_t symbols_stamp(struct session *session)
 {
 	AUTO(buffer_free) struct buffer modules = {0};
-	uint64_t stamp = boot_stamp(session);
 	struct error cause;
 
 	if (!session_read(session, tw_Query_Root_ROOT_FILES, "/proc/modules", &modules, &cause) &&
 	    cause.code != ENOENT)
 		return 0;
-	session->module_code.count = 0;
-	for (char *rest = buffer_text(&modules); rest && session->module_code.count < MAX_MODULES;)
-		stamp = stamp_module(session, strsep(&rest, "\n"), stamp);
-	return stamp;
+	return stamp_modules(session, &modules);
 }
 
 static uint64_t address_of(const char *symbols, const char *line_end)
@@ -110,30 +119,45 @@ static void warn_unless_lost(const struct session *session, const char *what,
 		warn_user("%s: the recording lacks %s: %s", session->name, what, cause->text);
 }
 
+static bool append_text_part(struct buffer *text, struct bytes part, struct error *error)
+{
+	buffer_add(text, part.data, part.size);
+	return text->size <= MAX_SYMBOLS_SIZE ||
+	       fail(error, "the kernel's list is larger than %d MiB", MAX_SYMBOLS_SIZE >> 20);
+}
+
 static bool take_symbols(void *context, struct bytes part, struct error *error)
 {
 	struct buffer *symbols = context;
 	bool first = !symbols->size;
 
-	buffer_add(symbols, part.data, part.size);
-	if (symbols->size > MAX_SYMBOLS_SIZE)
-		return fail(error, "/proc/kallsyms is larger than %d MiB", MAX_SYMBOLS_SIZE >> 20);
-	return !first || kernel_symbols_show_addresses(buffer_text(symbols));
+	return append_text_part(symbols, part, error) &&
+	       (!first || kernel_symbols_show_addresses(buffer_text(symbols)));
 }
 
-/* Of a table whose addresses are hidden only the start is read, to show a reader that they are. */
-static bool fetch_symbols(struct session *session, const char *path, uint64_t stamp,
-			  struct buffer *symbols, struct error *error)
+static char *symbols_path(const struct session *session, uint64_t stamp)
 {
-	static const tw_Query query = {.kind = tw_Query_Kind_READ, .path = "/proc/kallsyms"};
+	return stamp ? kernel_cache_path(session, "kallsyms") : NULL;
+}
+
+static void cache_symbols(struct session *session, uint64_t stamp, struct buffer *symbols)
+{
+	AUTO_FREE char *path = symbols_path(session, stamp);
 	AUTO(buffer_free) struct buffer lasting = {0};
 
-	if (!session_stream(session, &query, take_symbols, symbols, error))
-		return symbols->size && !kernel_symbols_show_addresses(buffer_text(symbols));
 	session->kernel_code = kernel_code_in(buffer_text(symbols));
 	keep_lasting_symbols(buffer_bytes(symbols), &lasting);
 	kernel_cache_store(path, (struct cache_header){stamp, session->kernel_code},
 			   tw_KernelFile_Kind_KALLSYMS, buffer_bytes(&lasting));
+}
+
+/* Of a table whose addresses are hidden only the start is read, to show a reader that they are. */
+static bool fetch_symbols(struct session *session, uint64_t stamp, struct buffer *symbols,
+			  struct error *error)
+{
+	if (!session_stream(session, &symbols_query, take_symbols, symbols, error))
+		return symbols->size && !kernel_symbols_show_addresses(buffer_text(symbols));
+	cache_symbols(session, stamp, symbols);
 	return true;
 }
 
@@ -141,35 +165,101 @@ void kernel_files_cache_symbols(struct session *session)
 {
 	AUTO(buffer_free) struct buffer symbols = {0};
 	uint64_t stamp = symbols_stamp(session);
-	AUTO_FREE char *path = stamp ? kernel_cache_path(session, "kallsyms") : NULL;
+	AUTO_FREE char *path = symbols_path(session, stamp);
 	AUTO_CLOSE int cached = kernel_cache_open(session, path, stamp);
 	struct error unused;
 
 	if (path && cached < 0)
-		fetch_symbols(session, path, stamp, &symbols, &unused);
+		fetch_symbols(session, stamp, &symbols, &unused);
 }
 
-void kernel_files_add_symbols(struct session *session, bool afresh)
+void kernel_files_add_symbols(struct session *session)
 {
 	AUTO(buffer_free) struct buffer symbols = {0};
 	uint64_t stamp = symbols_stamp(session);
-	AUTO_FREE char *path = stamp ? kernel_cache_path(session, "kallsyms") : NULL;
+	AUTO_FREE char *path = symbols_path(session, stamp);
 	struct error cause;
 
 	session->symbols_stamp = stamp;
-	if (!afresh && kernel_cache_record(session, path, stamp))
+	if (kernel_cache_record(session, path, stamp))
 		return;
-	if (fetch_symbols(session, path, stamp, &symbols, &cause))
+	if (fetch_symbols(session, stamp, &symbols, &cause))
 		kernel_file_record(session, tw_KernelFile_Kind_KALLSYMS, buffer_bytes(&symbols));
 	else
 		warn_unless_lost(session, "the kernel's symbols", &cause);
 }
 
-bool kernel_files_are_stale(struct session *session)
+static bool take_update(void *context, const struct answer *answer, struct error *error)
 {
-	uint64_t stamp = symbols_stamp(session);
+	struct buffer *text = &((struct symbols_update *)context)->text;
 
-	return stamp && stamp != session->symbols_stamp;
+	return append_text_part(text, buffer_bytes(&answer->data), error);
+}
+
+static void start_update(struct symbols_update *update, const tw_Query *query,
+			 void (*end)(void *context, const struct error *failure))
+{
+	update->busy = true;
+	transfer_start(update->session, &(struct transfer){.query = *query,
+							   .whole = true,
+							   .urgent = true,
+							   .take = take_update,
+							   .end = end,
+							   .context = update});
+}
+
+static void end_update(struct symbols_update *update)
+{
+	update->busy = false;
+	buffer_free(&update->text);
+}
+
+static void end_modules(void *context, const struct error *failure)
+{
+	struct symbols_update *update = context;
+	struct session *session = update->session;
+	uint64_t before = session->symbols_stamp;
+
+	if (!failure)
+		session->symbols_stamp = stamp_modules(session, &update->text);
+	update->modules_changed |= session->symbols_stamp != before;
+	end_update(update);
+}
+
+void symbols_update_check_modules(struct symbols_update *update)
+{
+	start_update(update, &(tw_Query){.kind = tw_Query_Kind_READ, .path = "/proc/modules"},
+		     end_modules);
+}
+
+static void end_symbols(void *context, const struct error *failure)
+{
+	struct symbols_update *update = context;
+	struct session *session = update->session;
+	uint64_t hash = XXH3_64bits(update->text.data, update->text.size);
+
+	if (failure) {
+		warn_unless_lost(session, "the names of new kernel code", failure);
+	} else if (hash != update->hash &&
+		   kernel_symbols_show_addresses(buffer_text(&update->text))) {
+		update->hash = hash;
+		cache_symbols(session, session->symbols_stamp, &update->text);
+		kernel_file_record(session, tw_KernelFile_Kind_KALLSYMS,
+				   buffer_bytes(&update->text));
+	}
+	end_update(update);
+}
+
+void symbols_update_read(struct symbols_update *update)
+{
+	update->modules_changed = false;
+	start_update(update, &symbols_query, end_symbols);
+}
+
+void symbols_update_cancel(struct symbols_update *update)
+{
+	transfers_cancel(update->session, update);
+	end_update(update);
 }
 
 void kernel_files_add_types(struct session *session)

@@ -7,13 +7,25 @@
  * something in it needs them. Both are cached for as long as the target is not restarted.
  */
 void kernel_files_add_types(struct session *session);
-/* Cached symbols lack those of BPF programs, which `afresh` gets too. */
-void kernel_files_add_symbols(struct session *session, bool afresh);
+/* Cached symbols lack those of BPF programs. */
+void kernel_files_add_symbols(struct session *session);
 /* Before a session that will need them, since reading them keeps the agent from its buffers. */
 void kernel_files_cache_symbols(struct session *session);
 /* False for code that comes and goes, such as a BPF program. */
 bool kernel_files_cache_covers(const struct session *session, uint64_t address);
-/* Whether the target has other modules than when its symbols were added. */
-bool kernel_files_are_stale(struct session *session);
 /* False if a sysctl hides them. The start of /proc/kallsyms is enough to tell. */
 bool kernel_symbols_show_addresses(const char *symbols);
+
+/* Brings the symbols that were added up to date, one transfer at a time and without waiting. */
+struct symbols_update {
+	struct session *session;
+	bool busy;
+	bool modules_changed; /* since the symbols were read */
+	uint64_t hash;	      /* of those that this last added */
+	struct buffer text;
+};
+
+void symbols_update_check_modules(struct symbols_update *update);
+/* Adds the symbols, those of BPF programs too, unless they are as last time. */
+void symbols_update_read(struct symbols_update *update);
+void symbols_update_cancel(struct symbols_update *update);

@@ -130,6 +130,20 @@ bool transfers_are_pending(const struct session *session)
 	return queue && queue->waiting.count;
 }
 
+void transfers_cancel(struct session *session, const void *context)
+{
+	struct transfer_queue *queue = queue_of(session);
+	size_t kept = 0;
+
+	if (!queue)
+		return;
+	vector_for_each(transfer, &queue->waiting)
+		if (transfer->context != context)
+			queue->waiting.items[kept++] = *transfer;
+	queue->waiting.count = kept;
+	queue->asking = false;
+}
+
 int transfers_limit_wait(const struct session *session, int timeout_ms)
 {
 	if (!transfers_are_pending(session) || session->unanswered ||

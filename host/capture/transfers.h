@@ -21,6 +21,8 @@ struct transfer {
 /* After a reconnection it goes on where it was. It ends at once if the link is gone for good. */
 void transfer_start(struct session *session, const struct transfer *transfer);
 bool transfers_are_pending(const struct session *session);
+/* Drops those with this context, without ending them. */
+void transfers_cancel(struct session *session, const void *context);
 
 /* For the capture's loop. */
 void transfers_advance(struct session *session);

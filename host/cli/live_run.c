@@ -4,6 +4,7 @@
 #include "host/capture/kernel_files.h"
 #include "host/capture/transfers.h"
 #include "host/cli/command.h"
+#include "host/cli/new_kernel_code.h"
 #include "host/cli/sampled_files.h"
 #include "host/cli/target_images.h"
 #include "host/decode/format.h"
@@ -52,7 +53,7 @@ static void add_kernel_files(struct session *session)
 			note_needs(&needs, &message, data);
 	formats_free(needs.formats);
 	if (needs.symbols)
-		kernel_files_add_symbols(session, false);
+		kernel_files_add_symbols(session);
 	if (needs.types || session->options->tracer.arguments)
 		kernel_files_add_types(session);
 }
@@ -63,19 +64,23 @@ struct live_view {
 	struct live_target {
 		struct session *session;
 		struct sampled_files *files;
+		struct new_kernel_code code;
 	} * targets; /* by index */
 };
 
-/* A record waits for the programs that its stack passes through, since it is shown only once. */
+/* A record waits for the names of the code that it passes through, since it is shown only once. */
 static bool has_its_images(void *context, const struct record *record)
 {
 	const struct live_view *live = context;
-	const struct live_target *target = &live->targets[record->target->index];
+	struct live_target *target = &live->targets[record->target->index];
 
-	if (!record->space)
+	if (record->type != RECORD_SAMPLE && !record->stack)
 		return true;
 	sampled_files_note(target->files, record);
-	return !transfers_are_pending(target->session);
+	new_kernel_code_note(&target->code, record);
+	new_kernel_code_follow(&target->code);
+	return !transfers_are_pending(target->session) &&
+	       !frame_queue_size(&target->session->described);
 }
 
 static bool view_with_images(struct analysis *analysis, void *context, struct error *error)
@@ -98,13 +103,16 @@ static int view_live(struct capture *capture, struct view_options *options, view
 			continue;
 		add_kernel_files(*session);
 		targets[count++] = (struct live_target){
-			*session, sampled_files_new(*session, &options->images)};
+			*session, sampled_files_new(*session, &options->images),
+			.code.update.session = *session};
 	}
 	int status = view_run(options, NULL, view_with_images,
 			      &(struct live_view){view, settings, targets}, error);
 
-	while (count)
-		sampled_files_free(targets[--count].files);
+	for (size_t i = 0; i < count; i++) {
+		sampled_files_free(targets[i].files);
+		new_kernel_code_free(&targets[i].code);
+	}
 	return status;
 }
 

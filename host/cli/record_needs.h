@@ -14,10 +14,10 @@ struct record_needs *record_needs_new(struct session *session, const struct imag
 /* Starts to fetch the record's programs, and never waits. */
 void record_needs_note(struct record_needs *needs, const struct record *record);
 /*
- * Adds the kernel's symbols and types once they are needed, and waits for them. For code that is
- * new since, it reads the symbols again, after a rest that doubles each time.
+ * Adds the kernel's symbols and types once they are needed, and waits for them. False while the
+ * names of kernel code that is new since are on their way.
  */
-void record_needs_meet(struct record_needs *needs, uint64_t rest);
-/* The same for everything, once the recording has ended. */
+bool record_needs_meet(struct record_needs *needs);
+/* Waits for everything, once the recording has ended. */
 void record_needs_meet_last(struct record_needs *needs);
 void record_needs_free(struct record_needs *needs);

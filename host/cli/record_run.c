@@ -7,7 +7,6 @@
 #include "host/base/text.h"
 #include "host/capture/extracted.h"
 #include "host/capture/session_link.h"
-#include "host/capture/transfers.h"
 #include "host/cli/command.h"
 #include "host/cli/record_needs.h"
 #include "host/cli/target_images.h"
@@ -16,8 +15,6 @@
 #include "host/sources/live.h"
 #include "host/views/losses.h"
 
-/* Reading the kernel's symbols is slow on a board, and each copy takes megabytes. */
-#define SYMBOLS_REST (2 * SECOND)
 #define STATUS_INTERVAL (100 * MILLISECOND)
 
 /* Each target has a timeline of its own, so that one that is silent holds nothing back. */
@@ -126,13 +123,15 @@ static void show_status(struct run *run)
 	progress_show(buffer_text(&text), recorder_bytes(run->capture->recorder), 0);
 }
 
-static void fetch_the_rest(struct run *run)
+static void meet_needs(struct run *run)
 {
-	vector_for_each(watch, &run->watches) {
-		record_needs_meet_last(watch->needs);
-		while (transfers_are_pending(watch->session))
-			capture_wait(run->capture);
-	}
+	bool has_names = true;
+
+	vector_for_each(watch, &run->watches)
+		if (!session_link_is_silent(watch->session))
+			has_names &= record_needs_meet(watch->needs);
+	if (has_names)
+		recorder_close_finished(run->capture->recorder);
 }
 
 static void follow(struct run *run)
@@ -148,18 +147,16 @@ static void follow(struct run *run)
 	run->capture->reader = run;
 	while (capture_is_running(run->capture)) {
 		capture_wait(run->capture);
-		vector_for_each(watch, &run->watches)
-			if (!session_link_is_silent(watch->session))
-				record_needs_meet(watch->needs, SYMBOLS_REST);
-		recorder_close_finished(run->capture->recorder);
+		meet_needs(run);
 		if (!shares_terminal)
 			show_status(run);
 	}
 	read_all_arrivals(run);
 	run->capture->while_waiting = NULL;
 	run->capture->has_reader = false;
-	if (!run->capture->error.text[0])
-		fetch_the_rest(run);
+	vector_for_each(watch, &run->watches)
+		if (!run->capture->error.text[0])
+			record_needs_meet_last(watch->needs);
 	progress_end();
 }
 

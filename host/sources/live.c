@@ -26,6 +26,7 @@ struct live_source {
 	struct session *only;	   /* NULL: all of the capture's */
 	VECTOR(struct lane) lanes; /* by the session's number */
 	bool just_idled;
+	bool just_described; /* the frame at hand is the last that describes its target */
 };
 
 static void load(struct live_source *live, struct frame *frame, unsigned target)
@@ -61,7 +62,7 @@ static int64_t lag_of(const struct lane *lane, uint64_t now)
 	return (int64_t)(now - (lane->mark + offset));
 }
 
-/* While a program is on its way, the reader holds a record back, and could take no others. */
+/* While a file is on its way, the reader holds a record back, and could take no others. */
 static bool can_give(const struct lane *lane)
 {
 	return !frame_spool_is_empty(&lane->frames) && !transfers_are_pending(lane->frames.session);
@@ -99,9 +100,14 @@ static bool load_frame(struct live_source *live)
 	struct lane *lane = choose_lane(live);
 	struct frame frame;
 
-	if (!lane || (!can_give(lane) && !frame_queue_size(&lane->frames.session->described)) ||
-	    !frame_spool_take(&lane->frames, &frame))
+	if (!lane)
 		return false;
+	const struct frame_queue *described = &lane->frames.session->described;
+	bool describes = frame_queue_size(described);
+
+	if ((!describes && !can_give(lane)) || !frame_spool_take(&lane->frames, &frame))
+		return false;
+	live->just_described = describes && !frame_queue_size(described);
 	load(live, &frame, (unsigned)lane->frames.session->number);
 	return true;
 }
@@ -170,6 +176,11 @@ static enum source_status live_next(struct source *source, struct piece *piece, 
 
 	(void)error;
 	while (!frame_reader_next(&live->reader, piece)) {
+		/* A record that the reader holds may have waited for those symbols. */
+		if (live->just_described) {
+			live->just_described = false;
+			return SOURCE_IDLE;
+		}
 		if (tell_of_change(live, piece))
 			return SOURCE_PIECE;
 		if (load_frame(live))

@@ -6,7 +6,7 @@ import pytest
 
 from harness import Spec, full, on, wait_until
 from live import functions, printing, running
-from recording import ended, interrupted, recording
+from recording import MARKER_FILE, ended, interrupted, marker_numbers, recording
 from terminal import Terminal
 from wire import recorded
 
@@ -120,3 +120,36 @@ def test_rotated_files_name_jit_code_and_forget_ended_processes(guest, tracewire
     assert {"stage_0", "stage_1"} <= {frame.get("function") for frame in frames}
     assert not [body for _, name, body, _ in recorded(files[-1])
                 if name == "kernel_file" and body.kind == body.JIT_MAP]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("command", ["trace", "record"])
+def test_a_module_that_is_loaded_meanwhile_gets_its_names(guest, tracewire, command):
+    events = "-e", "marker,kprobe:ether_setup,sched_process_exec", "--call-graph", "kernel"
+    line = ("while :; do ip link add d0 type dummy; ip link del d0; "
+            f"echo marker 1 >{MARKER_FILE}; usleep 200000; done")
+
+    def named_or_long(records):
+        return in_dummy(records) or len(marker_numbers(records)) > 60
+
+    def in_dummy(records):
+        return any(name and name.startswith("dummy_") for name in functions(records))
+
+    def load_and_use(read):
+        wait_until(lambda: guest.run("/bin/busybox true") and functions(read()), "the first stack")
+        guest.run("modprobe dummy numdummies=0")
+        with running(guest, f"sh -c '{line}'"):
+            wait_until(lambda: named_or_long(read()), "the module's names")
+        assert in_dummy(read())
+
+    try:
+        if command == "trace":
+            with printing(tracewire, "trace", *guest.target, *events) as printed:
+                load_and_use(lambda: printed.records)
+                printed.finish()
+        else:
+            with recording(tracewire, *guest.target, *events) as process:
+                load_and_use(lambda: so_far(tracewire))
+                interrupted(process)
+    finally:
+        guest.run("rmmod dummy", check=False)
