@@ -60,7 +60,8 @@ def outlast(printed, target, seconds):
     """Until the target has printed this much more of its time. Fails as soon as memory grows."""
     start, before = of(target, printed.records)[-1]["time"], printed.peak_memory()
     printed.expect(lambda records: printed.peak_memory() > before + 64 * MIB
-                   or of(target, records[-20:]) and records[-1]["time"] > start + seconds * 1e9,
+                   or any(record["time"] > start + seconds * 1e9
+                          for record in of(target, records[-20:])),
                    f"{target} to go on")
     print(f"peak memory {before / MIB:.0f} MiB, then {printed.peak_memory() / MIB:.0f} MiB")
     assert printed.peak_memory() <= before + 64 * MIB
@@ -157,6 +158,7 @@ def test_stat_prints_the_healthy_target_s_intervals(guest, proxy, failing, healt
         printed.expect(lambda records: of("failing", records)[-1]["time"] > now, "the return")
         printed.finish()
     times = [record["time"] for record in of("failing", printed.records)]
+    assert 0 < times[0] < 2e9
     assert max(later - earlier for earlier, later in zip(times, times[1:])) < 2e9
 
 
