@@ -159,8 +159,9 @@ class TraceDat:
             table = b"".join(self.pack("IQQ", cpu, *self.add_pages(out, events))
                              for cpu, events in cpus)
             self.patch(out, section + 8, self.pack("Q", out.tell() - section - 16))
+            names = f"{name}\0{self.clocks.get(name, 'local')}\0"
             link = self.add_options(out, link, self.option(
-                BUFFER, self.pack("Q", section) + f"{name}\0{self.clocks.get(name, 'local')}\0".encode()
+                BUFFER, self.pack("Q", section) + names.encode()
                 + self.pack("II", self.page_size, len(cpus)) + table))
 
     def write(self, path):

@@ -7,7 +7,7 @@
 
 /* All of this lives, at a fixed address, as long as its timeline. */
 
-/* A CPU was offline. The agent looks once a round, so it notices each end a little late. */
+/* A CPU was offline. The agent looks once a round, so both ends are only roughly right. */
 struct absence {
 	uint64_t from; /* 0: since before the recording */
 	uint64_t to;   /* UINT64_MAX: so far */

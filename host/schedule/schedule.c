@@ -181,8 +181,10 @@ static void follow_hotplug(struct schedule *schedule, const struct machine *mach
 {
 	const struct absence *absence = cpu_absence(machine, cpu, time);
 	bool stopper_vanished = cpu->task && cpu->task->about.tid != tid && cpu_runs_stopper(cpu);
+	/* The agent's times are rough, so they count for nothing while the events make sense. */
+	bool left_unseen = absence && absence->from >= cpu->last_event && (!cpu->known || tid < 0);
 
-	if (!stopper_vanished && !cpu->offline && !(absence && absence->from >= cpu->last_event))
+	if (!stopper_vanished && !left_unseen && !cpu->offline)
 		return;
 	forget_cpu(schedule, machine, cpu, cpu->last_event);
 	cpu->offline = absence;

@@ -1,13 +1,13 @@
 """A CPU that really goes offline while the scheduler is recorded."""
 
-from harness import on
+from harness import full, on
 from perfetto import Trace
 
 SECOND = 10**9
 ONLINE = "/sys/devices/system/cpu/cpu1/online"
 
 
-@on("qemu-x86_64", "qemu-arm", "qemu-s390x")
+@on("qemu-x86_64", full("qemu-arm"), full("qemu-s390x"))
 def test_an_offline_cpu_is_not_busy(guest, tracewire):
     tracewire("record", *guest.target, "-a", "-e", "sched", "-e", "marker", "--", "sh", "-c",
               f"echo 0 > {ONLINE}; echo gone > $TRACEWIRE_MARKER; sleep 1; "

@@ -50,3 +50,12 @@ def test_a_cpu_is_not_idle_before_it_comes_online(tracewire, tmp_path):
     board.switch(70 * MS, 1, 0, SLEEPING)
     assert totals(tracewire, save(tmp_path / "trace.twr", board)) == (
         {"offline": 60, "tasks": 10, "idle": 30}, 0)
+
+
+def test_events_count_for_more_than_the_agents_time(tracewire, tmp_path):
+    """The agent reads its clock before the list of CPUs, and may be held up in between."""
+    board = hotplug(returns=False)
+    board.messages.clear()
+    board.notice_cpus(5 * MS, "0")
+    assert totals(tracewire, save(tmp_path / "trace.twr", board)) == (
+        {"tasks": 10, "offline": 90}, 0)
