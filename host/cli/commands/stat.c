@@ -47,8 +47,11 @@ static void describe_target(struct counter_table *table, const struct session *s
 	unsigned number = (unsigned)session->number;
 	bool follows_tasks = !request_is_system_wide(session->options,
 						     capture_command_of(session->capture, session));
+	const tw_ClockSample *clock = &session->clock.recorded;
+	/* Records bear the targets' common time. */
+	uint64_t start = session->started.time + (clock->common_time - clock->target_time);
 
-	counter_table_add_target(table, session->name, session->started.time, follows_tasks);
+	counter_table_add_target(table, session->name, start, follows_tasks);
 	vector_for_each(spec, &session->request.events.specs)
 		if (spec->kind != SPEC_TRACEPOINT)
 			counter_table_expect(table, number, spec->alias ? spec->alias : spec->text);
