@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -17,6 +18,8 @@ __all__ = ["BOARDS", "BUILD", "DIAL_OUT_ADDRESS", "KEY_FILE", "ROOT", "TIMEOUT",
            "make", "on", "on_boards", "wait_until"]
 
 BOARDS = ("qemu-x86_64", "qemu-arm64", "qemu-arm", "qemu-s390x")
+# A sanitizer exits with 1, as an ordinary failure does.
+SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|: runtime error: ")
 
 
 def full(spec):
@@ -52,15 +55,17 @@ class Tracewire:
                                 env={**self.env, **(env or {})}, **{**defaults, **options})
 
     def __call__(self, *arguments, status=0, timeout=TIMEOUT, **options):
-        """Fails the test unless the exit status is `status`; None accepts any."""
+        """Fails the test unless the exit status is `status`. None accepts any, but no crash."""
         with self.start(*arguments, **options) as process:
             try:
                 stdout, stderr = process.communicate(timeout=timeout)
             finally:
                 process.kill()
+        command = f"tracewire {' '.join(map(str, arguments))}"
+        if process.returncode < 0 or SANITIZER_REPORT.search(stderr or ""):
+            pytest.fail(f"{command} crashed, with status {process.returncode}\n{stderr}")
         if status is not None and process.returncode != status:
-            pytest.fail(f"tracewire {' '.join(map(str, arguments))}: status {process.returncode}, "
-                        f"not {status}\n{stderr}")
+            pytest.fail(f"{command}: status {process.returncode}, not {status}\n{stderr}")
         return subprocess.CompletedProcess(arguments, process.returncode, stdout, stderr)
 
     def jsonl(self, command, *arguments, **options) -> list[dict]:

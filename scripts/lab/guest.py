@@ -12,6 +12,7 @@ import time
 from concurrent.futures import Future, TimeoutError as FutureTimeout
 from dataclasses import dataclass
 from pathlib import Path
+from signal import SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP
 from typing import Callable, Self
 
 from .base import CACHE, LabError
@@ -25,6 +26,8 @@ AGENT_PORT = 4823
 FORWARDED_PORTS = (22, AGENT_PORT, 4824, 4825)
 DIAL_OUT_ADDRESS = "10.0.2.100"
 AGENT = "/usr/bin/tracewire-agent"
+# A job of ours that ends with one of these fails its test, even if that ignores the status.
+CRASH_SIGNALS = (SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV)
 KEY_FILE = "/etc/tracewire.key"
 
 
@@ -99,6 +102,8 @@ class Job:
             status = self.status.result(timeout)
         except FutureTimeout:
             raise self.guest.failure(f"hung in `{self.command}`\n{self.stderr[-2000:]}") from None
+        if status - 128 in CRASH_SIGNALS and "tracewire" in self.command:
+            raise self.guest.failure(f"saw `{self.command}` crash\n{self.stderr[-2000:]}")
         return subprocess.CompletedProcess(self.command, status, self.stdout, self.stderr)
 
 
@@ -232,9 +237,11 @@ class Guest:
             raise self.failure(f"could not run `{server.command}`: {server.wait().stderr}")
 
     def start_agent(self, options: str = "") -> Job:
-        self.agent = self.start(
+        earlier, self.agent = self.agent, self.start(
             f"exec {AGENT} --listen tcp://:{AGENT_PORT} --key-file {KEY_FILE} {options}")
         self.wait_for_port(AGENT_PORT, self.agent)
+        if earlier and earlier.status.done():
+            earlier.wait()  # or its crash would go unseen
         return self.agent
 
     def stop_agent(self, signal: str = "TERM") -> None:

@@ -30,7 +30,7 @@ def test_sessions_of_every_kind_leave_no_fault_or_leak_under_asan(guest, tracewi
         tracewire("record", *target, "-e", "marker", "-e", "kprobe:vfs_write", "--last", "1s",
                   "--", markers, 50)
         tracewire("record", *target, "-e", "sched", "--filter", "no_such_field == 1", status=1)
-        tracewire("record", *target, "-e", "sched_switch", "--", "/no/such/program", status=None)
+        tracewire("record", *target, "-e", "sched_switch", "--", "/no/such/program", status=1)
         tracewire("stat", *target, "--", "true")
     assert guest.state() == before
 
@@ -86,6 +86,7 @@ def test_two_agents_leave_each_other_alone(guest, tracewire):
                                f'{markers} 5 0 "$TRACEWIRE_MARKER"')
         guest.run("rm /tmp/first")
         first.communicate()
+    assert first.returncode == 0
     assert "TRACEWIRE_MARKER" in second.stderr
     assert len(tracewire.jsonl("report")) == 5
     assert len(tracewire.jsonl("report", "first.twr")) == 10

@@ -11,9 +11,16 @@ from harness import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 TARGET_USERS = ("record", "trace", "stat", "list", "doctor", "extract", "top")
-# These need a terminal, hardware or a file that the guest lacks, so only their options are checked.
-ELSEWHERE = re.compile(r"^top|cycles|instructions|\bkvm\b|--instance|--vmlinux|uprobe:(?!libc)")
-NOTHING_MATCHES = re.compile(r"matches the selectors|no stack in \S+ goes through")
+# Examples that need what the guest lacks: the only status and message that each may fail with.
+EXCUSES = [
+    (r"^top", 2, r"top needs a terminal"),
+    (r"cycles|instructions", 1, r"cycles|instructions"),
+    (r"\bkvm\b", 1, r"unknown event 'kvm'"),
+    (r"--instance", 1, r"boot_map"),
+    (r"--vmlinux", 1, r"cannot use --vmlinux vmlinux: No such file"),
+    (r"uprobe:(?!libc)", 1, r"/opt/app"),
+    (r"", 1, r"matches the selectors|no stack in \S+ goes through"),
+]
 
 
 def examples(page):
@@ -66,6 +73,11 @@ def prepare(words, tracewire, recording):
     shutil.copy(recording, tracewire.folder / "trace.twr")
 
 
+def is_excused(words, result):
+    return any(re.search(example, " ".join(words)) and result.returncode == status
+               and re.search(message, result.stderr) for example, status, message in EXCUSES)
+
+
 @pytest.mark.parametrize("page", [
     pytest.param(page, marks=pytest.mark.full if traces_functions(page) else ())
     for page in PAGES if any(examples(page))], ids=lambda page: str(page.relative_to(ROOT)))
@@ -83,11 +95,8 @@ def test_examples(guest, tracewire, recordings, page):
             words = for_guest(words, guest, program)
         prepare(words, tracewire, recording)
         result = tracewire(*words, status=None)
-        message = f"tracewire {shlex.join(words)}\n{result.stderr}"
-        if ELSEWHERE.search(" ".join(words)):
-            assert not re.search("unknown (option|command)", result.stderr), message
-        else:
-            assert result.returncode == 0 or NOTHING_MATCHES.search(result.stderr), message
+        assert result.returncode == 0 or is_excused(words, result), (
+            f"tracewire {shlex.join(words)}: status {result.returncode}\n{result.stderr}")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

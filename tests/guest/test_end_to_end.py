@@ -66,7 +66,7 @@ def test_true_stacks_over_vsock(guest, tracewire):
     guest.run(f"tracewire record -t vsock://1:5000 --key-file {KEY_FILE} -o /shared/vsock.twr "
               + " ".join(f"'{word}'" for word in EVENTS) + f" -- {program} {ROUNDS}")
     agent.signal()
-    agent.wait()
+    assert agent.wait().returncode == 0
     check_pipeline(tracewire.jsonl("report", guest.shared / "vsock.twr", "--sysroot",
                                    guest.sysroot), program)
 

@@ -61,7 +61,7 @@ def test_no_permission(guest, tracewire, event, remedy):
     message = refused(guest, tracewire, "-t", f"tcp://127.0.0.1:{guest.ports[4824]}", "--key-file",
                       guest.key_file, "-a", "-e", event)
     agent.signal()
-    agent.wait()
+    assert agent.wait().returncode == 0
     assert remedy in message
 
 

@@ -33,12 +33,6 @@ def files(tmp_path):
     shutil.copy("/bin/true", tmp_path / "program")
 
 
-@pytest.fixture
-def perf_events(tracewire):
-    if tracewire(*COUNTS, "--strict", "--", "true", status=None).returncode == 3:
-        pytest.skip("this machine allows no perf events")
-
-
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
@@ -83,7 +77,7 @@ def test_a_second_target_s_file_replaces_no_input(tracewire, tmp_path):
     check_refused(tracewire, "export", second, "--to", "trace.dat", "-o", "out.dat")
 
 
-@pytest.mark.usefixtures("perf_events")
+@pytest.mark.usefixtures("agent")
 @pytest.mark.parametrize("command", RECORDERS, ids=lambda command: command[0])
 def test_a_recorder_keeps_keys_and_programs(tracewire, tmp_path, command):
     check_refused(tracewire, *command, "--key-file", "key", "-o", "key", "--", "true")
@@ -92,7 +86,7 @@ def test_a_recorder_keeps_keys_and_programs(tracewire, tmp_path, command):
     check_refused(tracewire, *command, "-o", "config/tracewire/key", "--", "true")
 
 
-@pytest.mark.usefixtures("perf_events")
+@pytest.mark.usefixtures("agent")
 def test_record_keeps_inputs_under_the_names_that_it_derives(tracewire, tmp_path):
     check_refused(tracewire, "record", "--agent", "start-agent", "-o", "start-agent", "--", "true")
     check_refused(tracewire, "record", "--kallsyms", "symbols", "--plan", "symbols")
@@ -116,7 +110,7 @@ def test_a_failed_count_leaves_its_output_as_it_was(tracewire, tmp_path):
     assert (tmp_path / "symbols").read_text() == SYMBOLS
 
 
-@pytest.mark.usefixtures("perf_events")
+@pytest.mark.usefixtures("agent")
 @pytest.mark.parametrize("output", ["out", "link", "-", "/proc/self/fd/1"])
 @pytest.mark.parametrize("command", ["export", "record"])
 def test_a_recording_is_private_whatever_was_there(tracewire, tmp_path, command, output):
@@ -140,7 +134,7 @@ def closing(*descriptors):
     return lambda: [os.close(each) for each in descriptors]
 
 
-@pytest.mark.usefixtures("perf_events")
+@pytest.mark.usefixtures("agent")
 @pytest.mark.parametrize("closed", [(0,), (1,), (2,), (0, 1, 2)], ids=str)
 def test_no_file_takes_a_closed_stream_s_number(tracewire, tmp_path, closed):
     script = 'for fd in 0 1 2; do readlink /proc/$(cat pid)/fd/$fd; done >streams'
