@@ -46,7 +46,8 @@ void new_kernel_code_note(struct new_kernel_code *code, const struct record *rec
 
 void new_kernel_code_rest(struct new_kernel_code *code)
 {
-	code->next_reading = clock_now() + (FIRST_REST << MIN(code->readings++, MAX_DOUBLINGS));
+	code->next_reading = clock_now() + (FIRST_REST << code->doublings);
+	code->doublings = MIN(code->doublings + 1, MAX_DOUBLINGS);
 }
 
 bool new_kernel_code_follow(struct new_kernel_code *code)

@@ -13,7 +13,7 @@ struct new_kernel_code {
 	struct map pages, chunks; /* that were seen outside the known code */
 	bool may_have_new_module, hit_transient_code;
 	uint64_t next_reading; /* for transient code, which may keep coming */
-	unsigned readings;
+	unsigned doublings;
 };
 
 void new_kernel_code_note(struct new_kernel_code *code, const struct record *record);
