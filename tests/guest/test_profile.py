@@ -7,6 +7,8 @@ import pytest
 
 from harness import Spec, full, on
 from lab.peers import peer, peer_shares
+from namesakes import SOURCES
+from terminal import Terminal
 
 PARTS = ("sixty", "thirty", "ten", "nap")
 BOARDS = ("qemu-s390x", "qemu-arm", full("qemu-arm64"), full("qemu-x86_64"))
@@ -86,3 +88,20 @@ def test_sched_agrees_with_perf(guest, tracewire):
         assert task["wait_mean"] * task["waits"] == \
             pytest.approx(nanoseconds(mean) * int(count), rel=0.02)
         assert task["run"] == pytest.approx(nanoseconds(run), rel=0.05, abs=50e6)
+
+
+@on("qemu-x86_64")
+def test_top_keeps_static_functions_of_one_name_apart(guest, tracewire):
+    program = guest.build("namesakes/main.cc", "-x", "c", *map(str, SOURCES.glob("*/queue.c")),
+                          compiler="g++")
+    job = guest.start(f"exec {program} spin")
+    try:
+        options = (*guest.target, "-p", job.pid, "-g", "-F", 199, "--sysroot", guest.sysroot)
+        with Terminal(tracewire, "top", *options, "--refresh", "300ms") as terminal:
+            terminal.expect("work")
+            terminal.press("/", "process", "Enter")
+            terminal.expect(lambda screen: "process (disk/queue.c)" in screen
+                            and "process (net/queue.c)" in screen)
+    finally:
+        job.signal("KILL")
+        job.wait()

@@ -92,7 +92,8 @@ def test_ranges_of_a_real_graph_add_up(tracewire, corpus):
     cuts = ["", *(f"{time // 10**9}.{time % 10**9:09}" for time in times[97::len(times) // 5]), ""]
 
     def total(*options):
-        return sum(folded(tracewire("profile", "--format", "folded", file, *options).stdout).values())
+        text = tracewire("profile", "--format", "folded", file, *options).stdout
+        return sum(folded(text).values())
 
     parts = [total("--time", f"{start},{end}") for start, end in zip(cuts, cuts[1:])]
     assert sum(parts) == pytest.approx(total(), rel=0.001)

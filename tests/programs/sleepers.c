@@ -2,14 +2,13 @@
  * Threads that are all asleep before anything records them. Prints "ready" then. SIGUSR1 wakes
  * `woken`, which prints "awake" and goes to sleep elsewhere. The others never run again.
  */
-#define _GNU_SOURCE
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#define STEP __attribute__((noipa)) static
+#define STEP __attribute__((noinline)) static
 
 static int silent_pipe[2];
 static pthread_mutex_t held = PTHREAD_MUTEX_INITIALIZER;

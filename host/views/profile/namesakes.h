@@ -22,8 +22,8 @@ bool definitions_may_be_same(const struct definition *a, const struct definition
 void namesake_add_qualifier(struct buffer *out, const struct namesake *one,
 			    const namesake_list *all);
 /*
- * Sets the partners between two builds, in which files, lines and modules may all have moved. An old
- * one without a partner gets its module's new name.
+ * Sets the partners between two builds, in which files, lines and modules may all have moved. An
+ * old one without a partner gets its module's new name.
  */
 void namesakes_pair(const namesake_list *old, const namesake_list *new);
 
