@@ -166,7 +166,7 @@ def test_synthesized_chains_agree_with_the_kernels_own(guest, tracewire):
     record(guest, tracewire, "-e", "mm_page_free,kmem_cache_free", "--call-graph", "kernel")
     options = ("-e", "kmem", "--vmlinux", guest.kernel.vmlinux())
     traced = {row["function"].split(".")[0] for row in tracewire.jsonl("graph", "--summary")}
-    compared = identical = 0
+    compared = uninterrupted = identical = 0
     for own, made in zip(tracewire.jsonl("report", *options),
                          tracewire.jsonl("report", "--synth-callchain=200", *options), strict=True):
         if "stack" not in own or made["stack"] == own["stack"]:
@@ -181,9 +181,12 @@ def test_synthesized_chains_agree_with_the_kernels_own(guest, tracewire):
         assert all(not inlined or (name, inlined) in theirs or name not in names
                    for name, inlined in ours)
         compared += 1
-        identical += ours[1:] == theirs[1:]
-    print(f"{compared} chains agree, and {identical} are identical")
-    assert compared > 50 and identical > 0.5 * compared
+        # An interrupt's first call has no site, and so lacks the frames inlined there.
+        if not any("irq" in name for name, _ in ours):
+            uninterrupted += 1
+            identical += [group for group in ours if group[0] in names][1:] == theirs[1:]
+    print(f"{compared} chains agree, and {identical} of {uninterrupted} are identical")
+    assert compared > 50 and identical >= 0.95 * uninterrupted > 25
 
 
 @on(S390X)

@@ -18,26 +18,40 @@ SAMPLING = ("-e", "cpu-clock", "-F", "499", "--call-graph", "dwarf")
 LEAVES = ("level000", "descend", "compare", "on_inner_signal", "on_timer", "vdso", "stubs",
           "realigned", "crowded", "thread_main")
 NO_TABLES = ("-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
+FAULT_HANDLERS = {"asm_exc_page_fault", "el0_da", "__dabt_usr", "do_exception", "do_page_fault"}
+# The share of all samples that may be cut for each cause, beyond a few in a short recording.
+# Switches cut 4% of the samples in a long one, and over 20% in a short one on a busy machine.
+MOST_CUT, FEW = {"fault": 0.03, "fork": 0.05, "switch": 0.4}, 5
+
+
+def why_the_kernel_cut(guest, sample, forked):
+    """No kernel copies a stack page while it is faulting that page in. An s390x kernel also copies
+    no stack between a context switch and its return to the program, and in a forked child no page
+    that the child has not touched."""
+    kernel = {frame.get("function") for frame in sample["stack"] if frame.get("kernel")}
+    if sample["stack_end"] != "dump-too-small":
+        return None
+    if kernel & FAULT_HANDLERS:
+        return "fault"
+    if guest.board.name == "qemu-s390x":
+        return "fork" if forked else "switch" if kernel else None
+    return None
 
 
 def readable(guest, samples):
-    """No kernel copies a stack page while it is faulting that page in. An s390x kernel also copies
-    no stack between a context switch and its return to the program, and in a forked child no page
-    that the child has not touched. Leaves those samples out."""
+    """Leaves out the samples whose dump the kernel cut, which must be few, and true so far."""
     parent = samples[0]["pid"]
     name = statistics.mode(sample["comm"] for sample in samples if sample["pid"] == parent)
-
-    def cut(sample):
-        if sample["stack_end"] != "dump-too-small":
-            return False
-        kernel = [frame.get("function", "") for frame in sample["stack"] if frame.get("kernel")]
+    by_cause = {cause: [] for cause in (None, *MOST_CUT)}
+    for sample in samples:
         forked = sample["pid"] != parent and sample["comm"] == name
-        return (any(re.search("fault|abort|^el0_da$", each, re.I) for each in kernel)
-                or guest.board.name == "qemu-s390x" and (forked or bool(kernel)))
-
-    kept = [sample for sample in samples if not cut(sample)]
-    print(f"{len(samples) - len(kept)} of {len(samples)} were cut by the kernel")
-    return kept
+        by_cause[why_the_kernel_cut(guest, sample, forked)].append(sample)
+    for cause, share in MOST_CUT.items():
+        cut = by_cause[cause]
+        print(f"{len(cut)} of {len(samples)} were cut by the kernel at a {cause}")
+        assert len(cut) <= FEW + share * len(samples), describe(cut)
+        assert all(map(is_true, cut)), describe(cut)
+    return by_cause[None]
 
 
 def record(guest, tracewire, *command, options=SAMPLING):
