@@ -2,6 +2,7 @@
 
 #include <linux/perf_event.h>
 
+#include "host/decode/kallsyms.h"
 #include "host/model/occurrence.h"
 #include "host/model/state.h"
 
@@ -25,6 +26,8 @@ struct hit {
 	const struct event *event;
 	uint64_t time;
 	struct buffer payload, walked, joined;
+	const struct kallsyms *searched; /* the symbols that the next member is about */
+	bool has_generic_walker;
 };
 
 static struct hit *hit_at(const struct record *record)
@@ -45,7 +48,6 @@ static struct hit *hit_at(const struct record *record)
 static bool is_same_hit(const struct hit *hit, const struct record *record)
 {
 	return hit->event == record->event && hit->tid == record->tid &&
-	       record->time - hit->time <= STACK_JOIN_WINDOW &&
 	       same_numbers(record->event->format, buffer_bytes(&hit->payload), record->payload);
 }
 
@@ -67,11 +69,11 @@ void kernel_stacks_add(const struct record *record)
 		if (hit->state != HIT_AWAITS_STACK || hit->tid != record->tid)
 			return;
 		hit->state = HIT_AWAITS_SAMPLE;
-		hit->time = record->time;
 		hit->walked.size = 0;
 		buffer_add(&hit->walked, record->stack->callchain.data + WORD,
 			   record->stack->callchain.size - WORD);
-	} else if (hit->state == HIT_SAMPLED_EARLY && is_same_hit(hit, record)) {
+	} else if (hit->state == HIT_SAMPLED_EARLY && is_same_hit(hit, record) &&
+		   record->time - hit->time <= STACK_JOIN_WINDOW) {
 		/* perf comes first if another program already had it on this tracepoint. */
 		hit->state = HIT_DONE;
 	} else {
@@ -88,17 +90,36 @@ static bool has_stack_buffer(const struct target *target)
 	return false;
 }
 
-/* By the kernel's version, ftrace's walk starts inside the tracer, at `address`, or at its caller.
- */
-static struct bytes callers_of(uint64_t address, struct bytes walked, bool big_endian)
+/* Leaves out the tracer's frames, up to `address`. False if the walk starts further out. */
+static bool skip_past(struct bytes *walked, uint64_t address, bool big_endian)
 {
-	struct cursor cursor = cursor_over(walked, big_endian);
+	struct cursor cursor = cursor_over(*walked, big_endian);
 
 	for (int i = 0; i <= MAX_TRACER_FRAMES && cursor_left(&cursor); i++) {
-		if (cursor_u64(&cursor) == address)
-			return cursor_bytes(&cursor, cursor_left(&cursor));
+		if (cursor_u64(&cursor) == address) {
+			*walked = cursor_bytes(&cursor, cursor_left(&cursor));
+			return true;
+		}
 	}
-	return walked;
+	return false;
+}
+
+/* With this walker, ftrace starts just one frame further out than perf. Linux 6.1 skips two. */
+static bool has_generic_walker(struct hit *hit, struct kallsyms *kallsyms)
+{
+	struct kernel_symbol symbol;
+
+	if (hit->searched != kallsyms)
+		hit->has_generic_walker = kallsyms_named(kallsyms, "arch_stack_walk", &symbol);
+	hit->searched = kallsyms;
+	return hit->has_generic_walker;
+}
+
+/* Where perf's own walk happens to work, it finds its first address again. */
+static bool walk_worked(struct bytes callchain)
+{
+	return callchain.size >= 3 * (size_t)WORD &&
+	       memcmp(callchain.data + WORD, callchain.data + 2 * (size_t)WORD, WORD) == 0;
 }
 
 static struct bytes user_part(struct bytes callchain, bool big_endian)
@@ -122,13 +143,21 @@ void kernel_stacks_join(const struct record *record, struct raw_stack *stack)
 		start_hit(hit, record, lacks_stack ? HIT_DONE : HIT_SAMPLED_EARLY);
 		return;
 	}
-	struct bytes callers = callers_of(record->address, buffer_bytes(&hit->walked), big_endian);
-	struct bytes user = user_part(stack->callchain, big_endian);
-
 	hit->state = HIT_DONE;
+	if (walk_worked(stack->callchain))
+		return;
+	struct bytes callers = buffer_bytes(&hit->walked);
+	struct bytes user = user_part(stack->callchain, big_endian);
+	bool adjoins = skip_past(&callers, record->address, big_endian) ||
+		       has_generic_walker(hit, record->target->kallsyms);
+
 	hit->joined.size = 0;
 	buffer_add_uint(&hit->joined, PERF_CONTEXT_KERNEL, WORD, big_endian);
 	buffer_add_uint(&hit->joined, record->address, WORD, big_endian);
+	/* Either the look of a walk that worked, or two walks, which the unwinder takes for a gap.
+	 */
+	buffer_add_uint(&hit->joined, adjoins ? record->address : PERF_CONTEXT_KERNEL, WORD,
+			big_endian);
 	buffer_add(&hit->joined, callers.data, callers.size);
 	buffer_add(&hit->joined, user.data, user.size);
 	stack->callchain = buffer_bytes(&hit->joined);

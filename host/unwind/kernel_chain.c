@@ -8,7 +8,7 @@ enum {
 	FTRACE_TRAMPOLINE_MARKER = INT32_MAX,
 	/* An address this far past a symbol is in data that kallsyms does not list. */
 	LARGEST_FUNCTION = 64 << 10,
-	/* arm64: a function has no frame record yet at its first three instructions. */
+	/* On ARM, a function has no frame record yet at its first three instructions. */
 	FRAMELESS_ENTRY_SIZE = 12,
 };
 
@@ -115,12 +115,10 @@ static const struct stack_frame *last_frame(const struct kernel_chain *chain)
 	return frame_at(chain, chain->places.count - 1);
 }
 
-static bool ends_in(const struct kernel_chain *chain, const char *const *prefixes)
+static bool is_in(const struct stack_frame *frame, const char *const *prefixes)
 {
-	const char *function = last_frame(chain)->function;
-
-	for (; function && *prefixes; prefixes++)
-		if (starts_with(function, *prefixes))
+	for (; frame->function && *prefixes; prefixes++)
+		if (starts_with(frame->function, *prefixes))
 			return true;
 	return false;
 }
@@ -136,38 +134,52 @@ static void drop_stray_word(struct kernel_chain *chain)
 }
 
 /* A call that never returns may end its function, so that the address after it starts another. */
-static void rename_after_last_call(struct kernel_chain *chain, struct target *target)
+static void rename_after_last_calls(struct kernel_chain *chain, struct target *target)
 {
-	size_t count = chain->places.count;
+	for (size_t i = 1; i < chain->places.count; i++) {
+		const struct stack_frame *frame = frame_at(chain, i);
+		const char *callee = frame_at(chain, i - 1)->function;
 
-	if (count < 2 || last_frame(chain)->function_offset)
-		return;
-	const char *callee = frame_at(chain, count - 2)->function;
-
-	/* Exception entries, such as __irq_svc, have the interrupted instruction above them. */
-	if (callee && !strstr(callee, "_svc"))
-		vector_last(&chain->places) = images_kernel_chain(
-			chain->images, target, last_frame(chain)->address - 1, false);
+		/* Exception entries, such as __irq_svc, have the interrupted place above them. */
+		if (frame->function && !frame->function_offset && !is_in(frame, arm_entries) &&
+		    callee && !strstr(callee, "_svc"))
+			chain->places.items[i] = images_kernel_chain(chain->images, target,
+								     frame->address - 1, false);
+	}
 }
 
-static enum kernel_walk judge_arm(struct kernel_chain *chain, struct target *target, bool misled)
+static bool is_whole_on_arm(struct kernel_chain *chain, struct target *target, bool misled)
 {
 	/* Without symbols, only a misled walk that ends at once is known to be short. */
 	if (!frame_at(chain, 0)->function && (!misled || chain->places.count > 2))
-		return KERNEL_WALK_WHOLE;
+		return true;
 	drop_stray_word(chain);
-	if (ends_in(chain, arm_entries))
-		return KERNEL_WALK_WHOLE;
-	if (misled)
+	bool whole = is_in(last_frame(chain), arm_entries);
+
+	if (!whole && misled)
 		chain->places.count = 1;
-	rename_after_last_call(chain, target);
-	return KERNEL_WALK_STOPS_SHORT;
+	rename_after_last_calls(chain, target);
+	return whole;
+}
+
+/* An ARM kernel follows either frame pointers or unwind tables, which need this routine. */
+static bool arm_follows_frame_pointers(struct kernel_chain *chain, struct target *target)
+{
+	struct kernel_symbol symbol;
+
+	if (chain->searched != target->kallsyms) {
+		chain->searched = target->kallsyms;
+		chain->lacks_arm_tables =
+			!kallsyms_named(target->kallsyms, "__aeabi_unwind_cpp_pr0", &symbol);
+	}
+	return target->kallsyms && chain->lacks_arm_tables;
 }
 
 enum kernel_walk kernel_chain_read(struct kernel_chain *chain, const struct record *record,
 				   struct cursor addresses)
 {
 	const char *arch = record->target->arch;
+	bool is_arm = strcmp(arch, "arm") == 0;
 	enum walk_start start = start_of(chain, record);
 	bool repeated = name_addresses(chain, record, addresses, start);
 
@@ -179,12 +191,15 @@ enum kernel_walk kernel_chain_read(struct kernel_chain *chain, const struct reco
 	 * At a hook, ARM unwinds the hook's frame by its caller's table. Where that happens to
 	 * work, it finds the first address again.
 	 */
-	if (strcmp(arch, "arm") == 0)
-		return judge_arm(chain, record->target, start == START_AT_HOOK && !repeated);
-	if (strcmp(arch, "s390x") == 0 && first->function && !ends_in(chain, s390x_entries))
+	if (is_arm && !is_whole_on_arm(chain, record->target, start == START_AT_HOOK && !repeated))
 		return KERNEL_WALK_STOPS_SHORT;
-	if (strcmp(arch, "arm64") == 0 && start == START_AT_INSTRUCTION && first->function &&
-	    first->function_offset < FRAMELESS_ENTRY_SIZE && chain->places.count > 1)
+	if (strcmp(arch, "s390x") == 0 && first->function &&
+	    !is_in(last_frame(chain), s390x_entries))
+		return KERNEL_WALK_STOPS_SHORT;
+	if (start == START_AT_INSTRUCTION && first->function &&
+	    first->function_offset < FRAMELESS_ENTRY_SIZE && chain->places.count > 1 &&
+	    (is_arm ? arm_follows_frame_pointers(chain, record->target)
+		    : strcmp(arch, "arm64") == 0))
 		return KERNEL_WALK_SKIPS_CALLER;
 	return KERNEL_WALK_WHOLE;
 }

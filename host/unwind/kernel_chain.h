@@ -16,6 +16,8 @@ struct kernel_chain {
 	struct images *images;
 	VECTOR(struct inline_chain) places; /* of the last walk read, innermost first */
 	VECTOR(uint8_t) starts;		    /* where each event's walks begin, by its index */
+	const struct kallsyms *searched;    /* the symbols that the next member is about */
+	bool lacks_arm_tables;
 };
 
 enum kernel_walk kernel_chain_read(struct kernel_chain *chain, const struct record *record,

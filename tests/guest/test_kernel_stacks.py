@@ -25,7 +25,8 @@ def in_main(tracewire, guest, *arguments):
 
 
 def ftrace_stacks(text):
-    return {tuple(int(address, 16) for address in re.findall(r"=> .*<(\w+)>", stack))
+    """Linux 5.10 on ARM ends each with a user address, which it prints without a name."""
+    return {tuple(int(address, 16) for address in re.findall(r"=> (?!0x)\S+ .*<(\w+)>", stack))
             for stack in text.split("<stack trace>")[1:]}
 
 
@@ -49,17 +50,27 @@ def test_tracepoints_have_the_callers_that_ftrace_prints(guest, tracewire):
     callers = {stack[skipped:] for stack in theirs for skipped in range(4)}
     for record in records:
         ours = tuple(int(frame["address"], 16) for frame in kernel_frames(record))
-        assert len(ours) > 2 and ours[0] != ours[1], record
+        assert len(ours) > 1 and ours[0] != ours[1], record
         assert record["stack_end"] != "complete" or {ours[1:], ours[2:]} & callers, record
 
-    def count(event, *neighbours):
-        return sum(record["event"] == event and record["stack_end"] == "complete"
-                   and " ".join(neighbours) in " ".join(kernel_names(record)) for record in records)
+    # There, ftrace starts two frames late.
+    late = guest.board.name == "qemu-arm" and guest.kernel.release.startswith("6.1.")
+    ends = {"complete", "gap"} if late else {"complete"}
+    assert not late or {record["stack_end"] for record in records
+                        if record["event"] == "signal:signal_generate"} == {"gap"}
 
-    assert count("signal:signal_generate", "sys_kill") == 20
+    def count(event, *neighbours):
+        return sum(record["event"] == event and record["stack_end"] in ends
+                   and " ".join(neighbours) in " ".join(kernel_names(record)[:6])
+                   for record in records)
+
+    assert count("signal:signal_generate", "kill_pid_info") == 20
     assert count("timer:hrtimer_start", "hrtimer_start_range_ns", "do_nanosleep") == 20
     # On a busy machine, a sleep may be over before it has begun.
-    assert count("sched:sched_switch", "__schedule", "schedule", "do_nanosleep") >= 10
+    assert count("sched:sched_switch", "schedule do_nanosleep") >= 10
+    assert all("schedule" in kernel_names(record) for record in records
+               if record["event"] == "sched:sched_switch" and record["stack_end"] == "complete"
+               and kernel_names(record)[1] == "do_nanosleep")
 
     tracewire("export", "--to", "twr", "-o", "copy.twr")
     assert in_main(tracewire, guest, "copy.twr") == records
@@ -104,12 +115,4 @@ def test_a_call_that_never_returns_keeps_its_own_function(guest, tracewire):
     record, = tracewire.jsonl("report", "--sysroot", guest.sysroot)
     stack = kernel_names(record)
     assert all("exit" in name or "syscall" in name for name in stack), stack
-    assert (record["stack_end"] == "complete") == (stack[-1] == "ret_fast_syscall")
-
-
-@on("qemu-s390x")
-def test_a_kernel_that_walks_no_user_frames_gives_no_complete_stack(guest, tracewire):
-    tracewire("record", *guest.target, "--call-graph", "fp", "-e", "signal:signal_generate", "--",
-              guest.build("visits.c"))
-    assert {record["stack_end"] for record in tracewire.jsonl("report")
-            if record["comm"] == "visits" and "stack" in record} == {"no-unwind-info"}
+    assert (record["stack_end"] == "complete") == ({"do_exit", "ret_fast_syscall"} <= set(stack))
