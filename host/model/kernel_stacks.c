@@ -144,13 +144,13 @@ void kernel_stacks_join(const struct record *record, struct raw_stack *stack)
 		return;
 	}
 	hit->state = HIT_DONE;
-	if (walk_worked(stack->callchain))
-		return;
 	struct bytes callers = buffer_bytes(&hit->walked);
 	struct bytes user = user_part(stack->callchain, big_endian);
 	bool adjoins = skip_past(&callers, record->address, big_endian) ||
 		       has_generic_walker(hit, record->target->kallsyms);
 
+	if (!adjoins && walk_worked(stack->callchain))
+		return;
 	hit->joined.size = 0;
 	buffer_add_uint(&hit->joined, PERF_CONTEXT_KERNEL, WORD, big_endian);
 	buffer_add_uint(&hit->joined, record->address, WORD, big_endian);
