@@ -92,8 +92,7 @@ def test_sched_agrees_with_perf(guest, tracewire):
 
 @on("qemu-x86_64")
 def test_top_keeps_static_functions_of_one_name_apart(guest, tracewire):
-    program = guest.build("namesakes/main.cc", "-x", "c", *map(str, SOURCES.glob("*/queue.c")),
-                          compiler="g++")
+    program = guest.build("namesakes/main.cc", *map(str, SOURCES.glob("*/queue.c")))
     job = guest.start(f"exec {program} spin")
     try:
         options = (*guest.target, "-p", job.pid, "-g", "-F", 199, "--sysroot", guest.sysroot)

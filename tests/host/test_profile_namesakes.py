@@ -7,7 +7,7 @@ import pytest
 
 from browser import Browser
 from namesakes import build, record
-from scenario import CODE, MS, Machine, message, save
+from scenario import CODE, MS, Machine, message, packed_words, save
 
 PROCESSES = {"process (disk/queue.c)": 100, "process (net/queue.c)": 200}
 LAMBDAS = {"operator() (main.cc:25)": 20, "operator() (main.cc:29)": 20}
@@ -107,6 +107,8 @@ def test_kernel_functions_known_only_by_address(tracewire, tmp_path, monkeypatch
     board = Machine()
     for time, (name, period) in enumerate([("one", MS), ("other", 3 * MS), ("one", MS)]):
         board.sample(time, 0, 1, ("top", name), period=period)
+    in_user, in_kernel = (packed_words(9 | mode << 32 | 88 << 48) for mode in (2, 1))
+    board.samples[0] = [sample.replace(in_user, in_kernel) for sample in board.samples[0]]
     symbols = "".join(f"{CODE + 64 * place:x} t {name}\n"
                       for place, name in enumerate(["show", "top", "show", "_etext"]))
     board.messages.append(message(symbols.encode(), kernel_file={"kind": "KALLSYMS"}))
