@@ -1,6 +1,6 @@
 # docs/building.md describes the targets and variables.
 
-VERSION := 0.2.0
+VERSION := 0.3.0
 O ?= build
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
