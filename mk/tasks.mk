@@ -29,4 +29,4 @@ demo:
 bench: deps
 	@scripts/deps bench
 	@$(MAKE) all
-	@PYTHONPATH=scripts:tests $(PYTHON) tests/bench/run.py $(BENCH)
+	@PYTHONPATH=scripts:tests/support $(PYTHON) tests/bench/run.py $(BENCH)

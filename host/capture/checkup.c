@@ -4,7 +4,7 @@
 #include "host/capture/explain.h"
 #include "host/capture/kernel_files.h"
 #include "host/capture/query.h"
-#include "host/capture/request/counter_names.h"
+#include "host/layouts/counter_names.h"
 
 #define NEEDS_ROOT "needs the agent to run as root"
 

@@ -6,8 +6,8 @@
 #include "host/capture/command_streams.h"
 #include "host/capture/link/connection.h"
 #include "host/capture/link/transport.h"
-#include "host/capture/messages.h"
 #include "host/capture/request/request.h"
+#include "host/layouts/messages.h"
 
 /* One target: its link, and the request that runs on it. */
 

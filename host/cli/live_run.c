@@ -2,13 +2,13 @@
 
 #include "common/perf_flags.h"
 #include "host/capture/kernel_files.h"
+#include "host/capture/live_source.h"
 #include "host/capture/transfers.h"
 #include "host/cli/command.h"
 #include "host/cli/new_kernel_code.h"
 #include "host/cli/sampled_files.h"
 #include "host/cli/target_images.h"
 #include "host/decode/format.h"
-#include "host/sources/live.h"
 
 struct kernel_needs {
 	struct formats *formats;

@@ -6,13 +6,13 @@
 #include "host/base/terminal.h"
 #include "host/base/text.h"
 #include "host/capture/extracted.h"
+#include "host/capture/live_source.h"
 #include "host/capture/session_link.h"
 #include "host/cli/command.h"
 #include "host/cli/record_needs.h"
 #include "host/cli/target_images.h"
 #include "host/cli/trigger_hits.h"
 #include "host/model/timeline.h"
-#include "host/sources/live.h"
 #include "host/views/losses.h"
 
 #define STATUS_INTERVAL (100 * MILLISECOND)

@@ -2,13 +2,13 @@
 
 #include <inttypes.h>
 
+#include "host/analyses/call_feed.h"
 #include "host/base/overwrite.h"
 #include "host/base/terminal.h"
 #include "host/base/text.h"
 #include "host/cli/command.h"
 #include "host/images/kernel/given_kallsyms.h"
 #include "host/images/kernel/kernel_enums.h"
-#include "host/views/call_feed.h"
 #include "host/views/losses.h"
 
 #define DEFAULT_INPUT "trace.twr"

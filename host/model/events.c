@@ -1,4 +1,4 @@
-#include "host/capture/request/counter_names.h"
+#include "host/layouts/counter_names.h"
 #include "host/model/selector.h"
 #include "host/model/state.h"
 

@@ -1,7 +1,7 @@
+#include "host/layouts/page.h"
 #include "host/model/kernel_stacks.h"
 #include "host/model/selector.h"
 #include "host/model/streams.h"
-#include "host/sources/page.h"
 
 enum {
 	CONTEXT_FLAGS = FLAG_HARDIRQ | FLAG_SOFTIRQ | FLAG_NMI,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/decode/perf_builder.h"
+#include "host/layouts/perf_builder.h"
 #include "host/model/record.h"
 
 enum {

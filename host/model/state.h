@@ -2,8 +2,8 @@
 
 /* What the model's own files share. Later stages use timeline.h. */
 
+#include "common/perf_sample.h"
 #include "host/decode/filter.h"
-#include "host/decode/perf.h"
 #include "host/model/clock.h"
 #include "host/model/record.h"
 #include "host/model/spaces.h"

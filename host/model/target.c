@@ -1,8 +1,8 @@
 #include <fnmatch.h>
 
 #include "common/cpuset.h"
+#include "host/layouts/trace_clock.h"
 #include "host/model/state.h"
-#include "host/sources/trace_clock.h"
 
 enum {
 	MAX_BUFFERS = 1024,

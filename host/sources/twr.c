@@ -1,9 +1,9 @@
 #include <inttypes.h>
 
 #include "host/base/text.h"
-#include "host/capture/messages.h"
+#include "host/layouts/messages.h"
+#include "host/layouts/trace_clock.h"
 #include "host/sources/frame_reader.h"
-#include "host/sources/trace_clock.h"
 #include "host/sources/twr_walk.h"
 
 enum {

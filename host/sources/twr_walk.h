@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/capture/writer/twr_index.h"
+#include "host/layouts/twr_index.h"
 
 /* Steps through the frames of a recording, and finds its feet again after damage. */
 struct twr_walk {

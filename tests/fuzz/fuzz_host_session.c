@@ -3,8 +3,8 @@
 
 #include "host/capture/capture.h"
 #include "host/capture/explain.h"
+#include "host/capture/live_source.h"
 #include "host/capture/writer/preamble.h"
-#include "host/sources/live.h"
 #include "tests/fuzz/sealed_frames.h"
 
 static void take_frames(struct session *session, struct bytes input)

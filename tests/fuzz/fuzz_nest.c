@@ -2,7 +2,7 @@
  */
 #include <assert.h>
 
-#include "host/calls/nest.h"
+#include "host/analyses/calls/nest.h"
 
 static const struct call_function functions[4];
 

@@ -1,4 +1,4 @@
-#include "host/decode/page_builder.h"
+#include "host/layouts/page_builder.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/capture/messages.h"
+#include "host/layouts/messages.h"
 
 /* Copies the input, giving each frame in it a true checksum so that mutations get past that. */
 static inline void seal_frames(struct buffer *out, struct bytes input)

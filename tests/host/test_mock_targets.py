@@ -21,7 +21,7 @@ def mock(tmp_path):
         path = tmp_path / f"{name}part.json"
         path.write_text(json.dumps(part))
         command = shlex.join(["env", f"PYTHONPATH={ROOT}/scripts", sys.executable,
-                              f"{ROOT}/tests/mock_agent.py", str(path)])
+                              f"{ROOT}/tests/support/mock_agent.py", str(path)])
         return "-t", f"{name}{'=' if name else ''}exec:{command}"
 
     return target

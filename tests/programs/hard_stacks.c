@@ -1,5 +1,5 @@
 /*
- * Spends CPU time under stacks that are hard to unwind. tests/stack_oracle.py lists them.
+ * Spends CPU time under stacks that are hard to unwind. tests/support/stack_oracle.py lists them.
  * Arguments: the cases to run, by name. Any other is a plugin to load, run and unload.
  * It prints its mappings, so that addresses can be checked against another symbolizer.
  */

@@ -1,6 +1,6 @@
 #include "tests/unit/script.h"
 
-#include "host/decode/page_builder.h"
+#include "host/layouts/page_builder.h"
 
 static const char hit_format[] =
 	"name: hit\nID: 7\nformat:\n"

@@ -1,7 +1,7 @@
 /* A source whose pieces a test writes beforehand. Its target has one tracepoint, test:hit. */
 #pragma once
 
-#include "host/decode/perf_builder.h"
+#include "host/layouts/perf_builder.h"
 #include "host/model/timeline.h"
 
 struct script {

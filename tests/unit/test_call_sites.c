@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "common/elf_identity.h"
-#include "host/calls/sites.h"
+#include "host/analyses/calls/sites.h"
 #include "tests/unit/unit.h"
 
 #define OWN_FILE "/proc/self/exe"

@@ -1,5 +1,5 @@
+#include "host/capture/frame_spool.h"
 #include "host/images/jit.h"
-#include "host/sources/frame_spool.h"
 #include "tests/unit/script.h"
 #include "tests/unit/unit.h"
 

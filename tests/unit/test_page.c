@@ -1,4 +1,4 @@
-#include "host/decode/page_builder.h"
+#include "host/layouts/page_builder.h"
 #include "tests/unit/ftrace_fixture.h"
 #include "tests/unit/unit.h"
 

@@ -1,4 +1,4 @@
-#include "host/decode/perf_builder.h"
+#include "host/layouts/perf_builder.h"
 #include "tests/unit/unit.h"
 
 static void add_if(struct perf_builder *builder, uint64_t present, uint64_t value)

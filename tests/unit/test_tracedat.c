@@ -1,4 +1,4 @@
-/* Cuts and damages the fuzzer's seeds, which tests/tracedat.py writes. */
+/* Cuts and damages the fuzzer's seeds, which tests/support/tracedat.py writes. */
 #include "host/model/timeline.h"
 #include "tests/unit/ftrace_fixture.h"
 #include "tests/unit/unit.h"

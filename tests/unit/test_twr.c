@@ -4,9 +4,9 @@
 #include <xxhash.h>
 
 #include "host/base/files.h"
-#include "host/capture/messages.h"
-#include "host/capture/writer/twr_index.h"
-#include "host/capture/writer/twr_writer.h"
+#include "host/layouts/messages.h"
+#include "host/layouts/twr_index.h"
+#include "host/layouts/twr_writer.h"
 #include "host/sources/source.h"
 #include "tests/unit/unit.h"
 

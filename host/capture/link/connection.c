@@ -1,6 +1,6 @@
 #include "host/capture/link/connection.h"
 
-#include "host/capture/messages.h"
+#include "host/layouts/messages.h"
 
 enum {
 	READ_SIZE = 64 << 10,

@@ -5,7 +5,7 @@
 #include "host/base/strings.h"
 #include "host/base/suggest.h"
 #include "host/capture/query.h"
-#include "host/capture/request/counter_names.h"
+#include "host/layouts/counter_names.h"
 
 bool catalog_tracepoints(struct session *session, struct buffer *names, struct error *error)
 {

@@ -3,8 +3,8 @@
 #include <ctype.h>
 
 #include "host/base/strings.h"
-#include "host/capture/request/counter_names.h"
 #include "host/capture/request/event_terms.h"
+#include "host/layouts/counter_names.h"
 
 #define SPACES " \t\r\n"
 

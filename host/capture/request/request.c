@@ -5,8 +5,8 @@
 #include "host/base/text.h"
 #include "host/capture/explain.h"
 #include "host/capture/query.h"
-#include "host/capture/request/counter_names.h"
 #include "host/capture/request/request_events.h"
+#include "host/layouts/counter_names.h"
 #include "version.h"
 
 #define DEFAULT_COUNTERS                                                                           \

@@ -7,9 +7,9 @@
 #include "host/base/strings.h"
 #include "host/base/text.h"
 #include "host/capture/query.h"
-#include "host/capture/request/counter_names.h"
 #include "host/capture/request/event_catalog.h"
 #include "host/capture/request/pmu.h"
+#include "host/layouts/counter_names.h"
 
 enum {
 	/* The kernel's MAX_EVENT_NAME_LEN, less room for a suffix. */

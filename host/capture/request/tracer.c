@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "host/capture/messages.h"
+#include "host/layouts/messages.h"
 
 #define IN_MODULE ":mod:"
 

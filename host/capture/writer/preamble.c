@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 
 #include "host/base/map.h"
-#include "host/capture/messages.h"
+#include "host/layouts/messages.h"
 
 enum {
 	/* In a record of comm or mmap, a process and its thread; of fork or exit, the offsets

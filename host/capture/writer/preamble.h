@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/capture/writer/twr_writer.h"
+#include "host/layouts/twr_writer.h"
 
 /*
  * What a later file of a series must repeat to open alone: formats, symbols, names and maps. It is

@@ -6,10 +6,10 @@
 #include <sys/stat.h>
 
 #include "host/base/overwrite.h"
-#include "host/capture/messages.h"
 #include "host/capture/request/request.h"
 #include "host/capture/writer/preamble.h"
-#include "host/capture/writer/twr_writer.h"
+#include "host/layouts/messages.h"
+#include "host/layouts/twr_writer.h"
 
 /* The names that a file's last records need may come a little after them. */
 #define WAIT_FOR_NAMES SECOND

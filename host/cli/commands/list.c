@@ -1,12 +1,12 @@
 #include "host/base/strings.h"
 #include "host/base/text.h"
 #include "host/capture/query.h"
-#include "host/capture/request/counter_names.h"
 #include "host/capture/request/event_catalog.h"
 #include "host/capture/request/pmu.h"
 #include "host/cli/command.h"
 #include "host/cli/each_target.h"
 #include "host/decode/format.h"
+#include "host/layouts/counter_names.h"
 
 enum {
 	NAME_WIDTH = 48

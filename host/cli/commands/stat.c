@@ -1,9 +1,9 @@
 #include "host/base/quantity.h"
 #include "host/capture/explain.h"
-#include "host/capture/request/counter_names.h"
+#include "host/capture/live_source.h"
 #include "host/cli/command.h"
 #include "host/cli/options/record_options.h"
-#include "host/sources/live.h"
+#include "host/layouts/counter_names.h"
 #include "host/views/stat/counter_table.h"
 
 #define SHORTEST_INTERVAL (10 * MILLISECOND)

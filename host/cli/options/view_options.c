@@ -1,7 +1,7 @@
 #include "host/cli/options/view_options.h"
 
+#include "host/analyses/call_feed.h"
 #include "host/base/quantity.h"
-#include "host/views/call_feed.h"
 #include "host/views/report/report.h"
 
 /* For a VECTOR(const char *). */

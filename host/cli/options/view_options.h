@@ -1,7 +1,7 @@
 #pragma once
 
+#include "host/analyses/analysis.h"
 #include "host/cli/options/options.h"
-#include "host/views/analysis.h"
 
 /* What the reading commands share. All zero is the default. */
 struct view_options {

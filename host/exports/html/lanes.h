@@ -1,7 +1,7 @@
 #pragma once
 
+#include "host/analyses/schedule/schedule.h"
 #include "host/exports/html/payload.h"
-#include "host/schedule/schedule.h"
 
 /* What each CPU did over time, in a bounded number of slices. All zero is empty. */
 struct lanes {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "host/analyses/profile/stack_tree.h"
 #include "host/exports/html/payload.h"
-#include "host/views/profile/stack_tree.h"
 
 /* Every weighted stack with its time, for the flame graph. All zero is empty. */
 struct samples {

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 
-#include "host/views/profile/weights.h"
+#include "host/analyses/profile/weights.h"
 
 enum {
 	BUCKETS = 2048,

@@ -1,11 +1,11 @@
 /* Says what each kind of record becomes in a Perfetto trace. */
 #include "host/exports/export.h"
 
+#include "host/analyses/call_feed.h"
 #include "host/base/text.h"
 #include "host/exports/perfetto/bundles.h"
 #include "host/exports/perfetto/kernel_events.h"
 #include "host/exports/perfetto/scheduling.h"
-#include "host/views/call_feed.h"
 
 #include <inttypes.h>
 

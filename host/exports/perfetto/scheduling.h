@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "host/analyses/schedule/schedule.h"
 #include "host/exports/perfetto/machine.h"
-#include "host/schedule/schedule.h"
 
 struct scheduling {
 	struct writer *writer;

@@ -1,9 +1,9 @@
 /* Packets, and the tracks, names and stacks that they refer to by number. */
 #pragma once
 
+#include "host/analyses/analysis.h"
 #include "host/base/protobuf.h"
 #include "host/exports/perfetto/trace.pb.h"
-#include "host/views/analysis.h"
 
 /* Packets that share interned data. */
 struct sequence {

@@ -1,10 +1,10 @@
+#include "host/analyses/profile/labels.h"
 #include "host/base/gzip.h"
 #include "host/base/protobuf.h"
 #include "host/base/text.h"
 #include "host/exports/export.h"
 #include "host/exports/pprof/pprof.pb.h"
 #include "host/views/losses.h"
-#include "host/views/profile/labels.h"
 
 /* Interned, so that equal stacks of one thread add up. */
 struct sample_key {

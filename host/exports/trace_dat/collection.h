@@ -1,7 +1,7 @@
 /* One target's events, packed into pages for each instance and CPU. */
 #pragma once
 
-#include "host/decode/page_builder.h"
+#include "host/layouts/page_builder.h"
 #include "host/model/record.h"
 
 /* A file lists each CPU's pages in one piece, so they wait here until all have come. */

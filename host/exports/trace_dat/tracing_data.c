@@ -1,7 +1,7 @@
 #include "host/exports/trace_dat/tracing_data.h"
 
+#include "host/layouts/tracing_data.h"
 #include "host/model/record.h"
-#include "host/sources/tracing_data.h"
 
 typedef VECTOR(const struct format *) format_list;
 

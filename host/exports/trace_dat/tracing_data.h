@@ -1,10 +1,10 @@
 #pragma once
 
+#include "host/layouts/page.h"
 #include "host/model/target.h"
-#include "host/sources/page.h"
 
 /*
- * What host/sources/tracing_data.h reads, in the target's byte order: the formats of the events
+ * What host/layouts/tracing_data.h reads, in the target's byte order: the formats of the events
  * seen so far, and the kernel's symbols and strings. `comms` maps threads to their names.
  */
 void write_tracing_data(const struct target *target, const char *version, struct page_layout layout,

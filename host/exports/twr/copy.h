@@ -1,7 +1,7 @@
 #pragma once
 
-#include "host/capture/writer/twr_writer.h"
 #include "host/exports/export.h"
+#include "host/layouts/twr_writer.h"
 #include "host/model/replay.h"
 
 struct waiting_sample {

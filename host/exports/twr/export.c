@@ -1,7 +1,7 @@
 #include "host/base/text.h"
-#include "host/decode/page_builder.h"
 #include "host/exports/twr/copy.h"
 #include "host/exports/twr/parked_threads.h"
+#include "host/layouts/page_builder.h"
 #include "version.h"
 
 enum {

@@ -1,7 +1,7 @@
 #include "host/exports/twr/parked_threads.h"
 
+#include "host/analyses/schedule/events.h"
 #include "host/model/thread_states.h"
-#include "host/schedule/events.h"
 
 struct parked_thread {
 	struct target *target;

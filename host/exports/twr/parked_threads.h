@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "host/views/analysis.h"
+#include "host/analyses/analysis.h"
 
 struct parked_threads;
 

@@ -11,7 +11,7 @@
 
 #include "common/elf_identity.h"
 #include "host/base/buffer.h"
-#include "host/sources/perfdata/file.h"
+#include "host/layouts/perf_file.h"
 
 enum {
 	COMPRESSED_WITH_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older headers lack */

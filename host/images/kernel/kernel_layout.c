@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "host/images/elf/elf_file.h"
-#include "host/sources/perfdata/file.h"
+#include "host/layouts/perf_file.h"
 
 /* A mapping that is larger runs on to the end of the address space. */
 #define MAX_KERNEL_SIZE (256 * MIB)

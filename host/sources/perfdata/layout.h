@@ -2,8 +2,8 @@
 #pragma once
 
 #include "host/base/buffer.h"
-#include "host/sources/perfdata/file.h"
-#include "host/sources/tracing_data.h"
+#include "host/layouts/perf_file.h"
+#include "host/layouts/tracing_data.h"
 
 struct perfdata_event {
 	tw_PerfEvent about;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "host/base/buffer.h"
+#include "host/layouts/tracing_data.h"
 #include "host/sources/tracedat/clock.h"
-#include "host/sources/tracing_data.h"
 
 /* Version 7 also has an option for each tracing_part. */
 enum tracedat_option {

@@ -1,6 +1,6 @@
 /* Tells a trace.dat file as a recording: its description, then its pages in order of time. */
 #include "common/cpuset.h"
-#include "host/sources/trace_clock.h"
+#include "host/layouts/trace_clock.h"
 #include "host/sources/tracedat/lane.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/calls/calls.h"
+#include "host/analyses/calls/calls.h"
 
 /* Names and types of kernel functions' parameters, from each target's BTF. All zero is empty. */
 struct prototypes {

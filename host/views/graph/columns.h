@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/calls/calls.h"
+#include "host/analyses/calls/calls.h"
 
 /* The time, CPU, task and duration at the left of a graph's lines. Most of it repeats. */
 struct graph_columns {

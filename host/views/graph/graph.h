@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/views/analysis.h"
+#include "host/analyses/analysis.h"
 
 struct graph_settings {
 	bool jsonl, summary, no_inline, show_sites, show_return_values;

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "host/analyses/call_feed.h"
 #include "host/base/json.h"
-#include "host/views/call_feed.h"
 #include "host/views/graph/arguments.h"
 #include "host/views/graph/graph.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/views/profile/stack_tree.h"
+#include "host/analyses/profile/stack_tree.h"
 
 enum profile_format {
 	PROFILE_AUTOMATIC,

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "host/base/json.h"
-#include "host/sources/trace_clock.h"
+#include "host/layouts/trace_clock.h"
 #include "host/views/report/report.h"
 
 /* Text that is made once and then copied into many lines. */

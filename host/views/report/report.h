@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/views/analysis.h"
+#include "host/analyses/analysis.h"
 
 struct report_settings {
 	bool jsonl;

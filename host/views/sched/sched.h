@@ -1,7 +1,7 @@
 #pragma once
 
-#include "host/views/analysis.h"
-#include "host/views/sched/summary.h"
+#include "host/analyses/analysis.h"
+#include "host/analyses/schedule/summary.h"
 
 struct sched_options {
 	bool jsonl;

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "host/base/text.h"
-#include "host/capture/request/counter_names.h"
+#include "host/layouts/counter_names.h"
 #include "host/views/stat/counter_lines.h"
 
 struct reading {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/views/profile/stack_tree.h"
+#include "host/analyses/profile/stack_tree.h"
 
 struct cpu_load {
 	uint64_t busy, idle, samples; /* in the interval that is running */

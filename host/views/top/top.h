@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/views/analysis.h"
+#include "host/analyses/analysis.h"
 
 struct top_options {
 	uint64_t interval;

@@ -1,0 +1,432 @@
+/* Sorts records into their tasks' nests, and gives each tree to the sink when its time has come. */
+#include "host/analyses/calls/state.h"
+
+/* Past this, trees are given in parts. */
+#define MAX_WAITING (64 * MIB)
+
+#define IDLE_KEY (UINT64_C(1) << 32)
+
+enum {
+	BUFFER_KEY_SHIFT = 33,
+	/* A nest that may stay open for long does not inherit more room than this many calls. */
+	MAX_SPARE_CALLS = 16384
+};
+
+struct calls *calls_new(struct images *images)
+{
+	struct calls *calls = NEW(struct calls);
+
+	calls->pool.images = images;
+	calls->to = UINT64_MAX;
+	return calls;
+}
+
+void calls_set_sink(struct calls *calls, call_tree_sink *sink, void *context)
+{
+	calls->sink = sink;
+	calls->context = context;
+}
+
+void calls_ignore_inlining(struct calls *calls)
+{
+	calls->pool.ignores_inlining = true;
+}
+
+void calls_count_only(struct calls *calls, uint64_t from, uint64_t to)
+{
+	calls->from = from;
+	calls->to = to;
+}
+
+bool calls_have_graph(const struct calls *calls)
+{
+	return calls->has_graph;
+}
+
+bool calls_have_entries(const struct calls *calls)
+{
+	return calls->has_entries;
+}
+
+static inline struct graph_target *target_of(struct calls *calls, struct target *target)
+{
+	struct graph_target **slot = vector_slot(&calls->targets, target->index);
+
+	if (!*slot) {
+		*slot = NEW(struct graph_target);
+		(*slot)->sites = (struct sites){.pool = &calls->pool, .target = target};
+	}
+	return *slot;
+}
+
+const char *calls_name_address(struct calls *calls, struct target *target, uint64_t address)
+{
+	return sites_name_address(&target_of(calls, target)->sites, address);
+}
+
+static inline const struct tracer_fields *fields_of(struct calls *calls, const struct event *event)
+{
+	struct tracer_fields *fields = vector_slot(&calls->fields, event->index);
+
+	if (fields->kind == TRACER_UNBOUND)
+		tracer_fields_bind(fields, event);
+	return fields;
+}
+
+bool calls_is_graph_event(struct calls *calls, const struct event *event)
+{
+	return event && fields_of(calls, event)->kind >= TRACER_ENTRY;
+}
+
+bool calls_is_tracer_event(struct calls *calls, const struct event *event)
+{
+	return event && fields_of(calls, event)->kind != TRACER_OTHER;
+}
+
+/* Every CPU has an idle task of its own, and all have the id 0. */
+static inline uint64_t task_key(const struct record *record)
+{
+	return record->tid ? (uint32_t)record->tid : IDLE_KEY | (uint32_t)record->cpu;
+}
+
+struct nest *calls_nest_of(struct calls *calls, const struct record *record)
+{
+	return map_get(&target_of(calls, record->target)->nests, task_key(record));
+}
+
+static inline struct nest *open_nest(struct calls *calls, struct graph_target *target, uint64_t key,
+				     const struct record *record)
+{
+	struct nest *nest = map_get(&target->nests, key);
+
+	if (!nest) {
+		nest = TAKE(calls->spare) ?: NEW(struct nest);
+		nest->key = key;
+		nest->cpu = record->cpu;
+		nest->last_time = record->time;
+		nest->tree.target = record->target;
+		map_put(&target->nests, key, nest);
+	}
+	nest->tree.pid = record->pid;
+	nest->tree.tid = record->tid;
+	nest->tree.comm = record->comm;
+	return nest;
+}
+
+/* Calls whose caller was not known at their entry. */
+static void place_remaining(struct sites *sites, struct call_tree *tree)
+{
+	vector_for_each(call, &tree->calls) {
+		if (call->placed || !call->function)
+			continue;
+		struct call *parent =
+			call->parent == CALL_NO_PARENT ? NULL : &tree->calls.items[call->parent];
+
+		if (parent && parent->depth + 1 == call->depth)
+			sites_place(sites, call, parent);
+	}
+}
+
+static void give_tree(struct calls *calls, struct graph_target *target, struct nest *nest)
+{
+	if (calls->sink && nest->weight && nest->tree.calls.count) {
+		nest_link(nest);
+		place_remaining(&target->sites, &nest->tree);
+		calls->sink(calls->context, calls, &nest->tree);
+	}
+	calls->weight -= nest->weight;
+	nest->weight = 0;
+}
+
+static void close_nest(struct calls *calls, struct graph_target *target, struct nest *nest)
+{
+	give_tree(calls, target, nest);
+	map_remove(&target->nests, nest->key);
+	nest_reset(nest);
+	if (!calls->spare && nest->tree.calls.capacity <= MAX_SPARE_CALLS)
+		calls->spare = nest;
+	else
+		nest_free(nest);
+}
+
+static inline void weigh(struct calls *calls, struct nest *nest, size_t data_size)
+{
+	nest->weight += sizeof(struct call) + data_size;
+	calls->weight += sizeof(struct call) + data_size;
+}
+
+struct waiting_nest {
+	uint64_t since;
+	struct graph_target *target;
+	struct nest *nest;
+};
+
+static int compare_waiting(const void *left, const void *right)
+{
+	const struct waiting_nest *a = left, *b = right;
+
+	if (a->since != b->since)
+		return COMPARE(a->since, b->since);
+	return COMPARE(a->nest->tree.target->index, b->nest->tree.target->index)
+		       ?: COMPARE(a->nest->key, b->nest->key);
+}
+
+static void flush(struct calls *calls, uint64_t before, bool for_good)
+{
+	VECTOR(struct waiting_nest) waiting = {0};
+
+	vector_for_each(target, &calls->targets) {
+		if (!*target)
+			continue;
+		map_for_each(slot, &(*target)->nests) {
+			struct nest *nest = slot->value;
+			uint64_t since = nest->tree.calls.count ? nest->tree.calls.items->time : 0;
+
+			if (for_good || (nest->weight && since < before))
+				vector_push(&waiting, (struct waiting_nest){since, *target, nest});
+		}
+	}
+	vector_sort(&waiting, compare_waiting);
+	vector_for_each(item, &waiting) {
+		if (for_good) {
+			nest_abandon(item->nest);
+			weigh(calls, item->nest, 0);
+		}
+		if (for_good || !item->nest->level) {
+			close_nest(calls, item->target, item->nest);
+		} else {
+			give_tree(calls, item->target, item->nest);
+			nest_keep_open(item->nest);
+		}
+	}
+	vector_free(&waiting);
+}
+
+void calls_flush(struct calls *calls, uint64_t before)
+{
+	flush(calls, before, false);
+}
+
+void calls_finish(struct calls *calls)
+{
+	if (calls->has_graph)
+		flush(calls, UINT64_MAX, true);
+}
+
+/* The times must differ, or a coarse clock could pair one call's record with another's entry. */
+static inline uint64_t announced_address(const struct graph_cpu *cpu, const struct nest *nest,
+					 const struct record *record, uint64_t function)
+{
+	const struct announced_call *announced = &cpu->announced;
+	bool matches = announced->function == function && announced->tid == record->tid &&
+		       announced->time < record->time && announced->time > cpu->graph_time &&
+		       (!nest->started || announced->time > nest->last_time);
+
+	return matches ? announced->return_address : 0;
+}
+
+static inline void add_entry(struct calls *calls, struct graph_target *target, struct nest *nest,
+			     const struct tracer_fields *fields, const struct record *record,
+			     unsigned kernel_depth)
+{
+	uint64_t function = field_number(fields->function, record->payload);
+	uint64_t return_address = tracer_number(fields->return_address, record->payload)
+					  ?: announced_address(&target->cpus.items[record->cpu],
+							       nest, record, function);
+	unsigned flags = (unsigned)tracer_number(fields->flags, record->payload);
+	unsigned depth = nest_prepare_entry(nest, kernel_depth, flags);
+	struct bytes arguments = tracer_arguments(fields, record->payload);
+
+	if (!depth && nest->tree.calls.count) {
+		weigh(calls, nest, 0);
+		give_tree(calls, target, nest);
+		nest_keep_open(nest);
+	}
+	struct call *call = nest_enter(nest, depth, kernel_depth, record->time, record->cpu);
+	struct call *caller = nest_caller(nest);
+
+	call->function = sites_function(&target->sites, function);
+	call->return_address = return_address;
+	call->flags = (uint8_t)flags;
+	if (arguments.size)
+		nest_set_data(nest, call, arguments);
+	if (caller || !depth)
+		sites_place(&target->sites, call, caller);
+	weigh(calls, nest, arguments.size);
+}
+
+static inline void add_exit(struct calls *calls, struct graph_target *target, struct nest *nest,
+			    const struct tracer_fields *fields, const struct record *record,
+			    unsigned depth)
+{
+	struct call_exit exit = {
+		.function = sites_function(&target->sites,
+					   field_number(fields->function, record->payload)),
+		.time = record->time,
+		.return_value = tracer_number(fields->return_value, record->payload),
+		.depth = depth,
+		.cpu = record->cpu,
+		.has_return_value = fields->return_value,
+		.entries_expected = target->has_entries,
+		.from = calls->from,
+		.to = calls->to,
+	};
+	size_t before = nest->tree.calls.count;
+
+	exit.has_duration = tracer_duration(fields, record->payload, &exit.duration);
+	if (!exit.has_duration)
+		exit.duration = 0;
+	nest_exit(nest, &exit);
+	if (!nest->weight || nest->tree.calls.count > before)
+		weigh(calls, nest, 0);
+	if (!nest->level)
+		close_nest(calls, target, nest);
+}
+
+static void see_first_entry(struct calls *calls, struct graph_target *target)
+{
+	VECTOR(struct nest *) held = {0};
+
+	target->has_entries = calls->has_entries = true;
+	map_for_each(slot, &target->nests)
+		vector_push(&held, slot->value);
+	vector_for_each(nest, &held) {
+		if (!(*nest)->level)
+			close_nest(calls, target, *nest);
+	}
+	vector_free(&held);
+}
+
+static inline void add_graph_record(struct calls *calls, const struct tracer_fields *fields,
+				    const struct record *record)
+{
+	struct graph_target *target = target_of(calls, record->target);
+	struct graph_cpu *cpu = vector_slot(&target->cpus, (size_t)record->cpu);
+	uint64_t depth = field_number(fields->depth, record->payload), key = task_key(record);
+
+	if (depth >= MAX_CALL_DEPTH)
+		return;
+	if (record->buffer != target->buffer) {
+		if (target->buffer)
+			key |= (uint64_t)(record->buffer->index + 1) << BUFFER_KEY_SHIFT;
+		else
+			target->buffer = record->buffer;
+	}
+	calls->has_graph = true;
+	if (fields->kind == TRACER_ENTRY && !target->has_entries)
+		see_first_entry(calls, target);
+	struct nest *nest = open_nest(calls, target, key, record);
+
+	if (fields->kind == TRACER_ENTRY)
+		add_entry(calls, target, nest, fields, record, (unsigned)depth);
+	else
+		add_exit(calls, target, nest, fields, record, (unsigned)depth);
+	cpu->graph_time = record->time;
+	cpu->key = key;
+}
+
+static inline void add_function_record(struct calls *calls, const struct tracer_fields *fields,
+				       const struct record *record)
+{
+	struct graph_target *target = target_of(calls, record->target);
+
+	vector_slot(&target->cpus, (size_t)record->cpu)->announced = (struct announced_call){
+		.function = field_number(fields->function, record->payload),
+		.return_address = tracer_number(fields->return_address, record->payload),
+		.time = record->time,
+		.tid = record->tid,
+	};
+}
+
+static bool loses_graph_records(const struct graph_target *target, const struct record *loss)
+{
+	if (loss->buffer)
+		return loss->buffer == target->buffer;
+	return loss->loss_cause == tw_Loss_Cause_FTRACE_OVERRUN ||
+	       loss->loss_cause == tw_Loss_Cause_FTRACE_DROPPED ||
+	       loss->loss_cause == tw_Loss_Cause_DAMAGED ||
+	       loss->loss_cause == tw_Loss_Cause_LINK_LOST;
+}
+
+/* A task that came to this CPU meanwhile is not known here, but its next depth gives it away. */
+static void add_loss(struct calls *calls, const struct record *loss)
+{
+	struct graph_target *target = target_of(calls, loss->target);
+
+	if (!loses_graph_records(target, loss))
+		return;
+	map_for_each(slot, &target->nests) {
+		struct nest *nest = slot->value;
+
+		if (nest->level && (loss->cpu < 0 || nest->cpu == loss->cpu)) {
+			nest_add_gap(nest);
+			weigh(calls, nest, 0);
+		}
+	}
+}
+
+void calls_add(struct calls *calls, const struct record *record)
+{
+	if (calls->weight > MAX_WAITING)
+		calls_flush(calls, UINT64_MAX);
+	if (record->type == RECORD_LOST)
+		return add_loss(calls, record);
+	if (record->type != RECORD_EVENT || !record->buffer || record->cpu < 0)
+		return;
+	const struct tracer_fields *fields = fields_of(calls, record->event);
+
+	if (fields->kind >= TRACER_ENTRY)
+		add_graph_record(calls, fields, record);
+	else if (fields->kind == TRACER_FUNCTION)
+		add_function_record(calls, fields, record);
+}
+
+/* The task that last ran on the CPU takes the loss into its gap. */
+static bool describe_gap(struct graph_target *target, const struct record *loss, struct bytes note)
+{
+	if (loss->cpu < 0 || (size_t)loss->cpu >= target->cpus.count)
+		return false;
+	struct nest *nest = map_get(&target->nests, target->cpus.items[loss->cpu].key);
+	struct call *gap = nest && nest->tree.calls.count ? &vector_last(&nest->tree.calls) : NULL;
+
+	if (!gap || gap->state != CALL_GAP || gap->data_size || gap->cpu != loss->cpu)
+		return false;
+	nest_set_data(nest, gap, note);
+	return true;
+}
+
+void calls_add_note(struct calls *calls, const struct record *record, struct bytes note)
+{
+	struct graph_target *target = target_of(calls, record->target);
+
+	if (record->type == RECORD_LOST && loses_graph_records(target, record) &&
+	    describe_gap(target, record, note))
+		return;
+	struct nest *nest = open_nest(calls, target, task_key(record), record);
+
+	nest_set_data(nest, nest_add_note(nest, record->time, record->cpu), note);
+	weigh(calls, nest, note.size);
+	/* Without entries, only a later exit shows that the event was inside a call. */
+	if (!nest->level && target->has_entries)
+		close_nest(calls, target, nest);
+}
+
+void calls_free(struct calls *calls)
+{
+	if (!calls)
+		return;
+	vector_for_each(target, &calls->targets) {
+		if (!*target)
+			continue;
+		map_free(&(*target)->nests, nest_free);
+		sites_free(&(*target)->sites);
+		vector_free(&(*target)->cpus);
+		free(*target);
+	}
+	nest_free(calls->spare);
+	site_pool_free(&calls->pool);
+	vector_free(&calls->targets);
+	vector_free(&calls->fields);
+	vector_free(&calls->frames);
+	free(calls);
+}

@@ -1,0 +1,219 @@
+#include "host/analyses/profile/weights.h"
+
+#include <linux/perf_event.h>
+
+#include "host/analyses/call_feed.h"
+#include "host/analyses/profile/wall_clock.h"
+#include "host/base/text.h"
+#include "host/layouts/counter_names.h"
+
+struct weigher {
+	struct analysis *analysis;
+	weight_sink *sink;
+	void *context;
+	VECTOR(struct measure *) measures;
+	VECTOR(struct measure *) by_event;
+	VECTOR(struct measure *) wall_clocks, graphs; /* by target */
+	struct calls *calls;
+	struct wall_clock *wall_clock; /* NULL unless time off the CPU counts */
+};
+
+bool event_is_clock(const struct event *event)
+{
+	return event->attr && counter_is_clock(event->attr);
+}
+
+static struct measure *add_measure(struct weigher *weigher, const char *name,
+				   const struct target *target, bool is_time)
+{
+	struct measure *measure = NEW(struct measure);
+
+	*measure = (struct measure){(uint32_t)weigher->measures.count, name, target,
+				    .is_time = is_time};
+	vector_push(&weigher->measures, measure);
+	return measure;
+}
+
+static struct measure *measure_of(struct weigher *weigher, const struct target *target,
+				  const struct event *event)
+{
+	struct measure **slot = vector_slot(&weigher->by_event, event->index);
+
+	if (!*slot)
+		*slot = add_measure(weigher, event->name, target, event_is_clock(event));
+	return *slot;
+}
+
+static void give(const struct weigher *weigher, const struct weighted_stack *weighted)
+{
+	struct measure *measure = weighted->measure;
+
+	measure->total += weighted->weight;
+	measure->samples++;
+	measure->stacks += weighted->has_callers;
+	measure->incomplete += weighted_is_incomplete(weighted);
+	weigher->sink(weigher->context, weighted);
+}
+
+static void give_wall_time(void *context, const struct target *target, enum task_state state,
+			   struct weighted_stack *weighted)
+{
+	struct weigher *weigher = context;
+	struct measure **slot = vector_slot(&weigher->wall_clocks, target->index);
+
+	if (!*slot) {
+		*slot = add_measure(weigher, "wall-clock", target, true);
+		(*slot)->is_wall_clock = true;
+	}
+	weighted->measure = *slot;
+	weighted->measure->time_by_state[state] += weighted->weight;
+	give(weigher, weighted);
+}
+
+static void weigh_calls(void *context, struct calls *calls, const struct call_tree *tree)
+{
+	struct weigher *weigher = context;
+	struct measure **slot = vector_slot(&weigher->graphs, tree->target->index);
+
+	vector_for_each(call, &tree->calls) {
+		if (call->state != CALL_RETURNED || !call->self)
+			continue;
+		if (!*slot)
+			*slot = add_measure(weigher, "function-graph", tree->target, true);
+		give(weigher, &(struct weighted_stack){
+				      .measure = *slot,
+				      .cpu = call->cpu,
+				      .pid = tree->pid,
+				      .tid = tree->tid,
+				      .comm = tree->comm,
+				      .time = call->time,
+				      .weight = call->self,
+				      .stack = calls_stack_of_call(calls, tree, call,
+								   MAX_SYNTHESIZED_FRAMES),
+				      .has_callers = true,
+			      });
+	}
+}
+
+struct weigher *weigher_new(struct analysis *analysis, bool off_cpu, weight_sink *sink,
+			    void *context)
+{
+	struct weigher *weigher = NEW(struct weigher);
+	bool events_named = analysis->selection->event_count;
+
+	*weigher = (struct weigher){.analysis = analysis, .sink = sink, .context = context};
+	if (off_cpu || (timeline_off_cpu(analysis->timeline) && !events_named))
+		weigher->wall_clock = wall_clock_new(analysis, give_wall_time, weigher);
+	if (!events_named)
+		weigher->calls = analysis_sum_calls(analysis, weigh_calls, weigher);
+	return weigher;
+}
+
+struct weighted_stack weighted_from_record(struct analysis *analysis, const struct record *record)
+{
+	struct stack stack = analysis_stack(analysis, record);
+
+	return (struct weighted_stack){
+		.cpu = record->cpu,
+		.pid = record->pid,
+		.tid = record->tid,
+		.comm = record->comm,
+		.time = record->time,
+		.weight = MAX(record->period, 1),
+		.stack = stack,
+		.has_callers = record->stack || (record->type == RECORD_EVENT && stack.count),
+	};
+}
+
+/* -e lets a whole group's samples through, if it names any member. */
+static void give_for_event(struct weigher *weigher, const struct target *target,
+			   const struct event *event, struct weighted_stack *weighted)
+{
+	if (!timeline_names_event(weigher->analysis->timeline, weigher->analysis->selection, event))
+		return;
+	weighted->measure = measure_of(weigher, target, event);
+	give(weigher, weighted);
+}
+
+static void weigh_record(struct weigher *weigher, const struct record *record)
+{
+	struct weighted_stack weighted = weighted_from_record(weigher->analysis, record);
+
+	/* Events without stacks would bury the samples, so they count only when asked for. */
+	if (record->type == RECORD_EVENT && !weighted.has_callers &&
+	    !weigher->analysis->selection->event_count)
+		return;
+	give_for_event(weigher, record->target, record->event, &weighted);
+	for (size_t i = 0; i < record->counter_count; i++) {
+		const struct counter_value *member = &record->counters[i];
+
+		if (member->event != record->event && member->delta) {
+			weighted.weight = member->delta;
+			give_for_event(weigher, record->target, member->event, &weighted);
+		}
+	}
+}
+
+void weigher_add(struct weigher *weigher, const struct record *record)
+{
+	struct analysis *analysis = weigher->analysis;
+
+	if (weigher->wall_clock && wall_clock_add(weigher->wall_clock, record))
+		return;
+	if (record->type == RECORD_EVENT && weigher->calls &&
+	    calls_is_graph_event(weigher->calls, record->event))
+		return;
+	if ((record->type == RECORD_SAMPLE || record->type == RECORD_EVENT) &&
+	    timeline_selects(analysis->timeline, analysis->selection, record))
+		weigh_record(weigher, record);
+}
+
+void weigher_finish(struct weigher *weigher)
+{
+	if (weigher->wall_clock)
+		wall_clock_finish(weigher->wall_clock);
+}
+
+void weigher_run(struct weigher *weigher)
+{
+	for (const struct record *record; (record = analysis_next(weigher->analysis));)
+		weigher_add(weigher, record);
+	weigher_finish(weigher);
+}
+
+struct measure *const *weigher_measures(const struct weigher *weigher, size_t *count)
+{
+	*count = weigher->measures.count;
+	return weigher->measures.items;
+}
+
+bool weigher_explain_empty(const struct weigher *weigher, struct error *error)
+{
+	const struct analysis *analysis = weigher->analysis;
+	const struct selection *selection = analysis->selection;
+
+	if (selection->targets || selection->pids || selection->comms || selection->cpus ||
+	    selection->event_count || selection->time) {
+		warn_user("no sample in %s matches the selectors", analysis->input_name);
+		return true;
+	}
+	if (weigher->wall_clock)
+		return fail(error, "%s does not tell where threads waited; record with --off-cpu",
+			    analysis->input_name);
+	return fail(
+		error,
+		"%s has no samples and no stacks; record with -e cpu-clock -g, or name events to count with -e",
+		analysis->input_name);
+}
+
+void weigher_free(struct weigher *weigher)
+{
+	vector_for_each(measure, &weigher->measures)
+		free(*measure);
+	vector_free(&weigher->measures);
+	vector_free(&weigher->by_event);
+	vector_free(&weigher->wall_clocks);
+	vector_free(&weigher->graphs);
+	wall_clock_free(weigher->wall_clock);
+	free(weigher);
+}

@@ -1,0 +1,40 @@
+#include "host/analyses/schedule/schedule.h"
+
+void shares_add(struct shares *shares, struct activity activity, uint64_t time)
+{
+	if (!time)
+		return;
+	vector_for_each(share, &shares->list) {
+		if (share->activity.kind == activity.kind &&
+		    share->activity.name == activity.name) {
+			share->time += time;
+			return;
+		}
+	}
+	vector_push(&shares->list, {activity, time});
+}
+
+void shares_merge(struct shares *shares, const struct shares *more)
+{
+	vector_for_each(share, &more->list)
+		shares_add(shares, share->activity, share->time);
+}
+
+uint64_t shares_total(const struct shares *shares)
+{
+	uint64_t total = 0;
+
+	vector_for_each(share, &shares->list)
+		total += share->time;
+	return total;
+}
+
+static int compare_shares(const void *left, const void *right)
+{
+	return COMPARE(((const struct share *)right)->time, ((const struct share *)left)->time);
+}
+
+void shares_sort(struct shares *shares)
+{
+	vector_sort(&shares->list, compare_shares);
+}

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "host/analyses/schedule/guests.h"
+#include "host/base/histogram.h"
+
+struct task_summary {
+	const struct sched_task *task;
+	uint64_t time[TASK_STATE_COUNT];
+	uint64_t switches;
+	/* Every wait for a CPU that was seen whole, after a wake-up or a preemption. */
+	uint64_t waits, wait_sum, wait_max, wait_max_at;
+	struct histogram latency; /* the waits after a wake-up */
+};
+
+struct cpu_summary {
+	uint64_t time[ACTIVITY_KIND_COUNT], total;
+	uint64_t switches, interrupts;
+};
+
+struct slow_wakeup {
+	const struct sched_task *task;
+	int cpu;
+	uint64_t time, latency;
+	struct activity waker;
+	struct shares instead;
+};
+
+struct target_summary {
+	const struct target *target;
+	uint64_t from, to;
+	VECTOR(struct cpu_summary) cpus; /* by number */
+	VECTOR(struct task_summary *) tasks;
+	struct histogram latency;
+	VECTOR(struct slow_wakeup) worst; /* slowest first */
+};
+
+enum sched_order {
+	SCHED_BY_RUN,
+	SCHED_BY_WAIT,
+	SCHED_BY_SLEEP,
+	SCHED_BY_LATENCY,
+	SCHED_BY_SWITCHES
+};
+
+/* Totals of the selected tasks and CPUs. They point into the schedule, so free that last. */
+struct sched_summary {
+	struct schedule *schedule;
+	size_t worst_count;
+	VECTOR(struct target_summary *) targets; /* by index; NULL for one with nothing to show */
+	VECTOR(struct task_summary *) by_task;
+	struct guests guests;
+};
+
+/* Listens to the schedule from now on. */
+struct sched_summary *sched_summary_new(struct schedule *schedule, struct timeline *timeline,
+					size_t worst_count);
+/* After schedule_finish. */
+void sched_summary_finish(struct sched_summary *summary, enum sched_order order);
+void sched_summary_free(struct sched_summary *summary);
