@@ -1,5 +1,7 @@
 #pragma once
 
+/* Fills in why a request is refused. */
+
 #include "common/wire.pb.h"
 
 /* The agent only states facts; the host words the message. Takes errno, and returns false. */

@@ -1,3 +1,4 @@
+/* The agent's command line, and its life between sessions. */
 #include <sys/prctl.h>
 
 #include "agent/command/command.h"

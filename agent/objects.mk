@@ -1,6 +1,7 @@
 # The agent's object files, by Kconfig option.
 agent-y += agent/main.o agent/query.o agent/request.o agent/scope.o agent/failure.o
-agent-y += agent/session/prepare.o agent/session/record.o agent/session/session.o
+agent-y += agent/session/loop.o agent/session/readers.o agent/session/session.o
+agent-y += agent/session/snapshot.o
 agent-y += agent/link/backlog.o agent/link/connection.o agent/link/fifo.o agent/link/hosts.o
 agent-y += agent/link/outbox.o
 agent-y += agent/system/files.o agent/system/signals.o agent/system/tracefs.o agent/system/undo.o
@@ -13,10 +14,11 @@ agent-y += common/link.o common/versions.o
 agent-$(CONFIG_TLS) += agent/link/sockets.o common/key.o common/socket.o common/tls.o
 agent-$(CONFIG_FTRACE) += agent/ftrace/buffer.o agent/ftrace/events.o agent/ftrace/ftrace.o
 agent-$(CONFIG_FTRACE) += agent/ftrace/probes.o agent/ftrace/top_level.o agent/ftrace/tracer.o
-agent-$(CONFIG_FTRACE) += agent/ftrace/extract.o agent/ftrace/reach.o
+agent-$(CONFIG_FTRACE) += agent/ftrace/extract.o agent/ftrace/instances.o agent/ftrace/reach.o
 agent-$(CONFIG_FTRACE) += agent/ftrace/kernel_stacks.o
-agent-$(CONFIG_PERF) += agent/perf/attr.o agent/perf/events.o agent/perf/perf.o agent/perf/records.o
-agent-$(CONFIG_PERF) += agent/perf/ring.o common/sample_pack.o
+agent-$(CONFIG_PERF) += agent/perf/attr.o agent/perf/event_set.o agent/perf/perf.o agent/perf/records.o
+agent-$(CONFIG_PERF) += agent/perf/ring.o common/perf_record.o common/perf_sample.o
+agent-$(CONFIG_PERF) += common/sample_pack.o
 agent-$(CONFIG_PERF) += agent/target/hotplug.o agent/target/images.o agent/target/jit.o
 agent-$(CONFIG_THREAD_STATES) += agent/target/thread_states.o
 agent-$(CONFIG_COMMANDS) += agent/command/command.o agent/command/login.o agent/command/streams.o

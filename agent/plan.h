@@ -1,5 +1,7 @@
 #pragma once
 
+/* A recording with no host, from a request that was written to a file. */
+
 #include "common/error.h"
 
 /* Records into a file, with no host, as a request that `record --plan` wrote says. */

@@ -1,5 +1,7 @@
 #pragma once
 
+/* Answers a host's questions about files, folders and counters. */
+
 #include "common/frame.h"
 
 /* Fills the answer and returns its data, which lasts until the next call. */

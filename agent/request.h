@@ -1,5 +1,7 @@
 #pragma once
 
+/* What a host asks of a session, held until all of it has come. */
+
 #include "common/frame.h"
 
 /* The messages of a session request, in the order in which they came. All zero is empty. */

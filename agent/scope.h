@@ -1,5 +1,7 @@
 #pragma once
 
+/* Turns a request into the tasks and CPUs that a session records. */
+
 #include "agent/request.h"
 #include "agent/target/processes.h"
 #include "common/cpuset.h"

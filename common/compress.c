@@ -1,3 +1,4 @@
+/* Compresses a frame with the codec that was configured (frame.h). */
 #include "common/frame.h"
 #include "config.h"
 

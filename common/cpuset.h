@@ -1,5 +1,7 @@
 #pragma once
 
+/* Sets of CPUs, and their lists such as 0-3,8. */
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>

@@ -1,5 +1,7 @@
 #pragma once
 
+/* Reads binary input within its bounds, in either byte order. */
+
 #include <endian.h>
 #include <stdbool.h>
 #include <stddef.h>

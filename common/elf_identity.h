@@ -1,5 +1,7 @@
 #pragma once
 
+/* Tells one build of an ELF file from another, in the same way on both ends. */
+
 #include "common/cursor.h"
 #include "common/wire.pb.h"
 

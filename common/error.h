@@ -1,5 +1,7 @@
 #pragma once
 
+/* A failure and its message, in a record that the caller owns. */
+
 #include <stdbool.h>
 
 /* Owned by the caller. The text says what failed, on what, and what to do about it. */

@@ -1,3 +1,4 @@
+/* Expands a frame of any codec, which only the host needs to do (frame.h). */
 #include <lz4.h>
 #include <zstd.h>
 

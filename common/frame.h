@@ -1,5 +1,7 @@
 #pragma once
 
+/* The frames, messages and chunks of a link and of a recording (docs/protocol.md). */
+
 #include "common/cursor.h"
 #include "common/wire.pb.h"
 

@@ -1,5 +1,7 @@
 #pragma once
 
+/* The pre-shared key: making, reading and wiping it. */
+
 #include <stdint.h>
 
 #include "common/error.h"

@@ -1,5 +1,7 @@
 #pragma once
 
+/* The flags of perf's attributes, numbered alike on every target. */
+
 #include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stddef.h>

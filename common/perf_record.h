@@ -1,10 +1,10 @@
 #pragma once
 
+/* The framing of perf's records, and the attributes that say what is in them. */
+
 #include "common/cursor.h"
 #include "common/perf_flags.h"
 #include "common/wire.pb.h"
-
-/* The framing of perf's records, and the attributes that say what is in them. */
 
 enum {
 	PERF_HEADER_SIZE = 8,
@@ -22,6 +22,17 @@ struct perf_record {
 	struct bytes body; /* after the header */
 };
 
+/* Takes one whole record. */
+static inline struct perf_record perf_record_over(struct bytes bytes, bool big_endian)
+{
+	return (struct perf_record){
+		.type = load_u32(bytes.data, big_endian),
+		.misc = load_u16(bytes.data + 4, big_endian),
+		.big_endian = big_endian,
+		.body = {bytes.data + PERF_HEADER_SIZE, bytes.size - PERF_HEADER_SIZE},
+	};
+}
+
 /* Leaves the cursor where it was if no whole record is there. */
 static inline bool perf_record_next(struct cursor *records, struct perf_record *record)
 {
@@ -32,12 +43,7 @@ static inline bool perf_record_next(struct cursor *records, struct perf_record *
 
 	if (size < PERF_HEADER_SIZE || size > cursor_left(records))
 		return false;
-	*record = (struct perf_record){
-		.type = load_u32(header, records->big_endian),
-		.misc = load_u16(header + 4, records->big_endian),
-		.big_endian = records->big_endian,
-		.body = {header + PERF_HEADER_SIZE, size - PERF_HEADER_SIZE},
-	};
+	*record = perf_record_over((struct bytes){header, size}, records->big_endian);
 	records->at += size;
 	/* Each step depends on the last, so without this every one would wait for memory. */
 	__builtin_prefetch((const void *)((uintptr_t)header + PERF_PREFETCH_DISTANCE));

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "common/perf_record.h"
-
 /* Parsers for perf's records, in either byte order. Each is false if its input is too short. */
+
+#include "common/perf_record.h"
 
 /* What read() gives for a counter or a group, which is also a sample's PERF_SAMPLE_READ part. */
 struct perf_read {

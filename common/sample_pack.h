@@ -1,5 +1,7 @@
 #pragma once
 
+/* Codes perf's samples in few bytes. */
+
 #include "common/cursor.h"
 
 /*

@@ -1,5 +1,7 @@
 #pragma once
 
+/* Units, clocks, text and ownership: what nearly every file needs. */
+
 #include <errno.h>
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,5 +1,7 @@
 #pragma once
 
+/* All that the agent needs to know about each architecture. */
+
 #include <stdbool.h>
 #include <stdint.h>
 

@@ -5,6 +5,7 @@
 
 #include "agent/command/streams.h"
 #include "agent/request.h"
+#include "config.h"
 
 struct command {
 	int pid; /* 0: there is none */
@@ -14,6 +15,9 @@ struct command {
 	uint64_t user_time, system_time;
 	struct streams streams;
 };
+
+/* Lets the compiler drop what was not configured. */
+#define HAS_COMMAND(command) (CONFIG_COMMANDS && (command)->pid)
 
 struct command_settings {
 	const char *marker_path; /* unless NULL, becomes $TRACEWIRE_MARKER */

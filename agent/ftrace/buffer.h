@@ -1,5 +1,7 @@
 #pragma once
 
+/* Reads one ftrace ring buffer's pages, and counts what the kernel lost. */
+
 #include <poll.h>
 
 #include "agent/scope.h"

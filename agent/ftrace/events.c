@@ -1,5 +1,9 @@
+#include "agent/ftrace/events.h"
+
+#include "agent/ftrace/kernel_stacks.h"
+#include "agent/ftrace/probes.h"
 #include "agent/ftrace/reach.h"
-#include "agent/ftrace/state.h"
+#include "agent/ftrace/top_level.h"
 #include "agent/link/outbox.h"
 #include "agent/system/files.h"
 #include "agent/system/glob.h"
@@ -55,33 +59,33 @@ static const char *file_of(char path[static 512], const struct tracepoint *event
 }
 #define FILE_OF(event, file) file_of((char[512]){0}, event, file)
 
-static bool send_format(const struct ftrace *ftrace, const struct tracepoint *event,
+static bool send_format(const struct instances *instances, const struct tracepoint *event,
 			uint32_t request)
 {
 	tw_KernelFile about = {.kind = tw_KernelFile_Kind_EVENT_FORMAT, .request = request};
 
 	COPY_TEXT(about.name, event->public_system);
-	return kernel_file_send(&about, ftrace->tracefs, FILE_OF(event, "format"));
+	return kernel_file_send(&about, instances->tracefs, FILE_OF(event, "format"));
 }
 
-static void send_system_formats(const struct ftrace *ftrace, const char *system)
+static void send_system_formats(const struct instances *instances, const char *system)
 {
 	AUTO(directory_close)
-	DIR *events = directory_open(ftrace->tracefs, FORMAT("events/%s", system));
+	DIR *folder = directory_open(instances->tracefs, FORMAT("events/%s", system));
 
-	for (const char *name; (name = directory_next(events));)
-		send_format(ftrace, &(struct tracepoint){system, name, system}, 0);
+	for (const char *name; (name = directory_next(folder));)
+		send_format(instances, &(struct tracepoint){system, name, system}, 0);
 }
 
-void events_send_formats(const struct ftrace *ftrace, const char *system)
+void events_send_formats(const struct instances *instances, const char *system)
 {
 	AUTO(directory_close)
-	DIR *systems = system ? NULL : directory_open(ftrace->tracefs, "events");
+	DIR *systems = system ? NULL : directory_open(instances->tracefs, "events");
 
 	if (system)
-		send_system_formats(ftrace, system);
+		send_system_formats(instances, system);
 	while ((system = directory_next(systems)))
-		send_system_formats(ftrace, system);
+		send_system_formats(instances, system);
 }
 
 static bool refuse_event(tw_Failure *failure, tw_Failure_Kind kind, const struct tracepoint *event)
@@ -124,45 +128,48 @@ enum {
 };
 
 /* Returns how many there are; 0 on failure. */
-static size_t find_places(struct ftrace *ftrace, const struct tracepoint *event,
+static size_t find_places(struct events *events, const struct tracepoint *event,
 			  struct place places[PLACES_MAX], tw_Failure *failure)
 {
 	enum reach reach = reach_of(event->public_system, event->name);
 	size_t count = 0;
 
-	if (reach == REACH_TASK || (reach == REACH_CONTEXT && !ftrace->scope->system_wide)) {
-		ftrace->filters_tasks = true;
-		ftrace->follows_kernel_threads |= reach == REACH_CONTEXT;
-		places[count] = (struct place){ftrace_instance(ftrace, FOR_SCOPE, failure),
+	if (reach == REACH_TASK ||
+	    (reach == REACH_CONTEXT && !events->instances->scope->system_wide)) {
+		events->filters_tasks = true;
+		events->follows_kernel_threads |= reach == REACH_CONTEXT;
+		places[count] = (struct place){instance_for(events->instances, FOR_SCOPE, failure),
 					       reach == REACH_TASK ? "" : IN_TASK};
 		if (!places[count++].buffer)
 			return 0;
 	}
 	if (reach == REACH_TASK)
 		return count;
-	places[count] = (struct place){ftrace_instance(ftrace, FOR_SYSTEM, failure),
-				       reach == REACH_SYSTEM	    ? ""
-				       : ftrace->scope->system_wide ? ftrace->others_filter
-								    : IN_INTERRUPT};
+	places[count] =
+		(struct place){instance_for(events->instances, FOR_SYSTEM, failure),
+			       reach == REACH_SYSTEM		       ? ""
+			       : events->instances->scope->system_wide ? events->others_filter
+								       : IN_INTERRUPT};
 	return places[count].buffer ? count + 1 : 0;
 }
 
 /* No pid filter applies to markers, so any instance will do. */
-static const struct buffer *buffer_for_markers(struct ftrace *ftrace, tw_Failure *failure)
+static const struct buffer *buffer_for_markers(struct events *events, tw_Failure *failure)
 {
-	return ftrace_instance(ftrace, ftrace->buffers[FOR_SYSTEM].exists ? FOR_SYSTEM : FOR_SCOPE,
-			       failure);
+	return instance_for(events->instances,
+			    events->instances->buffers[FOR_SYSTEM].exists ? FOR_SYSTEM : FOR_SCOPE,
+			    failure);
 }
 
 /* Programs write to the top-level marker file, which an instance does not see by itself. */
-static bool open_markers(struct ftrace *ftrace, const struct buffer *instance, tw_Failure *failure)
+static bool open_markers(struct events *events, const struct buffer *instance, tw_Failure *failure)
 {
-	if (ftrace->marker_path[0])
+	if (events->marker_path[0])
 		return true;
-	format_into(ftrace->marker_path, sizeof(ftrace->marker_path), "%s/%strace_marker",
+	format_into(events->marker_path, sizeof(events->marker_path), "%s/%strace_marker",
 		    tracefs_path(), instance->path);
 	if (write_text(instance->dir, "options/copy_trace_marker", "1") ||
-	    top_level_claim(ftrace, failure))
+	    top_level_claim(events->instances, failure))
 		return true;
 	if (failure->kind != tw_Failure_Kind_IN_USE)
 		return false;
@@ -170,23 +177,23 @@ static bool open_markers(struct ftrace *ftrace, const struct buffer *instance, t
 	return true;
 }
 
-static bool add_trigger(struct ftrace *ftrace, const struct tracepoint *event, const char *filter,
+static bool add_trigger(struct events *events, const struct tracepoint *event, const char *filter,
 			tw_Failure *failure)
 {
-	const struct buffer *top = &ftrace->buffers[TOP_LEVEL];
+	const struct buffer *top = &events->instances->buffers[TOP_LEVEL];
 	struct place places[PLACES_MAX] = {{.whose = ""}, {top, ""}};
 	size_t count;
 
 	if (!CONFIG_FLIGHT_RECORDER)
 		return refuse_not_built_in(failure, "FLIGHT_RECORDER");
 	if (is_marker(event)) {
-		places[0].buffer = buffer_for_markers(ftrace, failure);
+		places[0].buffer = buffer_for_markers(events, failure);
 		count = places[0].buffer ? 1 + top->exists : 0;
 	} else {
-		count = find_places(ftrace, event, places, failure);
+		count = find_places(events, event, places, failure);
 	}
 	for (size_t i = 0; i < count; i++) {
-		if (!trigger_add(ftrace, places[i].buffer,
+		if (!trigger_add(&events->triggers, places[i].buffer,
 				 FORMAT("%s/%s", event->system, event->name),
 				 join((char[FILTER_SIZE]){0}, filter, "&&", places[i].whose)))
 			return refuse(failure, tw_Failure_Kind_OTHER, "memory");
@@ -194,44 +201,44 @@ static bool add_trigger(struct ftrace *ftrace, const struct tracepoint *event, c
 	return count;
 }
 
-static bool add_to_perf(struct ftrace *ftrace, const struct tracepoint *event,
+static bool add_to_perf(struct events *events, const struct tracepoint *event,
 			const tw_AddTracepoint *wanted, tw_Failure *failure)
 {
-	uint64_t id = read_number(ftrace->tracefs, FILE_OF(event, "id"), 0);
+	uint64_t id = read_number(events->instances->tracefs, FILE_OF(event, "id"), 0);
 
 	if (!CONFIG_PERF)
 		return refuse_not_built_in(failure, "PERF");
-	return (id && perf_add_tracepoint(ftrace->perf, wanted, id,
+	return (id && perf_add_tracepoint(events->perf, wanted, id,
 					  FORMAT("%s:%s", event->public_system, event->name))) ||
 	       refuse_event(failure, tw_Failure_Kind_PERF_OPEN, event);
 }
 
-static bool add_markers(struct ftrace *ftrace, const tw_AddTracepoint *wanted, tw_Failure *failure)
+static bool add_markers(struct events *events, const tw_AddTracepoint *wanted, tw_Failure *failure)
 {
 	if (wanted->filter[0] && !wanted->trigger) {
 		COPY_TEXT(failure->detail, "the kernel cannot filter markers; use report --filter");
 		errno = EINVAL;
 		return refuse(failure, tw_Failure_Kind_BAD_FILTER, "marker");
 	}
-	const struct buffer *buffer = buffer_for_markers(ftrace, failure);
+	const struct buffer *buffer = buffer_for_markers(events, failure);
 
-	return buffer && open_markers(ftrace, buffer, failure);
+	return buffer && open_markers(events, buffer, failure);
 }
 
-static bool add_event(struct ftrace *ftrace, const struct tracepoint *event,
+static bool add_event(struct events *events, const struct tracepoint *event,
 		      const tw_AddTracepoint *wanted, tw_Failure *failure)
 {
 	bool through_ftrace = wanted->route != tw_AddTracepoint_Route_PERF;
 	struct place places[PLACES_MAX];
 
 	if (is_marker(event))
-		return add_markers(ftrace, wanted, failure);
+		return add_markers(events, wanted, failure);
 	if (CONFIG_PERF &&
-	    !kernel_stacks_enable(ftrace, event->system, event->name, wanted, failure))
+	    !kernel_stacks_enable(events->instances, event->system, event->name, wanted, failure))
 		return false;
 	/* Only ftrace says what is wrong with a filter, so it sees perf's too. */
 	if (through_ftrace || wanted->filter[0]) {
-		size_t count = find_places(ftrace, event, places, failure);
+		size_t count = find_places(events, event, places, failure);
 
 		if (!count)
 			return false;
@@ -247,16 +254,16 @@ static bool add_event(struct ftrace *ftrace, const struct tracepoint *event,
 		}
 	}
 	return wanted->route == tw_AddTracepoint_Route_FTRACE ||
-	       add_to_perf(ftrace, event, wanted, failure);
+	       add_to_perf(events, event, wanted, failure);
 }
 
 /* Of many events that a pattern matches, some may lack the filter's fields or refuse to start. */
-static bool serve(struct ftrace *ftrace, const struct tracepoint *event, struct tally *tally,
+static bool serve(struct events *events, const struct tracepoint *event, struct tally *tally,
 		  const tw_AddTracepoint *wanted, tw_Failure *failure)
 {
-	if (add_event(ftrace, event, wanted, failure)) {
+	if (add_event(events, event, wanted, failure)) {
 		tally->served = true;
-		send_format(ftrace, event, wanted->request);
+		send_format(events->instances, event, wanted->request);
 		return true;
 	}
 	failure->request = wanted->request;
@@ -290,7 +297,7 @@ static tw_AddTracepoint settle(const struct tracepoint *event, const struct tall
 	return wanted;
 }
 
-static bool offer(struct ftrace *ftrace, const struct tracepoint *event, struct tallies *tallies,
+static bool offer(struct events *events, const struct tracepoint *event, struct tallies *tallies,
 		  tw_Failure *failure)
 {
 	struct tally *end = tallies->items + tallies->count, *owner = NULL;
@@ -306,35 +313,36 @@ static bool offer(struct ftrace *ftrace, const struct tracepoint *event, struct 
 		return true;
 	tw_AddTracepoint wanted = settle(event, owner, tallies);
 
-	if (!serve(ftrace, event, owner, &wanted, failure))
+	if (!serve(events, event, owner, &wanted, failure))
 		return false;
 	*failure = (tw_Failure){0};
 	for (const struct tally *tally = tallies->items; tally < end; tally++) {
 		failure->request = tally->wanted->request;
 		if (tally->wanted->trigger && matches(tally->wanted->pattern, event) &&
-		    !add_trigger(ftrace, event, tally->wanted->filter, failure))
+		    !add_trigger(events, event, tally->wanted->filter, failure))
 			return false;
 	}
 	failure->request = 0;
 	return true;
 }
 
-static bool offer_all(struct ftrace *ftrace, struct tallies *tallies, tw_Failure *failure)
+static bool offer_all(struct events *events, struct tallies *tallies, tw_Failure *failure)
 {
 	AUTO(lines_close) struct lines available;
 
-	if (!lines_open(&available, ftrace->tracefs, "available_events"))
+	if (!lines_open(&available, events->instances->tracefs, "available_events"))
 		return refuse(failure, tw_Failure_Kind_TRACEFS_FILE, "available_events");
 	for (char *name; (name = lines_next(&available));) {
 		const char *system = strsep(&name, ":");
 
 		if (name &&
-		    !offer(ftrace,
-			   &(struct tracepoint){system, name, probes_public_system(ftrace, system)},
+		    !offer(events,
+			   &(struct tracepoint){system, name,
+						probes_public_system(events->instances, system)},
 			   tallies, failure))
 			return false;
 	}
-	return offer(ftrace, &(struct tracepoint){"ftrace", "print", "ftrace"}, tallies, failure);
+	return offer(events, &(struct tracepoint){"ftrace", "print", "ftrace"}, tallies, failure);
 }
 
 static bool check_tallies(const struct tallies *tallies, tw_Failure *failure)
@@ -363,19 +371,41 @@ static void free_tallies(struct tallies *tallies)
 	free(tallies->items);
 }
 
-bool events_enable(struct ftrace *ftrace, tw_Failure *failure)
+bool events_enable(struct events *events, struct instances *instances, struct perf *perf,
+		   tw_Failure *failure)
 {
 	AUTO(free_tallies) struct tallies tallies = {0};
 
-	request_for_each(item, ftrace->scope->request, add_tracepoint) {
+	events->instances = instances;
+	events->perf = perf;
+	request_for_each(item, events->instances->scope->request, add_tracepoint) {
 		if (!GROW(tallies.items, tallies.count))
 			return refuse(failure, tw_Failure_Kind_OTHER, "memory");
 		tallies.items[tallies.count++] =
 			(struct tally){.wanted = &item->message.add_tracepoint};
 	}
-	ftrace->others_filter = reach_filter_for_others(ftrace->scope);
-	if (!ftrace->others_filter)
+	events->others_filter = reach_filter_for_others(events->instances->scope);
+	if (!events->others_filter)
 		return refuse(failure, tw_Failure_Kind_OTHER, "memory");
 	return !tallies.count ||
-	       (offer_all(ftrace, &tallies, failure) && check_tallies(&tallies, failure));
+	       (offer_all(events, &tallies, failure) && check_tallies(&tallies, failure));
+}
+
+bool events_filter_tasks(const struct events *events, struct instances *instances,
+			 tw_Failure *failure)
+{
+	const struct buffer *traced = &instances->buffers[FOR_SCOPE];
+	const struct buffer *stacks = &instances->buffers[FOR_KERNEL_STACKS];
+
+	return (!events->filters_tasks ||
+		instance_filter_tasks(instances, traced, "event", failure)) &&
+	       (!events->follows_kernel_threads || instance_add_kernel_threads(traced, failure)) &&
+	       (!stacks->exists || instance_filter_tasks(instances, stacks, "event", failure));
+}
+
+void events_free(struct events *events)
+{
+	if (CONFIG_FLIGHT_RECORDER)
+		triggers_free(&events->triggers);
+	free(events->others_filter);
 }

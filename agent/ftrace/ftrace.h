@@ -1,13 +1,12 @@
 #pragma once
 
+/* A session's tracepoints, probes, markers and function tracers, and the reading of their buffers.
+ */
+
+#include "agent/ftrace/trigger.h"
 #include "agent/perf/perf.h"
 
-/* A session's tracepoints, probes, markers and function tracers. */
 struct ftrace;
-
-enum {
-	FTRACE_BUFFERS_MAX = 5
-};
 
 /* Sets *ftrace even when it fails. Tracepoints that need a stack are handed to `perf`. */
 bool ftrace_open(struct ftrace **ftrace, const struct scope *scope, struct perf *perf,
@@ -31,6 +30,4 @@ void ftrace_finish(struct ftrace *ftrace);
 /* Closes the descriptors. The undo log does the rest. */
 void ftrace_free(struct ftrace *ftrace);
 
-/* trigger.c */
-bool ftrace_triggered(const struct ftrace *ftrace);
-void ftrace_rearm(const struct ftrace *ftrace);
+struct triggers *ftrace_triggers(struct ftrace *ftrace);

@@ -1,4 +1,5 @@
-#include "agent/ftrace/state.h"
+#include "agent/ftrace/probes.h"
+
 #include "agent/system/files.h"
 #include "agent/system/undo.h"
 
@@ -22,14 +23,15 @@ static void take_complaint(int tracefs, bool was_empty, tw_Failure *failure)
 		write_text(tracefs, "error_log", "");
 }
 
-static bool define(struct ftrace *ftrace, const tw_AddProbe *probe, tw_Failure *failure)
+static bool define(struct instances *instances, const tw_AddProbe *probe, tw_Failure *failure)
 {
 	const char *file = probe->user ? "uprobe_events" : "kprobe_events";
-	const char *name = FORMAT(PROBE_PREFIX "%s_%s/%s", ftrace->tag, probe->system, probe->name);
+	const char *name =
+		FORMAT(PROBE_PREFIX "%s_%s/%s", instances->tag, probe->system, probe->name);
 	char line[sizeof(probe->location) + 512];
-	bool log_was_empty = text_is(ftrace->tracefs, "error_log", "");
+	bool log_was_empty = text_is(instances->tracefs, "error_log", "");
 
-	if (!file_exists(ftrace->tracefs, file))
+	if (!file_exists(instances->tracefs, file))
 		return refuse(failure, tw_Failure_Kind_TRACEFS_FILE, file);
 	format_into(line, sizeof(line), "%c:%s %s", probe->on_return ? 'r' : 'p', name,
 		    probe->location);
@@ -39,27 +41,27 @@ static bool define(struct ftrace *ftrace, const tw_AddProbe *probe, tw_Failure *
 		return refuse(failure, tw_Failure_Kind_BAD_PROBE, probe->name);
 	if (!undo_note(UNDO_APPEND, file, FORMAT("-:%s", name), failure))
 		return false;
-	if (append_text(ftrace->tracefs, file, line))
+	if (append_text(instances->tracefs, file, line))
 		return true;
 	refuse(failure, tw_Failure_Kind_BAD_PROBE, probe->location);
-	take_complaint(ftrace->tracefs, log_was_empty, failure);
+	take_complaint(instances->tracefs, log_was_empty, failure);
 	return false;
 }
 
-bool probes_define(struct ftrace *ftrace, tw_Failure *failure)
+bool probes_define(struct instances *instances, tw_Failure *failure)
 {
-	request_for_each(item, ftrace->scope->request, add_probe) {
-		if (!define(ftrace, &item->message.add_probe, failure))
+	request_for_each(item, instances->scope->request, add_probe) {
+		if (!define(instances, &item->message.add_probe, failure))
 			return false;
 	}
 	return true;
 }
 
-const char *probes_public_system(const struct ftrace *ftrace, const char *system)
+const char *probes_public_system(const struct instances *instances, const char *system)
 {
 	if (!starts_with(system, PROBE_PREFIX))
 		return system;
-	const char *own = FORMAT(PROBE_PREFIX "%s_", ftrace->tag);
+	const char *own = FORMAT(PROBE_PREFIX "%s_", instances->tag);
 
 	return starts_with(system, own) ? system + strlen(own) : NULL;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+/* Opens a perf event from its description on the wire. */
+
 #include "common/wire.pb.h"
 
 /* perf_event_open. A watermark, unless 0, is the bytes in its ring that wake a poll. */

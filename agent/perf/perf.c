@@ -1,9 +1,11 @@
+#include "agent/perf/perf.h"
+
 #include <sys/ioctl.h>
 
 #include "agent/arch/arch.h"
 #include "agent/failure.h"
 #include "agent/link/outbox.h"
-#include "agent/perf/state.h"
+#include "agent/perf/records.h"
 #include "agent/system/files.h"
 #include "agent/system/undo.h"
 
@@ -22,6 +24,12 @@ enum {
 	 PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_PERIOD |     \
 	 PERF_SAMPLE_RAW | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 
+struct perf {
+	struct event_set set;
+	struct record_sender sender;
+	uint64_t tracking_rests_until;
+};
+
 static void complete_attr(const struct perf *perf, tw_PerfAttr *attr)
 {
 	/* The events of a group must share a clock, sampled or not. */
@@ -34,7 +42,7 @@ static void complete_attr(const struct perf *perf, tw_PerfAttr *attr)
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
 	if (attr->sample_type & (PERF_SAMPLE_STACK_USER | PERF_SAMPLE_REGS_USER)) {
 		attr->sample_type |= PERF_SAMPLE_REGS_USER;
-		attr->sample_regs_user = arch_user_registers(perf->scope->target.machine).mask;
+		attr->sample_regs_user = arch_user_registers(perf->set.scope->target.machine).mask;
 	}
 	if (attr->sample_max_stack) {
 		uint64_t limit =
@@ -52,12 +60,12 @@ static void complete_attr(const struct perf *perf, tw_PerfAttr *attr)
 
 static bool add_event(struct perf *perf, struct event event, const char *name)
 {
-	if (!GROW(perf->events, perf->event_count))
+	if (!GROW(perf->set.events, perf->set.event_count))
 		return false;
 	COPY_TEXT(event.about.name, name);
 	event.about.has_attr = true;
 	complete_attr(perf, &event.about.attr);
-	perf->events[perf->event_count++] = event;
+	perf->set.events[perf->set.event_count++] = event;
 	return true;
 }
 
@@ -65,7 +73,7 @@ static bool add_counters(struct perf *perf)
 {
 	bool read = false;
 
-	request_for_each(item, perf->scope->request, add_counter) {
+	request_for_each(item, perf->set.scope->request, add_counter) {
 		const tw_AddCounter *wanted = &item->message.add_counter;
 
 		/* Any member may come to lead, if those before it are missing. */
@@ -85,18 +93,14 @@ static bool add_counters(struct perf *perf)
 
 struct perf *perf_new(const struct scope *scope)
 {
-	struct user_registers registers = arch_user_registers(scope->target.machine);
 	struct perf *perf = calloc(1, sizeof(*perf));
 
 	if (!perf)
 		return NULL;
-	perf->scope = scope;
-	perf->cpu_limit = cpuset_limit(&scope->possible);
-	perf->rings = calloc((size_t)perf->cpu_limit, sizeof(*perf->rings));
-	perf->packer = sample_packer_new(NATIVE_ORDER);
-	perf->stack_pointer_index = (unsigned)__builtin_popcountll(
-		registers.mask & ((UINT64_C(1) << registers.stack_pointer) - 1));
-	if (perf->rings && perf->packer && add_counters(perf))
+	perf->set.scope = scope;
+	perf->set.cpu_limit = cpuset_limit(&scope->possible);
+	perf->set.rings = calloc((size_t)perf->set.cpu_limit, sizeof(*perf->set.rings));
+	if (perf->set.rings && records_open(&perf->sender, &perf->set) && add_counters(perf))
 		return perf;
 	perf_free(perf);
 	return NULL;
@@ -121,8 +125,8 @@ bool perf_add_tracepoint(struct perf *perf, const tw_AddTracepoint *wanted, uint
 
 bool perf_has_samples(const struct perf *perf)
 {
-	for (size_t i = 0; i < perf->event_count; i++) {
-		if (event_is_sampled(&perf->events[i]))
+	for (size_t i = 0; i < perf->set.event_count; i++) {
+		if (event_is_sampled(&perf->set.events[i]))
 			return true;
 	}
 	return false;
@@ -138,7 +142,7 @@ static bool add_tracking(struct perf *perf, bool only_names)
 			      .everywhere = only_names,
 			      .optional = only_names};
 
-	if (!only_names && perf->scope->start->maps)
+	if (!only_names && perf->set.scope->start->maps)
 		event.about.attr.flags |= ATTR_MMAP | ATTR_MMAP2 | ATTR_BUILD_ID;
 	return add_event(perf, event, "dummy");
 }
@@ -149,8 +153,8 @@ static void protect_sample_rate(const struct perf *perf)
 	bool interrupts = false;
 	char rate[32];
 
-	for (const struct event *event = perf->events; event < perf->events + perf->event_count;
-	     event++) {
+	for (const struct event *event = perf->set.events;
+	     event < perf->set.events + perf->set.event_count; event++) {
 		uint32_t type = event->about.attr.type;
 
 		interrupts |= event_is_sampled(event) && type != PERF_TYPE_SOFTWARE &&
@@ -163,22 +167,22 @@ static void protect_sample_rate(const struct perf *perf)
 
 bool perf_open(struct perf *perf, bool all_names, tw_Failure *failure)
 {
-	bool tracks = perf_has_samples(perf) || (all_names && perf->scope->start->maps);
+	bool tracks = perf_has_samples(perf) || (all_names && perf->set.scope->start->maps);
 
 	if ((tracks && !add_tracking(perf, false)) ||
-	    (all_names && !(tracks && perf->scope->system_wide) && !add_tracking(perf, true)))
+	    (all_names && !(tracks && perf->set.scope->system_wide) && !add_tracking(perf, true)))
 		return refuse(failure, tw_Failure_Kind_OTHER, "memory");
 	protect_sample_rate(perf);
-	perf->affordable_ring = scope_affordable_buffer(perf->scope);
-	return events_open_all(perf, failure);
+	perf->set.affordable_ring = scope_affordable_buffer(perf->set.scope);
+	return event_set_open_all(&perf->set, failure);
 }
 
 void perf_start(struct perf *perf)
 {
-	perf->running = true;
-	for (size_t i = 0; i < perf->descriptor_count; i++) {
-		const struct descriptor *descriptor = &perf->descriptors[i];
-		const tw_PerfEvent *about = &perf->events[descriptor->event].about;
+	perf->set.running = true;
+	for (size_t i = 0; i < perf->set.descriptor_count; i++) {
+		const struct descriptor *descriptor = &perf->set.descriptors[i];
+		const tw_PerfEvent *about = &perf->set.events[descriptor->event].about;
 
 		if (descriptor->group_size && !about->tracking &&
 		    !(about->attr.flags & ATTR_ENABLE_ON_EXEC))
@@ -188,17 +192,17 @@ void perf_start(struct perf *perf)
 
 void perf_stop(struct perf *perf)
 {
-	perf->running = false;
+	perf->set.running = false;
 	/* Tracking comes last in the list, so it outlasts the samples. */
-	for (size_t i = 0; i < perf->descriptor_count; i++) {
-		if (perf->descriptors[i].group_size)
-			ioctl(perf->descriptors[i].fd, PERF_EVENT_IOC_DISABLE, 0);
+	for (size_t i = 0; i < perf->set.descriptor_count; i++) {
+		if (perf->set.descriptors[i].group_size)
+			ioctl(perf->set.descriptors[i].fd, PERF_EVENT_IOC_DISABLE, 0);
 	}
 }
 
 void perf_add_cpu(struct perf *perf, int cpu)
 {
-	if (cpu < perf->cpu_limit && events_open_on_cpu(perf, cpu))
+	if (cpu < perf->set.cpu_limit && event_set_open_on_cpu(&perf->set, cpu))
 		outbox_loss((tw_Loss){
 			.cause = tw_Loss_Cause_LATE_ATTACH, .time = clock_now(), .cpu = cpu});
 }
@@ -209,24 +213,24 @@ size_t perf_watch(struct perf *perf, struct pollfd *watched, uint64_t *due)
 
 	if (resting)
 		*due = MIN(*due, perf->tracking_rests_until);
-	cpuset_for_each(cpu, &perf->scope->possible) {
+	cpuset_for_each(cpu, &perf->set.scope->possible) {
 		for (enum ring_kind kind = RING_TRACKING; kind <= RING_SAMPLES; kind++) {
-			const struct ring *ring = &perf->rings[cpu][kind];
+			const struct ring *ring = &perf->set.rings[cpu][kind];
 			bool wanted = ring->page && !(resting && kind == RING_TRACKING);
 
 			*watched++ = (struct pollfd){wanted ? ring->fd : -1, POLLIN, 0};
 		}
 	}
-	return (size_t)cpuset_count(&perf->scope->possible) * PERF_RINGS_PER_CPU;
+	return (size_t)cpuset_count(&perf->set.scope->possible) * PERF_RINGS_PER_CPU;
 }
 
 void perf_collect_woken(struct perf *perf, const struct pollfd *watched)
 {
-	cpuset_for_each(cpu, &perf->scope->possible) {
+	cpuset_for_each(cpu, &perf->set.scope->possible) {
 		for (enum ring_kind kind = RING_TRACKING; kind <= RING_SAMPLES; kind++) {
 			if (!watched++->revents)
 				continue;
-			records_send(perf, cpu, kind);
+			records_send(&perf->sender, cpu, kind);
 			if (kind == RING_TRACKING)
 				perf->tracking_rests_until = clock_now() + TRACKING_REST;
 		}
@@ -236,20 +240,20 @@ void perf_collect_woken(struct perf *perf, const struct pollfd *watched)
 void perf_collect(struct perf *perf)
 {
 	for (enum ring_kind kind = RING_TRACKING; kind <= RING_SAMPLES; kind++) {
-		for (int cpu = 0; cpu < perf->cpu_limit; cpu++)
-			records_send(perf, cpu, kind);
+		for (int cpu = 0; cpu < perf->set.cpu_limit; cpu++)
+			records_send(&perf->sender, cpu, kind);
 	}
-	if (perf->following)
-		events_sweep(perf);
+	if (perf->set.following)
+		event_set_sweep(&perf->set);
 }
 
 void perf_read_counters(struct perf *perf, uint64_t time)
 {
 	uint8_t values[READ_MAX_SIZE];
 
-	for (size_t i = 0; i < perf->descriptor_count; i++) {
-		const struct descriptor *descriptor = &perf->descriptors[i];
-		const struct event *event = &perf->events[descriptor->event];
+	for (size_t i = 0; i < perf->set.descriptor_count; i++) {
+		const struct descriptor *descriptor = &perf->set.descriptors[i];
+		const struct event *event = &perf->set.events[descriptor->event];
 		uint64_t format = event->about.attr.read_format;
 		size_t size = perf_read_size(format, descriptor->group_size);
 
@@ -266,24 +270,24 @@ void perf_read_counters(struct perf *perf, uint64_t time)
 void perf_finish(struct perf *perf)
 {
 	for (enum ring_kind kind = RING_TRACKING; kind <= RING_SAMPLES; kind++) {
-		for (int cpu = 0; cpu < perf->cpu_limit; cpu++)
-			records_send_last_loss(perf, cpu, kind);
+		for (int cpu = 0; cpu < perf->set.cpu_limit; cpu++)
+			records_send_last_loss(&perf->sender, cpu, kind);
 	}
-	perf_read_counters(perf, perf->scope->stopped_at);
+	perf_read_counters(perf, perf->set.scope->stopped_at);
 }
 
 void perf_free(struct perf *perf)
 {
-	events_close_all(perf);
-	for (int cpu = 0; perf->rings && cpu < perf->cpu_limit; cpu++) {
-		ring_close(&perf->rings[cpu][RING_TRACKING]);
-		ring_close(&perf->rings[cpu][RING_SAMPLES]);
+	event_set_close_all(&perf->set);
+	for (int cpu = 0; perf->set.rings && cpu < perf->set.cpu_limit; cpu++) {
+		ring_close(&perf->set.rings[cpu][RING_TRACKING]);
+		ring_close(&perf->set.rings[cpu][RING_SAMPLES]);
 	}
-	sample_packer_free(perf->packer);
-	free(perf->rings);
-	free(perf->descriptors);
-	for (size_t i = 0; i < perf->event_count; i++)
-		free(perf->events[i].filter);
-	free(perf->events);
+	records_close(&perf->sender);
+	free(perf->set.rings);
+	free(perf->set.descriptors);
+	for (size_t i = 0; i < perf->set.event_count; i++)
+		free(perf->set.events[i].filter);
+	free(perf->set.events);
 	free(perf);
 }

@@ -1,15 +1,12 @@
 #pragma once
 
+/* A session's perf events: samples, counters, and the tracking of names and maps. */
+
 #include <poll.h>
 
-#include "agent/scope.h"
+#include "agent/perf/event_set.h"
 
-/* A session's perf events: samples, counters, and the tracking of names and maps. */
 struct perf;
-
-enum {
-	PERF_RINGS_PER_CPU = 2
-};
 
 struct perf *perf_new(const struct scope *scope);
 /* Before perf_open. */

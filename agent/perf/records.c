@@ -1,210 +1,189 @@
+#include "agent/perf/records.h"
+
+#include "agent/arch/arch.h"
 #include "agent/link/outbox.h"
-#include "agent/perf/state.h"
 #include "agent/target/images.h"
+#include "common/perf_sample.h"
 #include "common/util.h"
 
-#ifndef PERF_RECORD_MISC_MMAP_BUILD_ID
-#define PERF_RECORD_MISC_MMAP_BUILD_ID (1 << 14)
-#endif
-
 enum {
-	WORD = sizeof(uint64_t),
-	BUILD_ID_ROOM = 20
+	WORD = sizeof(uint64_t)
 };
 
+/* One pass over one ring. */
 struct reading {
-	struct perf *perf;
+	struct record_sender *sender;
 	int cpu;
 	enum ring_kind kind;
 };
 
-static const struct perf_event_header *header_of(struct bytes record)
+/* Every event has these fields, so this finds a record's id, task and time without its own. */
+static const tw_PerfAttr any_event = {.sample_type = COMMON_SAMPLE_TYPE,
+				      .flags = ATTR_SAMPLE_ID_ALL};
+
+bool records_open(struct record_sender *sender, struct event_set *set)
 {
-	return (const struct perf_event_header *)record.data;
+	struct user_registers registers = arch_user_registers(set->scope->target.machine);
+
+	sender->set = set;
+	sender->packer = sample_packer_new(NATIVE_ORDER);
+	sender->stack_pointer_index = (unsigned)__builtin_popcountll(
+		registers.mask & ((UINT64_C(1) << registers.stack_pointer) - 1));
+	return sender->packer;
 }
 
-static struct cursor body_of(struct bytes record)
+void records_close(struct record_sender *sender)
 {
-	struct cursor cursor = cursor_over(record, NATIVE_ORDER);
-
-	cursor_skip(&cursor, sizeof(struct perf_event_header));
-	return cursor;
+	sample_packer_free(sender->packer);
 }
 
-static void send_loss(const struct reading *reading, struct bytes record)
+static struct bytes bytes_of(const struct perf_record *record)
 {
-	uint64_t stopped_at = reading->perf->scope->stopped_at;
-	struct cursor body = body_of(record);
-	tw_Loss loss = {.cpu = reading->cpu,
-			.cause = reading->kind == RING_TRACKING ? tw_Loss_Cause_TRACKING_OVERRUN
-								: tw_Loss_Cause_PERF_OVERRUN};
-
-	cursor_skip(&body, WORD); /* id */
-	loss.count = cursor_u64(&body);
-	cursor_skip(&body, WORD); /* pid, tid */
-	loss.time = cursor_u64(&body);
-	if (stopped_at)
-		loss.time = MIN(loss.time, stopped_at);
-	outbox_loss(loss);
+	return (struct bytes){record->body.data - PERF_HEADER_SIZE,
+			      record->body.size + PERF_HEADER_SIZE};
 }
 
-/* The cursor stands after the sample's tid. */
-static void find_user_stack(const struct perf *perf, const tw_PerfAttr *attr, struct cursor body,
-			    struct bytes record, struct sample_shape *shape)
+static const struct event *event_of(const struct reading *reading, const struct perf_record *record)
 {
-	const uint64_t single_words = PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID |
-				      PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD;
+	return event_set_by_id(reading->sender->set, perf_record_id(record, &any_event));
+}
 
-	cursor_array(&body, (uint64_t)__builtin_popcountll(attr->sample_type & single_words), WORD);
-	if (attr->sample_type & PERF_SAMPLE_READ) {
-		struct cursor count = body;
+static void send_loss(const struct reading *reading, const struct perf_record *record)
+{
+	uint64_t stopped_at = reading->sender->set->scope->stopped_at;
+	struct perf_origin origin;
 
-		cursor_skip(&body, perf_read_size(attr->read_format, (size_t)cursor_u64(&count)));
-	}
-	if (attr->sample_type & PERF_SAMPLE_CALLCHAIN)
-		cursor_array(&body, cursor_u64(&body), WORD);
-	if (attr->sample_type & PERF_SAMPLE_RAW)
-		cursor_skip(&body, cursor_u32(&body));
-	shape->registers_offset = (uint32_t)(body.at - record.data);
-	if (cursor_u64(&body) != PERF_SAMPLE_REGS_ABI_NONE) {
-		struct cursor registers = body;
-
-		cursor_array(&registers, perf->stack_pointer_index, WORD);
-		shape->stack_pointer = cursor_u64(&registers);
-		cursor_array(&body, (uint64_t)__builtin_popcountll(attr->sample_regs_user), WORD);
-	}
-	shape->stack_offset = (uint32_t)(body.at - record.data);
-	uint64_t room = cursor_u64(&body);
-
-	if (body.overrun || cursor_left(&body) != (room ? room + WORD : 0))
-		*shape = (struct sample_shape){0};
+	perf_origin_parse(record, &any_event, &origin);
+	outbox_loss((tw_Loss){.cause = reading->kind == RING_TRACKING
+					       ? tw_Loss_Cause_TRACKING_OVERRUN
+					       : tw_Loss_Cause_PERF_OVERRUN,
+			      .time = stopped_at ? MIN(origin.time, stopped_at) : origin.time,
+			      .cpu = reading->cpu,
+			      .count = perf_lost_count(record)});
 }
 
 static void send_packed(const struct reading *reading, struct bytes record,
 			const struct sample_shape *shape)
 {
-	struct perf *perf = reading->perf;
+	struct record_sender *sender = reading->sender;
 	uint8_t *out =
 		outbox_reserve(FRAME_SAMPLES, 0, reading->cpu, packed_size_limit(record.size));
 
-	if (perf->packer_key != outbox_key_count())
-		sample_packer_reset(perf->packer);
-	perf->packer_key = outbox_key_count();
-	outbox_commit(sample_pack(perf->packer, record, shape, out));
+	if (sender->packer_key != outbox_key_count())
+		sample_packer_reset(sender->packer);
+	sender->packer_key = outbox_key_count();
+	outbox_commit(sample_pack(sender->packer, record, shape, out));
 }
 
-static void send_sample(const struct reading *reading, struct bytes record)
+/* All 0 unless the sample has a user stack. */
+static struct sample_shape shape_of(const struct record_sender *sender, const uint8_t *start,
+				    const struct perf_sample *sample)
 {
-	const struct perf *perf = reading->perf;
-	struct cursor body = body_of(record);
-	const struct event *event = events_by_id(perf, cursor_u64(&body));
+	if (!sample->stack.data || !sample->registers.size)
+		return (struct sample_shape){0};
+	return (struct sample_shape){
+		.tid = (uint32_t)sample->origin.tid,
+		.registers_offset = (uint32_t)(sample->registers.data - WORD - start),
+		.stack_offset = (uint32_t)(sample->stack.data - WORD - start),
+		.stack_pointer = load_u64(sample->registers.data +
+						  (size_t)sender->stack_pointer_index * WORD,
+					  NATIVE_ORDER)};
+}
+
+static void send_sample(const struct reading *reading, const struct perf_record *record)
+{
+	const struct scope *scope = reading->sender->set->scope;
+	const struct event *event = event_of(reading, record);
+	struct bytes bytes = bytes_of(record);
 	struct sample_shape shape = {0};
+	struct perf_sample sample;
 
-	cursor_skip(&body, WORD); /* ip */
-	int pid = (int)cursor_u32(&body);
-	uint32_t tid = cursor_u32(&body);
-
-	if (perf->scope->system_wide && ids_has(&perf->scope->excluded, pid))
-		return;
-	if (event && event->about.attr.sample_type & PERF_SAMPLE_STACK_USER) {
-		shape.tid = tid;
-		find_user_stack(perf, &event->about.attr, body, record, &shape);
+	if (event && perf_sample_parse(record, &event->about.attr, &sample)) {
+		if (scope->system_wide && ids_has(&scope->excluded, sample.origin.pid))
+			return;
+		shape = shape_of(reading->sender, bytes.data, &sample);
 	}
-	send_packed(reading, record, &shape);
+	send_packed(reading, bytes, &shape);
 }
 
-static void note_map(struct bytes record)
+static void note_map(const struct perf_record *record)
 {
-	struct cursor body = body_of(record);
-	tw_Map map = {.pid = cursor_u32(&body)};
-	struct bytes build_id = {0};
+	struct perf_mmap map;
 
-	cursor_skip(&body, sizeof(uint32_t)); /* tid */
-	map.start = cursor_u64(&body);
-	map.end = map.start + cursor_u64(&body);
-	map.offset = cursor_u64(&body);
-	if (header_of(record)->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
-		size_t size = cursor_u8(&body);
-
-		cursor_skip(&body, 3);
-		build_id = cursor_bytes(&body, BUILD_ID_ROOM);
-		build_id.size = MIN(build_id.size, size);
-	} else {
-		map.device = (uint64_t)cursor_u32(&body) << 32;
-		map.device |= cursor_u32(&body);
-		map.inode = cursor_u64(&body);
-		cursor_skip(&body, WORD); /* the inode's generation */
-	}
-	cursor_skip(&body, WORD); /* protection, flags */
-	images_note(&map, cursor_string(&body), build_id);
+	if (perf_mmap_parse(record, &map))
+		images_note(&(tw_Map){.pid = (uint32_t)map.pid,
+				      .start = map.start,
+				      .end = map.start + map.size,
+				      .offset = map.offset,
+				      .device = map.device,
+				      .inode = map.inode},
+			    map.path, map.build_id);
 }
 
-static void follow(struct perf *perf, struct bytes record)
+static void follow_thread(const struct reading *reading, const struct perf_record *record)
 {
-	const struct event *event =
-		events_by_id(perf, load_u64(record.data + record.size - WORD, NATIVE_ORDER));
-	struct cursor body = body_of(record);
+	const struct event *event = event_of(reading, record);
+	struct perf_task task;
 
-	cursor_skip(&body, WORD); /* pid, parent's pid */
-	uint32_t tid = cursor_u32(&body);
-
-	cursor_skip(&body, sizeof(uint32_t)); /* parent's tid */
-	if (!event || event->everywhere)
+	if (!event || event->everywhere || !perf_task_parse(record, &task))
 		return;
-	if (header_of(record)->type == PERF_RECORD_EXIT)
-		events_close_thread(perf, (int)tid);
-	else if (events_follow_thread(perf, (int)tid))
+	if (record->type == PERF_RECORD_EXIT)
+		event_set_close_thread(reading->sender->set, task.tid);
+	else if (event_set_follow_thread(reading->sender->set, task.tid))
 		outbox_loss((tw_Loss){.cause = tw_Loss_Cause_LATE_ATTACH,
-				      .time = cursor_u64(&body),
+				      .time = task.time,
 				      .cpu = -1,
-				      .tid = tid});
+				      .tid = (uint32_t)task.tid});
 }
 
-static void send_tracking(const struct reading *reading, struct bytes record)
+static void send_tracking(const struct reading *reading, const struct perf_record *record)
 {
-	uint32_t type = header_of(record)->type;
+	struct bytes bytes = bytes_of(record);
 
-	if (type == PERF_RECORD_MMAP2)
+	if (record->type == PERF_RECORD_MMAP2)
 		note_map(record);
-	if (reading->perf->following && (type == PERF_RECORD_FORK || type == PERF_RECORD_EXIT))
-		follow(reading->perf, record);
-	memcpy(outbox_reserve(FRAME_TRACKING, 0, reading->cpu, record.size), record.data,
-	       record.size);
-	outbox_commit(record.size);
+	if (reading->sender->set->following &&
+	    (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT))
+		follow_thread(reading, record);
+	memcpy(outbox_reserve(FRAME_TRACKING, 0, reading->cpu, bytes.size), bytes.data, bytes.size);
+	outbox_commit(bytes.size);
 }
 
-static void take_record(void *context, struct bytes record)
+static void take_record(void *context, struct bytes bytes)
 {
 	const struct reading *reading = context;
-	uint32_t type = header_of(record)->type;
+	struct perf_record record = perf_record_over(bytes, NATIVE_ORDER);
 
-	if (type == PERF_RECORD_SAMPLE)
-		send_sample(reading, record);
-	else if (type == PERF_RECORD_LOST)
-		send_loss(reading, record);
+	if (record.type == PERF_RECORD_SAMPLE)
+		send_sample(reading, &record);
+	else if (record.type == PERF_RECORD_LOST)
+		send_loss(reading, &record);
 	else if (reading->kind == RING_TRACKING)
-		send_tracking(reading, record);
+		send_tracking(reading, &record);
 	else
-		send_packed(reading, record, &(struct sample_shape){0});
+		send_packed(reading, bytes, &(struct sample_shape){0});
 }
 
-static void take_only_loss(void *reading, struct bytes record)
+static void take_only_loss(void *reading, struct bytes bytes)
 {
-	if (header_of(record)->type == PERF_RECORD_LOST)
-		send_loss(reading, record);
+	struct perf_record record = perf_record_over(bytes, NATIVE_ORDER);
+
+	if (record.type == PERF_RECORD_LOST)
+		send_loss(reading, &record);
 }
 
-void records_send(struct perf *perf, int cpu, enum ring_kind kind)
+void records_send(struct record_sender *sender, int cpu, enum ring_kind kind)
 {
-	ring_read(&perf->rings[cpu][kind], take_record, &(struct reading){perf, cpu, kind});
+	ring_read(&sender->set->rings[cpu][kind], take_record,
+		  &(struct reading){sender, cpu, kind});
 }
 
-void records_send_last_loss(struct perf *perf, int cpu, enum ring_kind kind)
+void records_send_last_loss(struct record_sender *sender, int cpu, enum ring_kind kind)
 {
-	struct ring *ring = &perf->rings[cpu][kind];
+	struct ring *ring = &sender->set->rings[cpu][kind];
 
 	if (!ring->was_busy)
 		return;
 	ring_shake_out_loss(ring, cpu);
-	ring_read(ring, take_only_loss, &(struct reading){perf, cpu, kind});
+	ring_read(ring, take_only_loss, &(struct reading){sender, cpu, kind});
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+/* Maps one of perf's ring buffers, and reads its records. */
+
 #include "common/cursor.h"
 #include "common/perf_flags.h"
 #include "common/wire.pb.h"

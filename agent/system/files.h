@@ -1,5 +1,7 @@
 #pragma once
 
+/* Small text files of /proc, /sys and tracefs. `dir` is as for openat. Failures leave errno. */
+
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -8,8 +10,6 @@
 #include "common/cursor.h"
 #include "common/error.h"
 #include "common/util.h"
-
-/* Small text files of /proc, /sys and tracefs. `dir` is as for openat. Failures leave errno. */
 
 const char *format_into(char *text, size_t size, const char *format, ...) PRINTF_LIKE(3);
 /* A string that lasts to the end of the enclosing block. */

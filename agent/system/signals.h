@@ -1,5 +1,7 @@
 #pragma once
 
+/* The signals that the agent obeys, as flags for its loop. */
+
 #include <stdbool.h>
 
 /* Signals only set these flags and cut a poll short. */

@@ -1,5 +1,7 @@
 #pragma once
 
+/* Finds tracefs, and mounts it for as long as any agent needs it. */
+
 #include <stdbool.h>
 
 /* Where tracefs is mounted, or NULL. */

@@ -1,11 +1,12 @@
 #pragma once
 
-#include "agent/failure.h"
-
 /*
  * The log of a session's changes to the target. It lies on a tmpfs and is locked while the session
  * lives, so that its guard, or the next agent, can put right what a killed one left.
  */
+
+#include "agent/failure.h"
+
 enum undo_step {
 	UNDO_WRITE = 'w',
 	UNDO_APPEND = 'a',

@@ -1,5 +1,7 @@
 #pragma once
 
+/* What kind of machine the target is: its kernel, CPUs and clocks. */
+
 #include "common/cpuset.h"
 #include "common/wire.pb.h"
 

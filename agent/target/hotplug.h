@@ -1,5 +1,7 @@
 #pragma once
 
+/* Watches for CPUs that go offline. */
+
 #include <poll.h>
 
 #include "agent/scope.h"

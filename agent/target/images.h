@@ -1,11 +1,11 @@
 #pragma once
 
-#include "common/frame.h"
-
 /*
  * The code that traced processes map. Each file is identified once and held open, so that the host
  * can fetch it after its process or container has gone, and can fetch nothing else this way.
  */
+
+#include "common/frame.h"
 
 /* Forgets the last session's files, and sends the agent's own vDSO. */
 void images_begin(void);

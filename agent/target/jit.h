@@ -1,8 +1,8 @@
 #pragma once
 
-#include <stdint.h>
-
 /* The perf-PID.map files in which processes name the code that they generate. */
+
+#include <stdint.h>
 
 /* For a process that maps such code, while it lives. Sends what its map holds so far. */
 void jit_note(uint32_t pid);

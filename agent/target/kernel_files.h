@@ -1,5 +1,7 @@
 #pragma once
 
+/* Sends the kernel's files that a host needs, such as formats and symbols. */
+
 #include "common/frame.h"
 
 /* Sends the contents, or an open file, in parts. */

@@ -1,5 +1,7 @@
 #pragma once
 
+/* The target's processes, threads and maps, as /proc shows them. */
+
 #include <stdbool.h>
 #include <stddef.h>
 

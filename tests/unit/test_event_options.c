@@ -145,7 +145,7 @@ TEST(scheduler_events_reach_ftrace_even_with_stacks)
 {
 	CU_ASSERT_EQUAL(route_of("sched_switch"), tw_AddTracepoint_Route_BOTH);
 	CU_ASSERT_EQUAL(route_of("s*:*"), tw_AddTracepoint_Route_BOTH);
-	CU_ASSERT_EQUAL(route_of("syscalls:sys_enter_*"), tw_AddTracepoint_Route_PERF);
+	CU_ASSERT_EQUAL(route_of("syscalls:sys_enter_*"), tw_AddTracepoint_Route_BOTH);
 	CU_ASSERT_EQUAL(route_of("sched/call-graph=no/"), tw_AddTracepoint_Route_FTRACE);
 	CU_ASSERT_EQUAL(route_of("marker"), tw_AddTracepoint_Route_FTRACE);
 }

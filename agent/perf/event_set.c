@@ -1,10 +1,11 @@
+#include "agent/perf/event_set.h"
+
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 
 #include "agent/failure.h"
 #include "agent/link/outbox.h"
 #include "agent/perf/attr.h"
-#include "agent/perf/state.h"
 #include "agent/system/files.h"
 
 enum {
@@ -21,11 +22,11 @@ struct place {
 	int tid, cpu;
 };
 
-static bool next_group(const struct perf *perf, struct group *group)
+static bool next_group(const struct event_set *set, struct group *group)
 {
-	struct event *limit = perf->events + perf->event_count;
+	struct event *limit = set->events + set->event_count;
 
-	group->first = group->end ? group->end : perf->events;
+	group->first = group->end ? group->end : set->events;
 	if (group->first == limit)
 		return false;
 	for (group->end = group->first + 1; group->end < limit && group->end->in_group;)
@@ -47,15 +48,15 @@ static bool group_writes_records(struct group group)
 	return false;
 }
 
-static bool is_system_wide(const struct perf *perf, struct group group)
+static bool is_system_wide(const struct event_set *set, struct group group)
 {
-	return perf->scope->system_wide || group.first->everywhere;
+	return set->scope->system_wide || group.first->everywhere;
 }
 
-static size_t ring_size(const struct perf *perf, int cpu, enum ring_kind kind)
+static size_t ring_size(const struct event_set *set, int cpu, enum ring_kind kind)
 {
-	const struct scope *scope = perf->scope;
-	size_t size = MIN(scope->buffer_size, perf->affordable_ring);
+	const struct scope *scope = set->scope;
+	size_t size = MIN(scope->buffer_size, set->affordable_ring);
 	struct rlimit lockable;
 
 	/* So that the first CPU's ring does not take all that a user may lock. */
@@ -71,14 +72,14 @@ static size_t ring_size(const struct perf *perf, int cpu, enum ring_kind kind)
 		       : MIN(size, (kind == RING_TRACKING ? 32 : 256) * KIB);
 }
 
-static bool connect_to_ring(struct perf *perf, const struct event *event, int fd, int cpu)
+static bool connect_to_ring(struct event_set *set, const struct event *event, int fd, int cpu)
 {
 	enum ring_kind kind = event->about.tracking ? RING_TRACKING : RING_SAMPLES;
-	struct ring *ring = &perf->rings[cpu][kind];
+	struct ring *ring = &set->rings[cpu][kind];
 	/* A short-lived process's files and threads must be caught while it lives. */
-	bool urgent = kind == RING_TRACKING && (perf->scope->start->maps || perf->following);
+	bool urgent = kind == RING_TRACKING && (set->scope->start->maps || set->following);
 
-	return (ring->page || ring_open(ring, cpu, ring_size(perf, cpu, kind), urgent)) &&
+	return (ring->page || ring_open(ring, cpu, ring_size(set, cpu, kind), urgent)) &&
 	       ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) == 0;
 }
 
@@ -108,12 +109,12 @@ static bool relax(tw_PerfAttr *attr, int refusal)
 	return true;
 }
 
-static void announce(struct perf *perf, struct event *event, const struct event *leader)
+static void announce(struct event_set *set, struct event *event, const struct event *leader)
 {
 	tw_Message message = {.which_body = tw_Message_perf_event_tag};
 
 	event->settled = true;
-	event->about.index = perf->announced++;
+	event->about.index = set->announced++;
 	event->about.leader = leader->about.index;
 	message.perf_event = event->about;
 	if (event->about.attr.sample_type & PERF_SAMPLE_RAW)
@@ -122,7 +123,7 @@ static void announce(struct perf *perf, struct event *event, const struct event 
 }
 
 /* The first opening finds what the kernel accepts, which then holds for every other. */
-static int open_first(struct perf *perf, struct event *event, const struct event *leader,
+static int open_first(struct event_set *set, struct event *event, const struct event *leader,
 		      int leader_fd, struct place place)
 {
 	tw_PerfAttr attr = event->about.attr;
@@ -131,7 +132,7 @@ static int open_first(struct perf *perf, struct event *event, const struct event
 	if (event != leader)
 		attr.flags |= leader->about.attr.flags & ATTR_INHERIT;
 	else if (place.tid != ANY)
-		attr.flags |= ATTR_INHERIT | (perf->scope->is_command ? ATTR_ENABLE_ON_EXEC : 0);
+		attr.flags |= ATTR_INHERIT | (set->scope->is_command ? ATTR_ENABLE_ON_EXEC : 0);
 	attr.flags |= event == leader ? ATTR_DISABLED : 0;
 	while ((fd = attr_open(&attr, place.tid, place.cpu, leader_fd, 0)) < 0) {
 		if (!relax(&attr, errno))
@@ -140,18 +141,18 @@ static int open_first(struct perf *perf, struct event *event, const struct event
 	if (attr.flags & ~event->about.attr.flags & ATTR_EXCLUDE_KERNEL)
 		outbox_notice(tw_Notice_Kind_USER_ONLY, EACCES, event->about.request,
 			      event->about.name);
-	perf->following |= place.tid != ANY && !(attr.flags & ATTR_INHERIT);
+	set->following |= place.tid != ANY && !(attr.flags & ATTR_INHERIT);
 	event->about.attr = attr;
-	announce(perf, event, leader);
+	announce(set, event, leader);
 	return fd;
 }
 
-static int open_again(const struct perf *perf, const struct event *event, int leader_fd,
+static int open_again(const struct event_set *set, const struct event *event, int leader_fd,
 		      struct place place)
 {
 	tw_PerfAttr attr = event->about.attr;
 
-	if (perf->running)
+	if (set->running)
 		attr.flags &= ~ATTR_ENABLE_ON_EXEC;
 	return attr_open(&attr, place.tid, place.cpu, leader_fd, 0);
 }
@@ -163,7 +164,7 @@ static bool refuse_event(tw_Failure *failure, tw_Failure_Kind kind, const struct
 }
 
 /* Takes the descriptor over. */
-static bool adopt(struct perf *perf, const struct event *event, int opened, struct place place,
+static bool adopt(struct event_set *set, const struct event *event, int opened, struct place place,
 		  tw_Failure *failure)
 {
 	AUTO_CLOSE int fd = opened;
@@ -171,28 +172,28 @@ static bool adopt(struct perf *perf, const struct event *event, int opened, stru
 	uint64_t id;
 
 	if (ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0 ||
-	    !GROW(perf->descriptors, perf->descriptor_count))
+	    !GROW(set->descriptors, set->descriptor_count))
 		return refuse_event(failure, tw_Failure_Kind_PERF_OPEN, event);
 	if (event->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, event->filter) != 0)
 		return refuse_event(failure, tw_Failure_Kind_BAD_FILTER, event);
-	if (writes_records(event) && !connect_to_ring(perf, event, fd, place.cpu))
+	if (writes_records(event) && !connect_to_ring(set, event, fd, place.cpu))
 		return refuse_event(failure, tw_Failure_Kind_PERF_MAP, event);
-	perf->descriptors[perf->descriptor_count++] =
+	set->descriptors[set->descriptor_count++] =
 		(struct descriptor){.id = id,
 				    .fd = take_fd(&fd),
 				    .tid = place.tid,
 				    .cpu = place.cpu,
-				    .event = (uint32_t)(event - perf->events)};
+				    .event = (uint32_t)(event - set->events)};
 	store_u64(stored, id, LITTLE_ENDIAN_ORDER);
 	outbox_send(MESSAGE(perf_ids, .index = event->about.index),
 		    (struct bytes){stored, sizeof(stored)});
 	return true;
 }
 
-static void close_from(struct perf *perf, size_t first)
+static void close_from(struct event_set *set, size_t first)
 {
-	while (perf->descriptor_count > first)
-		close_at(&perf->descriptors[--perf->descriptor_count].fd);
+	while (set->descriptor_count > first)
+		close_at(&set->descriptors[--set->descriptor_count].fd);
 }
 
 /* The thread has ended, the CPU has gone offline, or it is another kind of core. */
@@ -212,92 +213,92 @@ static bool excuse(struct event *event)
 	return true;
 }
 
-static bool open_group(struct perf *perf, struct group group, struct place place,
+static bool open_group(struct event_set *set, struct group group, struct place place,
 		       tw_Failure *failure)
 {
-	size_t first = perf->descriptor_count;
+	size_t first = set->descriptor_count;
 	const struct event *leader = NULL;
 
 	for (struct event *event = group.first; event < group.end; event++) {
-		int leader_fd = leader ? perf->descriptors[first].fd : -1;
+		int leader_fd = leader ? set->descriptors[first].fd : -1;
 
-		event->missing |= event->fallback && event > perf->events && !event[-1].missing;
+		event->missing |= event->fallback && event > set->events && !event[-1].missing;
 		if (event->missing)
 			continue;
-		int fd = event->settled ? open_again(perf, event, leader_fd, place)
-					: open_first(perf, event, leader ? leader : event,
-						     leader_fd, place);
+		int fd = event->settled ? open_again(set, event, leader_fd, place)
+					: open_first(set, event, leader ? leader : event, leader_fd,
+						     place);
 		bool gone = fd < 0 && place_is_gone(event);
 
 		if (fd < 0 && !gone && excuse(event))
 			continue;
 		if (fd < 0 ? !refuse_event(failure, tw_Failure_Kind_PERF_OPEN, event)
-			   : !adopt(perf, event, fd, place, failure)) {
-			close_from(perf, first);
+			   : !adopt(set, event, fd, place, failure)) {
+			close_from(set, first);
 			return gone;
 		}
 		leader = leader ? leader : event;
-		perf->descriptors[first].group_size++;
+		set->descriptors[first].group_size++;
 	}
-	if (leader && (perf->running || (leader->about.tracking &&
-					 !(leader->about.attr.flags & ATTR_ENABLE_ON_EXEC))))
-		ioctl(perf->descriptors[first].fd, PERF_EVENT_IOC_ENABLE, 0);
+	if (leader && (set->running || (leader->about.tracking &&
+					!(leader->about.attr.flags & ATTR_ENABLE_ON_EXEC))))
+		ioctl(set->descriptors[first].fd, PERF_EVENT_IOC_ENABLE, 0);
 	return true;
 }
 
-static struct cpuset group_cpus(const struct perf *perf, struct group group)
+static struct cpuset group_cpus(const struct event_set *set, struct group group)
 {
-	const struct scope *scope = perf->scope;
+	const struct scope *scope = set->scope;
 	/* A map made on any CPU matters to samples on the chosen ones. */
 	struct cpuset cpus = group.first->about.tracking ? scope->possible : scope->cpus, own;
 
-	if (is_system_wide(perf, group))
+	if (is_system_wide(set, group))
 		cpuset_intersect(&cpus, &scope->online);
 	if (group.first->cpus && cpuset_parse(&own, group.first->cpus))
 		cpuset_intersect(&cpus, &own);
 	return cpus;
 }
 
-static bool open_for(struct perf *perf, struct group group, int tid, tw_Failure *failure)
+static bool open_for(struct event_set *set, struct group group, int tid, tw_Failure *failure)
 {
-	const tw_Start *start = perf->scope->start;
-	struct cpuset cpus = group_cpus(perf, group);
+	const tw_Start *start = set->scope->start;
+	struct cpuset cpus = group_cpus(set, group);
 
 	if (tid != ANY && !group_writes_records(group) && !start->per_cpu_reads && !start->cpus[0])
-		return open_group(perf, group, (struct place){tid, ANY}, failure);
+		return open_group(set, group, (struct place){tid, ANY}, failure);
 	cpuset_for_each(cpu, &cpus) {
-		if (!open_group(perf, group, (struct place){tid, cpu}, failure))
+		if (!open_group(set, group, (struct place){tid, cpu}, failure))
 			return false;
 	}
 	return true;
 }
 
-static bool open_for_threads(struct perf *perf, const struct ids *threads, tw_Failure *failure)
+static bool open_for_threads(struct event_set *set, const struct ids *threads, tw_Failure *failure)
 {
-	for (struct group group = {0}; next_group(perf, &group);) {
-		if (is_system_wide(perf, group) && !open_for(perf, group, ANY, failure))
+	for (struct group group = {0}; next_group(set, &group);) {
+		if (is_system_wide(set, group) && !open_for(set, group, ANY, failure))
 			return false;
-		for (size_t i = 0; !is_system_wide(perf, group) && i < threads->count; i++) {
-			if (!open_for(perf, group, threads->items[i], failure))
+		for (size_t i = 0; !is_system_wide(set, group) && i < threads->count; i++) {
+			if (!open_for(set, group, threads->items[i], failure))
 				return false;
 		}
 	}
 	return true;
 }
 
-bool events_open_all(struct perf *perf, tw_Failure *failure)
+bool event_set_open_all(struct event_set *set, tw_Failure *failure)
 {
 	/* A thread that starts meanwhile may or may not have inherited its events. */
 	for (int tries = 1;; tries++) {
 		AUTO(ids_free) struct ids before = {0}, after = {0};
 		bool settled = true;
 
-		if (!perf->scope->system_wide)
-			processes_list_threads(&perf->scope->pids, &before);
-		if (!open_for_threads(perf, &before, failure))
+		if (!set->scope->system_wide)
+			processes_list_threads(&set->scope->pids, &before);
+		if (!open_for_threads(set, &before, failure))
 			return false;
 		if (before.count)
-			processes_list_threads(&perf->scope->pids, &after);
+			processes_list_threads(&set->scope->pids, &after);
 		for (size_t i = 0; i < after.count; i++) {
 			if (ids_has(&before, after.items[i]))
 				continue;
@@ -310,20 +311,20 @@ bool events_open_all(struct perf *perf, tw_Failure *failure)
 		}
 		if (settled || tries == ATTACH_TRIES)
 			return true;
-		events_close_all(perf);
+		event_set_close_all(set);
 	}
 }
 
-bool events_open_on_cpu(struct perf *perf, int cpu)
+bool event_set_open_on_cpu(struct event_set *set, int cpu)
 {
 	tw_Failure ignored;
 	bool late = false;
 
-	for (struct group group = {0}; next_group(perf, &group);) {
-		struct cpuset cpus = group_cpus(perf, group);
+	for (struct group group = {0}; next_group(set, &group);) {
+		struct cpuset cpus = group_cpus(set, group);
 
-		if (is_system_wide(perf, group) && cpuset_has(&cpus, cpu)) {
-			open_group(perf, group, (struct place){ANY, cpu}, &ignored);
+		if (is_system_wide(set, group) && cpuset_has(&cpus, cpu)) {
+			open_group(set, group, (struct place){ANY, cpu}, &ignored);
 			late |= !group.first->about.tracking;
 		}
 	}
@@ -335,41 +336,41 @@ static bool is_followed(const struct event *event)
 	return event->settled && !event->everywhere && !(event->about.attr.flags & ATTR_INHERIT);
 }
 
-bool events_follow_thread(struct perf *perf, int tid)
+bool event_set_follow_thread(struct event_set *set, int tid)
 {
 	tw_Failure ignored;
 
-	for (struct group group = {0}; perf->running && next_group(perf, &group);) {
+	for (struct group group = {0}; set->running && next_group(set, &group);) {
 		if (is_followed(group.first))
-			open_for(perf, group, tid, &ignored);
+			open_for(set, group, tid, &ignored);
 	}
-	return perf->running;
+	return set->running;
 }
 
-void events_close_thread(struct perf *perf, int tid)
+void event_set_close_thread(struct event_set *set, int tid)
 {
-	for (size_t i = 0; i < perf->descriptor_count; i++) {
-		struct descriptor *descriptor = &perf->descriptors[i];
+	for (size_t i = 0; i < set->descriptor_count; i++) {
+		struct descriptor *descriptor = &set->descriptors[i];
 
-		if (descriptor->tid == tid && is_followed(&perf->events[descriptor->event]))
+		if (descriptor->tid == tid && is_followed(&set->events[descriptor->event]))
 			close_at(&descriptor->fd);
 	}
 }
 
-void events_sweep(struct perf *perf)
+void event_set_sweep(struct event_set *set)
 {
 	size_t kept = 0;
 
-	for (size_t i = 0; i < perf->descriptor_count; i++) {
-		if (perf->descriptors[i].fd >= 0)
-			perf->descriptors[kept++] = perf->descriptors[i];
+	for (size_t i = 0; i < set->descriptor_count; i++) {
+		if (set->descriptors[i].fd >= 0)
+			set->descriptors[kept++] = set->descriptors[i];
 	}
-	perf->descriptor_count = kept;
+	set->descriptor_count = kept;
 }
 
-void events_close_all(struct perf *perf)
+void event_set_close_all(struct event_set *set)
 {
-	close_from(perf, 0);
+	close_from(set, 0);
 }
 
 static int compare_id(const void *id, const void *descriptor)
@@ -380,10 +381,10 @@ static int compare_id(const void *id, const void *descriptor)
 	return (wanted > found) - (wanted < found);
 }
 
-const struct event *events_by_id(const struct perf *perf, uint64_t id)
+const struct event *event_set_by_id(const struct event_set *set, uint64_t id)
 {
 	const struct descriptor *found =
-		bsearch(&id, perf->descriptors, perf->descriptor_count, sizeof(*found), compare_id);
+		bsearch(&id, set->descriptors, set->descriptor_count, sizeof(*found), compare_id);
 
-	return found ? &perf->events[found->event] : NULL;
+	return found ? &set->events[found->event] : NULL;
 }

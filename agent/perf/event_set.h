@@ -1,10 +1,9 @@
 #pragma once
 
-#include "agent/perf/perf.h"
-#include "agent/perf/ring.h"
-#include "common/sample_pack.h"
+/* A session's perf events, opened for each thread and CPU, and the rings that they write to. */
 
-/* Shared by the files of this folder. */
+#include "agent/perf/ring.h"
+#include "agent/scope.h"
 
 struct event {
 	tw_PerfEvent about;
@@ -27,10 +26,11 @@ struct descriptor {
 
 enum ring_kind {
 	RING_TRACKING,
-	RING_SAMPLES
+	RING_SAMPLES,
+	PERF_RINGS_PER_CPU
 };
 
-struct perf {
+struct event_set {
 	const struct scope *scope;
 	struct event *events;
 	struct descriptor *descriptors; /* the kernel hands ids out in rising order */
@@ -40,13 +40,7 @@ struct perf {
 	size_t affordable_ring;
 	int cpu_limit;
 	bool running;
-	/* The kernel would not let a sampled group be inherited, so new threads are followed here.
-	 */
-	bool following;
-	unsigned stack_pointer_index; /* among the registers of a sample */
-	struct sample_packer *packer;
-	unsigned packer_key;
-	uint64_t tracking_rests_until;
+	bool following; /* new threads, as the kernel would not let a sampled group be inherited */
 };
 
 static inline bool event_is_sampled(const struct event *event)
@@ -54,17 +48,12 @@ static inline bool event_is_sampled(const struct event *event)
 	return event->about.attr.sample_period;
 }
 
-/* events.c */
-bool events_open_all(struct perf *perf, tw_Failure *failure);
+bool event_set_open_all(struct event_set *set, tw_Failure *failure);
 /* Each is true if anything was opened late, and may have missed something. */
-bool events_open_on_cpu(struct perf *perf, int cpu);
-bool events_follow_thread(struct perf *perf, int tid);
-void events_close_thread(struct perf *perf, int tid);
+bool event_set_open_on_cpu(struct event_set *set, int cpu);
+bool event_set_follow_thread(struct event_set *set, int tid);
+void event_set_close_thread(struct event_set *set, int tid);
 /* Forgets closed descriptors. Call when their samples have been read. */
-void events_sweep(struct perf *perf);
-void events_close_all(struct perf *perf);
-const struct event *events_by_id(const struct perf *perf, uint64_t id);
-
-/* records.c */
-void records_send(struct perf *perf, int cpu, enum ring_kind kind);
-void records_send_last_loss(struct perf *perf, int cpu, enum ring_kind kind);
+void event_set_sweep(struct event_set *set);
+void event_set_close_all(struct event_set *set);
+const struct event *event_set_by_id(const struct event_set *set, uint64_t id);

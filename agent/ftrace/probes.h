@@ -1,0 +1,9 @@
+#pragma once
+
+/* Defines the session's kernel and user probes, under names that no other session has. */
+
+#include "agent/ftrace/instances.h"
+
+bool probes_define(struct instances *instances, tw_Failure *failure);
+/* The system that the host knows an event by; NULL for another session's probe. */
+const char *probes_public_system(const struct instances *instances, const char *system);
