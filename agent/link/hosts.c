@@ -24,6 +24,7 @@ static struct {
 	uint64_t owner_lost_at, progress_at;
 	uint32_t progress;
 	struct orders orders;
+	struct bytes (*answer)(const tw_Query *query, tw_Answer *about);
 } hosts;
 
 static void drop(struct connection **slot)
@@ -69,6 +70,11 @@ void hosts_use_pipes(int read_fd, int write_fd)
 		hosts.owner = hosts.all[0];
 		hosts.owner->handshake = HANDSHAKE_DONE;
 	}
+}
+
+void hosts_answer_with(struct bytes (*answer)(const tw_Query *query, tw_Answer *about))
+{
+	hosts.answer = answer;
 }
 
 bool hosts_connected(void)

@@ -30,6 +30,8 @@ struct orders {
 
 /* Serves one host over these descriptors, and no other. Without read_fd it is a file to fill. */
 void hosts_use_pipes(int read_fd, int write_fd);
+/* Call before serving any host. The function gives an answer's data, which lasts until the next. */
+void hosts_answer_with(struct bytes (*answer)(const tw_Query *query, tw_Answer *about));
 /* False once the host on the pipes has gone. */
 bool hosts_remain(void);
 bool hosts_connected(void);

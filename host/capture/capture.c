@@ -166,6 +166,20 @@ bool capture_link_is_down(const struct capture *capture)
 	return false;
 }
 
+bool capture_target_is_silent(const struct capture *capture, unsigned number)
+{
+	vector_for_each(session, &capture->sessions)
+		if (session_number(*session) == (int)number)
+			return (*session)->state == SESSION_RECORDING &&
+			       session_link_is_silent(*session);
+	return false;
+}
+
+void capture_keep_frames(struct capture *capture, bool keep)
+{
+	capture->has_reader = keep;
+}
+
 static void run_down(struct capture *capture)
 {
 	capture->has_reader = false;

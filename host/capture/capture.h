@@ -45,6 +45,10 @@ bool capture_is_running(const struct capture *capture);
 void capture_stop(struct capture *capture);
 /* Whether any target that records is silent. */
 bool capture_link_is_down(const struct capture *capture);
+/* The same for the target with this number in the recording. */
+bool capture_target_is_silent(const struct capture *capture, unsigned number);
+/* Whether frames are kept for a live reader from now on. */
+void capture_keep_frames(struct capture *capture, bool keep);
 /* Stops, waits for the rest, and completes the file. False if any target or the file failed. */
 bool capture_finish(struct capture *capture, struct error *error);
 /* The traced command's own status, if it ended by itself; else 0. */

@@ -5,6 +5,7 @@
 #include "host/capture/capture.h"
 #include "host/capture/explain.h"
 #include "host/capture/kernel_files.h"
+#include "host/capture/request/build.h"
 #include "host/capture/session_link.h"
 #include "host/capture/signals.h"
 
@@ -94,6 +95,8 @@ static bool reach_targets(struct capture *capture, struct error *error)
 	vector_for_each(target, &options->targets) {
 		struct session *session = session_new(capture, target);
 
+		if (target == &vector_last(&options->targets))
+			session->command = options->command;
 		vector_push(&capture->sessions, session);
 		if (!transport_init(&session->transport, target, error))
 			return fail_within(error, "%s", target->address);

@@ -44,6 +44,7 @@ struct code_range {
 struct session {
 	struct capture *capture;
 	const struct target_options *options;
+	char **command; /* NULL unless the traced command runs on this target */
 	char name[sizeof(((tw_Target *)0)->name)];
 	int number; /* in the recording; -1 until it is part of one */
 	enum session_state state;
@@ -124,4 +125,23 @@ const tw_MappedFile *session_mapped_file(const struct session *session,
 static inline bool session_has_feature(const struct session *session, tw_Feature feature)
 {
 	return session->hello.features & feature;
+}
+
+/* Its place among the recording's targets; -1 until it is one of them. */
+static inline int session_number(const struct session *session)
+{
+	return session->number;
+}
+
+static inline bool session_is_connected(const struct session *session)
+{
+	return session->link_state == LINK_UP;
+}
+
+/* When it began to record, on the recording's clock. */
+static inline uint64_t session_common_start(const struct session *session)
+{
+	const tw_ClockSample *clock = &session->clock.recorded;
+
+	return session->started.time + (clock->common_time - clock->target_time);
 }

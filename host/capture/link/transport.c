@@ -1,55 +1,10 @@
 #include "host/capture/link/transport.h"
 
 #include "common/frame.h"
-#include "common/secrets.h"
 #include "host/base/quantity.h"
 #include "host/base/text.h"
 #include "host/capture/link/agents.h"
 #include "host/capture/link/ssh.h"
-
-char *default_key_path(struct error *error)
-{
-	const char *config = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
-
-	if (config && *config)
-		return format_text("%s/tracewire/key", config);
-	if (home && *home)
-		return format_text("%s/.config/tracewire/key", home);
-	fail(error, "neither XDG_CONFIG_HOME nor HOME is set, so name a key file");
-	return NULL;
-}
-
-/* The first call takes it out of the environment, before any process is started. */
-static const char *key_from_environment(void)
-{
-	static char *text;
-	const char *value = getenv(KEY_VARIABLE);
-
-	if (value) {
-		free(text);
-		text = duplicate_text(value);
-		erase_variable(KEY_VARIABLE);
-	}
-	return text;
-}
-
-static bool find_key(struct key *key, const char *key_file, struct error *error)
-{
-	const char *text = key_from_environment();
-
-	if (key_file)
-		return key_load(key, key_file, error);
-	if (text && *text)
-		return key_parse(key, text, error) || fail_within(error, KEY_VARIABLE);
-	AUTO_FREE char *path = default_key_path(error);
-
-	if (path && access(path, F_OK) != 0)
-		return fail(
-			error,
-			"no key: give the agent's with --key-file or TRACEWIRE_KEY, or keep it in %s",
-			path);
-	return path && key_load(key, path, error);
-}
 
 static bool has_scheme(struct transport *transport, const char *scheme)
 {
@@ -100,7 +55,7 @@ static bool start_listening(struct transport *transport, struct error *error)
 
 	if (!address_parse(&endpoint->address, vsock, rest + (vsock ? strlen("vsock") : 0),
 			   error) ||
-	    !find_key(&endpoint->key, transport->options->key_file, error))
+	    !key_find(&endpoint->key, transport->options->key_file, error))
 		return false;
 	endpoint->listener = socket_listen(&endpoint->address, error);
 	if (endpoint->listener < 0)
@@ -126,14 +81,14 @@ static bool init_socket(struct transport *transport, struct error *error)
 		return fail_usage(
 			error,
 			"a target is local, ssh://[USER@]HOST, tcp://HOST[:PORT], vsock://CID, vsock+unix://PATH, listen://[ADDR]:PORT or exec:COMMAND");
-	return parsed && find_key(&transport->endpoint.key, transport->options->key_file, error);
+	return parsed && key_find(&transport->endpoint.key, transport->options->key_file, error);
 }
 
 bool transport_init(struct transport *transport, const struct target_options *options,
 		    struct error *error)
 {
 	*transport = (struct transport){.options = options, .endpoint.listener = -1};
-	key_from_environment();
+	key_hide_from_children();
 	if (strcasecmp(options->address, "local") == 0)
 		transport->kind = TRANSPORT_LOCAL;
 	else if (has_scheme(transport, "ssh://"))

@@ -2,6 +2,7 @@
 
 #include "host/capture/link/child.h"
 #include "host/capture/link/dial.h"
+#include "host/capture/link/keys.h"
 #include "host/capture/options.h"
 
 enum transport_kind {
@@ -30,6 +31,3 @@ bool transport_spawn(struct transport *transport, int command_stdout, struct lin
 void transport_advise(const struct transport *transport, struct error *error);
 /* Call once the link is closed. */
 void transport_close(struct transport *transport);
-
-/* Where the user's own key is kept. The caller frees it. */
-char *default_key_path(struct error *error);

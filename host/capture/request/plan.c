@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "host/capture/request/build.h"
+
 static void add_control_frame(struct buffer *out, const struct buffer *messages)
 {
 	if (messages->size)

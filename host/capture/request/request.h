@@ -1,3 +1,4 @@
+/* What the user's options come to for one target: its events, and the frames that ask for them. */
 #pragma once
 
 #include "common/frame.h"
@@ -31,13 +32,6 @@ struct request {
 	struct buffer event_options; /* messages for the recording */
 };
 
-/* May ask the session's target. Call it again after request_do_without. */
-bool request_build(struct request *request, struct session *session,
-		   const struct capture_options *options, char **command,
-		   const struct probe_resolver *resolver, struct error *error);
-/* Drops the events that the user did not ask for by name, if they caused the failure. */
-bool request_do_without(struct request *request, const struct session *session,
-			const tw_Failure *failure);
 void request_free(struct request *request);
 
 /* NULL for a number that is not a request's. */
