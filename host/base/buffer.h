@@ -1,8 +1,9 @@
+/* A growing run of text or bytes. */
 #pragma once
 
 #include "host/base/memory.h"
 
-/* Growing text or bytes. All zero is empty. */
+/* All zero is empty. */
 struct buffer {
 	char *data;
 	size_t size, capacity;
@@ -29,6 +30,8 @@ static inline void buffer_add_text(struct buffer *buffer, const char *text)
 {
 	buffer_add(buffer, text, strlen(text));
 }
+
+#define ADD_LITERAL(buffer, text) buffer_add(buffer, "" text, sizeof(text) - 1)
 
 static inline void buffer_add_char(struct buffer *buffer, char c)
 {

@@ -1,3 +1,4 @@
+/* Reading whole files, and the directories that tracewire keeps its own in. */
 #pragma once
 
 #include "host/base/buffer.h"

@@ -1,3 +1,4 @@
+/* Compresses bytes in gzip's format. */
 #pragma once
 
 #include "host/base/buffer.h"

@@ -1,3 +1,4 @@
+/* A distribution of numbers, from which percentiles can be read. */
 #pragma once
 
 #include <stdint.h>

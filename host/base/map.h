@@ -1,3 +1,4 @@
+/* Hash tables: from numbers to pointers, and of distinct runs of bytes. */
 #pragma once
 
 #include "host/base/memory.h"
@@ -65,6 +66,6 @@ const char *intern_text(struct interner *interner, const char *text);
 /* Copies are numbered from 0 in the order of their making. */
 uint32_t interned_index(const void *copy);
 size_t interned_size(const void *copy);
-/* For formats that number from 1. True the first time that it sees these bytes. */
+/* Interns the bytes and gives their number, counted from 1. True if they are new. */
 bool intern_number(struct interner *interner, const void *data, size_t size, uint64_t *number);
 void interner_free(struct interner *interner);

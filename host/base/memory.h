@@ -1,3 +1,4 @@
+/* Allocation, growing arrays, arenas and shared blocks. */
 #pragma once
 
 #include "common/cursor.h"
@@ -89,7 +90,8 @@ struct block *block_new(size_t size); /* not zeroed */
 struct block *block_retain(struct block *block);
 void block_release(struct block *block);
 
-/* The same for one thread alone, without an atomic operation for each record. */
+/* Like retain and release, but cheaper: all holds share one reference, so only one thread may hold.
+ */
 static inline struct block *block_hold(struct block *block)
 {
 	return block && !block->holds++ ? block_retain(block) : block;

@@ -1,26 +1,27 @@
+/* Buffered writing of a command's results to a file, a pipe or the pager. */
 #pragma once
 
 #include "host/base/buffer.h"
 
-/* Where results go: add to `buffer`, and call output_pace between lines or records. */
+/* Add to `buffer`, and call output_pace between lines or records. */
 struct output {
 	struct buffer buffer;
 	const char *path; /* NULL for stdout */
 	int fd;
 	uint64_t written;
 	bool terminal, colour;
-	bool paged; /* set it after opening to page a terminal */
+	bool paged; /* set it after opening, to send a terminal's output to the pager */
 	bool created, holds_old_contents;
 	int failure; /* the errno of the first write that failed */
 };
 
 /* NULL or "-" is stdout. An input is refused. A file keeps its contents until the first write. */
 bool output_open(struct output *output, const char *path, struct error *error);
-/* Before writing secrets: lets only its owner at the file, whoever made it. */
+/* Before writing secrets: makes the file private to its owner, even if it existed. */
 bool output_make_private(struct output *output, struct error *error);
 /* Each is false once writing has failed. */
 bool output_flush(struct output *output);
-/* Passes the buffer by, so flush that first. */
+/* Writes without going through the buffer, so flush that first. */
 bool output_write(struct output *output, struct bytes bytes);
 static inline bool output_pace(struct output *output)
 {

@@ -1,11 +1,9 @@
+/* Formats output on several threads, and writes it in order. */
 #pragma once
 
 #include "host/base/output.h"
 
-/*
- * Turns batches of input into output on several threads, and writes the results in order.
- * The output does not depend on the number of threads.
- */
+/* The output does not depend on the number of threads. */
 struct pipeline;
 
 /* Adds to `out`. Runs on any thread. */

@@ -1,3 +1,4 @@
+/* Adds protobuf messages and varints to a buffer. */
 #pragma once
 
 #include "host/base/buffer.h"

@@ -1,9 +1,10 @@
+/* Parses the counts, sizes and durations that users type. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Numbers as users type them. Each ignores letter case and spaces, and refuses an overflow. */
+/* Each ignores letter case and spaces, and refuses an overflow. */
 bool parse_count(const char *text, uint64_t *count);
 /* 4096, 64K, 1.5MiB */
 bool parse_size(const char *text, uint64_t *bytes);

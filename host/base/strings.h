@@ -1,3 +1,4 @@
+/* Small jobs on strings: trimming, lists of names, shell quoting and readable numbers. */
 #pragma once
 
 #include "host/base/buffer.h"

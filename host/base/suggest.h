@@ -1,8 +1,9 @@
+/* Finds what a mistyped word was meant to be. */
 #pragma once
 
 #include <stddef.h>
 
-/* Finds what a mistyped word was meant to be: set `typed`, offer each candidate, read `best`. */
+/* Set `typed`, offer each candidate, read `best`. */
 struct suggestion {
 	const char *typed;
 	const char *best; /* one of the candidates; NULL if none is close */

@@ -1,3 +1,4 @@
+/* Colours, the pager and the progress bar. */
 #pragma once
 
 #include "host/base/buffer.h"

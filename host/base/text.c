@@ -18,7 +18,7 @@ static inline uint64_t spread_digits(uint64_t value)
 	return tens | (twos - 10 * tens) << 8;
 }
 
-void text_add_unsigned(struct buffer *out, uint64_t value)
+static inline __attribute__((always_inline)) char *put_unsigned(char *at, uint64_t value)
 {
 	const uint64_t group = 100000000, zeros = UINT64_C(0x3030303030303030);
 	uint64_t lower_groups[2];
@@ -28,12 +28,23 @@ void text_add_unsigned(struct buffer *out, uint64_t value)
 		lower_groups[count++] = value % group;
 	uint64_t digits = spread_digits(value);
 	unsigned leading = (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
-	char *at = buffer_room(out, 24);
 
 	store_u64(at, (digits | zeros) >> 8 * leading, LITTLE_ENDIAN_ORDER);
 	for (at += 8 - leading; count; at += 8)
 		store_u64(at, spread_digits(lower_groups[--count]) | zeros, LITTLE_ENDIAN_ORDER);
-	out->size = (size_t)(at - out->data);
+	return at;
+}
+
+char *text_put_unsigned(char *at, uint64_t value)
+{
+	return put_unsigned(at, value);
+}
+
+void text_add_unsigned(struct buffer *out, uint64_t value)
+{
+	char *end = put_unsigned(buffer_room(out, NUMBER_ROOM), value);
+
+	out->size = (size_t)(end - out->data);
 }
 
 void text_add_signed(struct buffer *out, int64_t value)
@@ -43,14 +54,20 @@ void text_add_signed(struct buffer *out, int64_t value)
 	text_add_unsigned(out, value < 0 ? -(uint64_t)value : (uint64_t)value);
 }
 
+char *text_put_hex(char *at, uint64_t value)
+{
+	char *end = at + (67 - __builtin_clzll(value | 1)) / 4;
+
+	for (char *digit = end; digit > at; value >>= 4)
+		*--digit = hex_digits[value & 15];
+	return end;
+}
+
 void text_add_hex(struct buffer *out, uint64_t value)
 {
-	size_t length = (size_t)(67 - __builtin_clzll(value | 1)) / 4;
-	char *at = buffer_room(out, length);
+	char *end = text_put_hex(buffer_room(out, NUMBER_ROOM), value);
 
-	out->size += length;
-	for (; length; value >>= 4)
-		at[--length] = hex_digits[value & 15];
+	out->size = (size_t)(end - out->data);
 }
 
 /* The length of the well-formed multi-byte UTF-8 character at `text`, or 0. */
@@ -153,10 +170,15 @@ void text_add_printable(struct buffer *out, const char *text, size_t length)
 	add_escaped(out, text, length, false);
 }
 
+void text_add_json_escaped(struct buffer *out, const char *text, size_t length)
+{
+	add_escaped(out, text, length, true);
+}
+
 void text_add_json(struct buffer *out, const char *text, size_t length)
 {
 	buffer_add_char(out, '"');
-	add_escaped(out, text, length, true);
+	text_add_json_escaped(out, text, length);
 	buffer_add_char(out, '"');
 }
 

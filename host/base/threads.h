@@ -1,3 +1,4 @@
+/* How many threads to use, and how to pass memory between them cheaply. */
 #pragma once
 
 #include <string.h>

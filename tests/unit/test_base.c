@@ -1,6 +1,8 @@
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
+#include "host/base/json.h"
 #include "host/base/map.h"
 #include "host/base/text.h"
 #include "tests/unit/unit.h"
@@ -61,6 +63,36 @@ TEST(numbers_print_as_printf_prints_them)
 	}
 	check_number(UINT64_C(1) << 63);
 	check_number(UINT64_MAX);
+}
+
+TEST(json_has_commas_only_between_values)
+{
+	AUTO(buffer_free) struct buffer out = {0};
+
+	json_open_line(&out, "all");
+	json_open_array(&out, "none");
+	json_close_array(&out);
+	json_open_array(&out, "numbers");
+	json_unsigned(&out, NULL, UINT64_MAX);
+	json_signed(&out, NULL, INT64_MIN);
+	json_hex(&out, NULL, UINT64_MAX);
+	json_real(&out, NULL, -1.0 / 3e300);
+	json_real(&out, NULL, INFINITY);
+	json_open_object(&out, NULL);
+	json_close_object(&out);
+	json_close_array(&out);
+	json_optional_string(&out, "absent", NULL);
+	json_key(&out, "a\"");
+	json_bool(&out, NULL, false);
+	json_string(&out, "text", ",");
+	json_close_line(&out);
+	json_open_array(&out, NULL);
+	json_close_array(&out);
+	json_finish(&out);
+	CU_ASSERT_STRING_EQUAL(buffer_text(&out),
+			       "{\"type\":\"all\",\"none\":[],\"numbers\":[18446744073709551615,"
+			       "-9223372036854775808,\"0xffffffffffffffff\",-3.33333e-301,null,{}],"
+			       "\"a\\\"\":false,\"text\":\",\"}\n[]");
 }
 
 TEST(foreign_text_stays_text_wherever_it_stands)
