@@ -1,10 +1,11 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "host/base/memory.h"
 #include "host/base/overwrite.h"
 #include "host/base/suggest.h"
 #include "host/base/text.h"
-#include "host/capture/link/transport.h"
+#include "host/capture/link/keys.h"
 #include "host/cli/command.h"
 #include "host/cli/print_version.h"
 #include "host/cli/standard_streams.h"

@@ -49,7 +49,7 @@ static bool examine(struct session *session, void *settings, struct output *outp
 	(void)settings;
 	add_heading(&output->buffer, session);
 	checkup_run(session, add_finding, output);
-	if (session->link_state == LINK_UP)
+	if (session_is_connected(session))
 		return true;
 	output->buffer.size = start;
 	return fail(error, "the link was lost");

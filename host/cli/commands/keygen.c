@@ -3,7 +3,7 @@
 
 #include "host/base/files.h"
 #include "host/base/text.h"
-#include "host/capture/link/transport.h"
+#include "host/capture/link/keys.h"
 #include "host/cli/command.h"
 #include "host/cli/options/options.h"
 

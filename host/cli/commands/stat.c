@@ -44,14 +44,11 @@ static const struct option_row rows[] = {
 
 static void describe_target(struct counter_table *table, const struct session *session)
 {
-	unsigned number = (unsigned)session->number;
-	bool follows_tasks = !request_is_system_wide(session->options,
-						     capture_command_of(session->capture, session));
-	const tw_ClockSample *clock = &session->clock.recorded;
-	/* Records bear the targets' common time. */
-	uint64_t start = session->started.time + (clock->common_time - clock->target_time);
+	unsigned number = (unsigned)session_number(session);
+	bool follows_tasks = !request_is_system_wide(session->options, session->command);
 
-	counter_table_add_target(table, session->name, start, follows_tasks);
+	counter_table_add_target(table, session->name, session_common_start(session),
+				 follows_tasks);
 	vector_for_each(spec, &session->request.events.specs)
 		if (spec->kind != SPEC_TRACEPOINT)
 			counter_table_expect(table, number, spec->alias ? spec->alias : spec->text);
@@ -81,11 +78,11 @@ static bool read_counters(struct capture *capture, struct counter_table *table, 
 static bool count_once(struct capture *capture, struct counter_table *table, bool first,
 		       struct error *error)
 {
-	capture->has_reader = true;
+	capture_keep_frames(capture, true);
 	if (!capture_start(capture, error))
 		return false;
 	vector_for_each(session, &capture->sessions)
-		if (first && (*session)->number >= 0)
+		if (first && session_number(*session) >= 0)
 			describe_target(table, *session);
 	if (!read_counters(capture, table, error))
 		return false;
@@ -93,7 +90,7 @@ static bool count_once(struct capture *capture, struct counter_table *table, boo
 
 	vector_for_each(session, &capture->sessions)
 		if ((*session)->finished.time)
-			counter_table_end_run(table, (unsigned)(*session)->number,
+			counter_table_end_run(table, (unsigned)session_number(*session),
 					      &(*session)->started, &(*session)->finished);
 	return whole;
 }

@@ -1,6 +1,6 @@
 #include "host/views/top/top.h"
 
-#include "host/capture/session_link.h"
+#include "host/capture/capture.h"
 #include "host/cli/command.h"
 #include "host/cli/live_run.h"
 
@@ -21,11 +21,7 @@ static const struct option_row rows[] = {
 
 static bool link_is_down(void *capture, const struct target *target)
 {
-	vector_for_each(session, &(*(struct capture **)capture)->sessions)
-		if ((*session)->number == (int)target->index)
-			return (*session)->state == SESSION_RECORDING &&
-			       session_link_is_silent(*session);
-	return false;
+	return capture_target_is_silent(*(struct capture **)capture, target->index);
 }
 
 static int run(int argc, char **argv, struct error *error)
