@@ -6,6 +6,7 @@
 #include "agent/link/hosts.h"
 #include "agent/link/sockets.h"
 #include "agent/plan.h"
+#include "agent/query.h"
 #include "agent/session/session.h"
 #include "agent/system/files.h"
 #include "agent/system/signals.h"
@@ -144,6 +145,7 @@ static bool run(const struct options *options, struct error *error)
 	if (options->output)
 		return fail(error,
 			    "cannot use --output: rebuild the agent with CONFIG_OUTPUT_FILE");
+	hosts_answer_with(query_answer);
 	if (options->stdio)
 		hosts_use_pipes(STDIN_FILENO, STDOUT_FILENO);
 	else if (!CONFIG_TLS)
