@@ -1,8 +1,12 @@
-/* Sorts records into their tasks' nests, and gives each tree to the sink when its time has come. */
-#include "host/analyses/calls/state.h"
+#include "host/analyses/calls/calls.h"
 
-/* Past this, trees are given in parts. */
-#define MAX_WAITING (64 * MIB)
+#include "host/analyses/calls/nest.h"
+#include "host/analyses/calls/records.h"
+#include "host/analyses/calls/sites.h"
+#include "host/analyses/calls/stack_builder.h"
+
+/* With more than this in memory, trees go to the sink in parts. */
+#define MAX_WAITING_BYTES (64 * MIB)
 
 #define IDLE_KEY (UINT64_C(1) << 32)
 
@@ -12,19 +16,49 @@ enum {
 	MAX_SPARE_CALLS = 16384
 };
 
-struct calls *calls_new(struct images *images)
+/* The function tracer's last record on a CPU, which the graph's entry for the same call follows. */
+struct announced_call {
+	uint64_t function, return_address, time;
+	int tid;
+};
+
+struct graph_cpu {
+	struct announced_call announced;
+	uint64_t graph_time; /* of its last entry or exit */
+	uint64_t key;	     /* of the nest that had it */
+};
+
+struct graph_target {
+	struct sites sites;
+	VECTOR(struct graph_cpu) cpus;
+	struct map nests;	 /* by key; only those with something waiting or open */
+	const tw_Buffer *buffer; /* the first with a graph, whose nests other events go into */
+	bool has_entries;
+};
+
+struct calls {
+	struct site_pool pool;
+	VECTOR(struct graph_target *) targets;
+	VECTOR(struct tracer_fields) fields; /* by event index */
+	call_tree_sink *sink;
+	void *context;
+	struct nest *spare; /* a closed one, kept for its memory */
+	size_t waiting_bytes; /* in all nests */
+	bool has_graph, has_entries;
+	uint64_t from, to; /* see calls_count_only */
+	struct stack_builder stacks;
+};
+
+struct calls *calls_new(struct images *images, call_tree_sink *sink, void *context)
 {
 	struct calls *calls = NEW(struct calls);
 
 	calls->pool.images = images;
-	calls->to = UINT64_MAX;
-	return calls;
-}
-
-void calls_set_sink(struct calls *calls, call_tree_sink *sink, void *context)
-{
+	calls->stacks.pool = &calls->pool;
 	calls->sink = sink;
 	calls->context = context;
+	calls->to = UINT64_MAX;
+	return calls;
 }
 
 void calls_ignore_inlining(struct calls *calls)
@@ -89,11 +123,6 @@ static inline uint64_t task_key(const struct record *record)
 	return record->tid ? (uint32_t)record->tid : IDLE_KEY | (uint32_t)record->cpu;
 }
 
-struct nest *calls_nest_of(struct calls *calls, const struct record *record)
-{
-	return map_get(&target_of(calls, record->target)->nests, task_key(record));
-}
-
 static inline struct nest *open_nest(struct calls *calls, struct graph_target *target, uint64_t key,
 				     const struct record *record)
 {
@@ -117,7 +146,7 @@ static inline struct nest *open_nest(struct calls *calls, struct graph_target *t
 static void place_remaining(struct sites *sites, struct call_tree *tree)
 {
 	vector_for_each(call, &tree->calls) {
-		if (call->placed || !call->function)
+		if (call->site_settled || !call->function)
 			continue;
 		struct call *parent =
 			call->parent == CALL_NO_PARENT ? NULL : &tree->calls.items[call->parent];
@@ -129,13 +158,13 @@ static void place_remaining(struct sites *sites, struct call_tree *tree)
 
 static void give_tree(struct calls *calls, struct graph_target *target, struct nest *nest)
 {
-	if (calls->sink && nest->weight && nest->tree.calls.count) {
+	if (calls->sink && nest->waiting_bytes && nest->tree.calls.count) {
 		nest_link(nest);
 		place_remaining(&target->sites, &nest->tree);
 		calls->sink(calls->context, calls, &nest->tree);
 	}
-	calls->weight -= nest->weight;
-	nest->weight = 0;
+	calls->waiting_bytes -= nest->waiting_bytes;
+	nest->waiting_bytes = 0;
 }
 
 static void close_nest(struct calls *calls, struct graph_target *target, struct nest *nest)
@@ -149,10 +178,10 @@ static void close_nest(struct calls *calls, struct graph_target *target, struct 
 		nest_free(nest);
 }
 
-static inline void weigh(struct calls *calls, struct nest *nest, size_t data_size)
+static inline void count_waiting(struct calls *calls, struct nest *nest, size_t data_size)
 {
-	nest->weight += sizeof(struct call) + data_size;
-	calls->weight += sizeof(struct call) + data_size;
+	nest->waiting_bytes += sizeof(struct call) + data_size;
+	calls->waiting_bytes += sizeof(struct call) + data_size;
 }
 
 struct waiting_nest {
@@ -171,7 +200,7 @@ static int compare_waiting(const void *left, const void *right)
 		       ?: COMPARE(a->nest->key, b->nest->key);
 }
 
-static void flush(struct calls *calls, uint64_t before, bool for_good)
+static void flush(struct calls *calls, uint64_t before, bool at_end)
 {
 	VECTOR(struct waiting_nest) waiting = {0};
 
@@ -182,17 +211,17 @@ static void flush(struct calls *calls, uint64_t before, bool for_good)
 			struct nest *nest = slot->value;
 			uint64_t since = nest->tree.calls.count ? nest->tree.calls.items->time : 0;
 
-			if (for_good || (nest->weight && since < before))
+			if (at_end || (nest->waiting_bytes && since < before))
 				vector_push(&waiting, (struct waiting_nest){since, *target, nest});
 		}
 	}
 	vector_sort(&waiting, compare_waiting);
 	vector_for_each(item, &waiting) {
-		if (for_good) {
+		if (at_end) {
 			nest_abandon(item->nest);
-			weigh(calls, item->nest, 0);
+			count_waiting(calls, item->nest, 0);
 		}
-		if (for_good || !item->nest->level) {
+		if (at_end || !item->nest->level) {
 			close_nest(calls, item->target, item->nest);
 		} else {
 			give_tree(calls, item->target, item->nest);
@@ -238,7 +267,7 @@ static inline void add_entry(struct calls *calls, struct graph_target *target, s
 	struct bytes arguments = tracer_arguments(fields, record->payload);
 
 	if (!depth && nest->tree.calls.count) {
-		weigh(calls, nest, 0);
+		count_waiting(calls, nest, 0);
 		give_tree(calls, target, nest);
 		nest_keep_open(nest);
 	}
@@ -252,7 +281,7 @@ static inline void add_entry(struct calls *calls, struct graph_target *target, s
 		nest_set_data(nest, call, arguments);
 	if (caller || !depth)
 		sites_place(&target->sites, call, caller);
-	weigh(calls, nest, arguments.size);
+	count_waiting(calls, nest, arguments.size);
 }
 
 static inline void add_exit(struct calls *calls, struct graph_target *target, struct nest *nest,
@@ -277,8 +306,8 @@ static inline void add_exit(struct calls *calls, struct graph_target *target, st
 	if (!exit.has_duration)
 		exit.duration = 0;
 	nest_exit(nest, &exit);
-	if (!nest->weight || nest->tree.calls.count > before)
-		weigh(calls, nest, 0);
+	if (!nest->waiting_bytes || nest->tree.calls.count > before)
+		count_waiting(calls, nest, 0);
 	if (!nest->level)
 		close_nest(calls, target, nest);
 }
@@ -348,7 +377,7 @@ static bool loses_graph_records(const struct graph_target *target, const struct 
 	       loss->loss_cause == tw_Loss_Cause_LINK_LOST;
 }
 
-/* A task that came to this CPU meanwhile is not known here, but its next depth gives it away. */
+/* Marks the tasks last seen on the CPU. One that came meanwhile shows its gap by a wrong depth. */
 static void add_loss(struct calls *calls, const struct record *loss)
 {
 	struct graph_target *target = target_of(calls, loss->target);
@@ -360,14 +389,14 @@ static void add_loss(struct calls *calls, const struct record *loss)
 
 		if (nest->level && (loss->cpu < 0 || nest->cpu == loss->cpu)) {
 			nest_add_gap(nest);
-			weigh(calls, nest, 0);
+			count_waiting(calls, nest, 0);
 		}
 	}
 }
 
 void calls_add(struct calls *calls, const struct record *record)
 {
-	if (calls->weight > MAX_WAITING)
+	if (calls->waiting_bytes > MAX_WAITING_BYTES)
 		calls_flush(calls, UINT64_MAX);
 	if (record->type == RECORD_LOST)
 		return add_loss(calls, record);
@@ -405,10 +434,24 @@ void calls_add_note(struct calls *calls, const struct record *record, struct byt
 	struct nest *nest = open_nest(calls, target, task_key(record), record);
 
 	nest_set_data(nest, nest_add_note(nest, record->time, record->cpu), note);
-	weigh(calls, nest, note.size);
+	count_waiting(calls, nest, note.size);
 	/* Without entries, only a later exit shows that the event was inside a call. */
 	if (!nest->level && target->has_entries)
 		close_nest(calls, target, nest);
+}
+
+struct stack calls_stack_of_call(struct calls *calls, const struct call_tree *tree,
+				 const struct call *call, unsigned max_frames)
+{
+	return stack_build_for_call(&calls->stacks, tree, call, max_frames);
+}
+
+struct stack calls_stack_of_record(struct calls *calls, const struct record *record,
+				   unsigned max_frames)
+{
+	const struct nest *nest = map_get(&target_of(calls, record->target)->nests, task_key(record));
+
+	return nest ? stack_build_for_nest(&calls->stacks, nest, max_frames) : (struct stack){0};
 }
 
 void calls_free(struct calls *calls)
@@ -427,6 +470,6 @@ void calls_free(struct calls *calls)
 	site_pool_free(&calls->pool);
 	vector_free(&calls->targets);
 	vector_free(&calls->fields);
-	vector_free(&calls->frames);
+	stack_builder_free(&calls->stacks);
 	free(calls);
 }

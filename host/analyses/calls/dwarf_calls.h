@@ -1,10 +1,9 @@
+/* Lists the calls in a kernel function's code, from DWARF's call-site entries. */
 #pragma once
 
 #include <elfutils/libdw.h>
 
 #include "host/images/images.h"
-
-/* The calls in a kernel function's code, from DWARF's call-site entries. */
 
 struct coded_call {
 	uint64_t return_address; /* on the target; of a tail call, the address after the jump */

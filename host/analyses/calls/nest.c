@@ -57,7 +57,7 @@ struct call *nest_add_gap(struct nest *nest)
 	if (tree->calls.count && vector_last(&tree->calls).state == CALL_GAP)
 		return &vector_last(&tree->calls);
 	vector_for_each(index, &nest->open) {
-		tree->calls.items[*index].in_doubt = true;
+		tree->calls.items[*index].spans_loss = true;
 		tree->calls.items[*index].adds_excess = false;
 	}
 	nest->excess = 0;
@@ -124,7 +124,7 @@ static inline bool ends(const struct nest *nest, const struct call *call,
 {
 	if (call->function != exit->function)
 		return false;
-	if (!call->in_doubt || !exit->has_duration)
+	if (!call->spans_loss || !exit->has_duration)
 		return true;
 	uint64_t gap = (nest->gap_to ?: exit->time) - nest->gap_from;
 
@@ -174,7 +174,7 @@ static bool follows_without_gap(struct nest *nest, const struct call_exit *exit)
 static struct call *find_unexpected(struct nest *nest, const struct call_exit *exit)
 {
 	if (!follows_without_gap(nest, exit) &&
-	    !(nest->open.count && innermost(nest)->in_doubt && exit->depth + 1 == nest->level))
+	    !(nest->open.count && innermost(nest)->spans_loss && exit->depth + 1 == nest->level))
 		nest_add_gap(nest);
 	abandon_from(nest, exit->depth + 1);
 	struct call *call = innermost(nest);
@@ -221,7 +221,7 @@ void nest_exit(struct nest *nest, const struct call_exit *exit)
 	call->exit_cpu = (int16_t)exit->cpu;
 	call->return_value = exit->return_value;
 	call->has_return_value = exit->has_return_value;
-	call->in_doubt = false;
+	call->spans_loss = false;
 	callee_time[0] += call->duration;
 	callee_time[1] = 0;
 	nest->level = call->depth;
@@ -246,7 +246,7 @@ struct call *nest_caller(struct nest *nest)
 		return NULL;
 	struct call *caller = &nest->tree.calls.items[nest->open.items[nest->open.count - 2]];
 
-	return !caller->in_doubt && caller->depth + 1 == innermost(nest)->depth ? caller : NULL;
+	return !caller->spans_loss && caller->depth + 1 == innermost(nest)->depth ? caller : NULL;
 }
 
 void nest_link(struct nest *nest)

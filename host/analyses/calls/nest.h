@@ -1,23 +1,23 @@
+/* Builds one task's tree from its entries and exits, whichever of them are missing. */
 #pragma once
 
-#include "host/analyses/calls/calls.h"
+#include "host/analyses/calls/call_tree.h"
 
-/* Builds one task's tree from its entries and exits, whichever of them are missing. */
 struct nest {
 	struct call_tree tree;
 	VECTOR(uint32_t) open; /* indexes in the tree, outermost first */
-	VECTOR(uint64_t)
-	callee_time;	 /* by depth: of the calls that returned within the one above */
+	/* By depth: the time of the calls that have returned within the open call above. */
+	VECTOR(uint64_t) callee_time;
 	unsigned level;	 /* the depth that the next entry should have */
-	unsigned excess; /* of the calls now being made */
+	unsigned excess; /* of the calls now being made: see call_kernel_depth */
 	bool started;	 /* it has had an entry or an exit */
 	int cpu;
 	uint64_t last_time;
 	uint64_t gap_from, gap_to; /* the latest gap's bounds; gap_to is 0 until a record follows */
 
-	/* For its owner. */
+	/* Kept by calls.c. */
 	uint64_t key;
-	size_t weight;
+	size_t waiting_bytes; /* added since the sink last saw the tree */
 };
 
 struct call_exit {

@@ -1,8 +1,7 @@
+/* Reads the records of the function and function_graph tracers, on any kernel. */
 #pragma once
 
 #include "host/model/record.h"
-
-/* The records of the function and function_graph tracers, on any kernel. */
 
 enum {
 	/* The kernel's own limit is near 100. */
@@ -36,7 +35,7 @@ static inline uint64_t tracer_number(const struct field *field, struct bytes pay
 	return field ? field_number(field, payload) : 0;
 }
 
-/* They are a bare tail of longs. */
+/* The arguments are the longs that fill the rest of the record. */
 static inline struct bytes tracer_arguments(const struct tracer_fields *fields,
 					    struct bytes payload)
 {

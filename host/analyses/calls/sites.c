@@ -279,10 +279,10 @@ static struct place *place_by_address(struct sites *sites, struct call *call, st
 						call->function != caller->function);
 
 	if (is_tail)
-		return caller->in_doubt ? NULL : place_tail_call(sites, call, caller);
+		return caller->spans_loss ? NULL : place_tail_call(sites, call, caller);
 	if (lies_in(place, function_of(caller)))
 		return place;
-	caller->has_stranger = true;
+	caller->has_foreign_callee = true;
 	return NULL;
 }
 
@@ -298,8 +298,8 @@ static struct place *place_by_code(struct sites *sites, struct call *call, struc
 			  (call->flags ^ caller->flags) & (FLAG_HARDIRQ | FLAG_NMI);
 
 	call->site_guessed = true;
-	caller->has_stranger |= !callee->is_called || interrupts;
-	return caller->has_stranger || caller->in_doubt || has_rivals(sites->pool, callee)
+	caller->has_foreign_callee |= !callee->is_called || interrupts;
+	return caller->has_foreign_callee || caller->spans_loss || has_rivals(sites->pool, callee)
 		       ? NULL
 		       : callee->only_site;
 }
@@ -316,7 +316,7 @@ void sites_place(struct sites *sites, struct call *call, struct call *caller)
 		place = place_by_code(sites, call, caller);
 	call->site = use_place(sites, place);
 	call->site_guessed &= place != NULL;
-	call->placed = true;
+	call->site_settled = true;
 }
 
 const struct stack_frame *sites_function_frame(struct site_pool *pool,

@@ -1,8 +1,8 @@
+/* Names a target's traced functions, and finds where in its caller each call was made. */
 #pragma once
 
-#include "host/analyses/calls/calls.h"
+#include "host/analyses/calls/call_tree.h"
 
-/* One target's functions and call sites, and the choice of a call's site. */
 struct sites {
 	struct site_pool *pool;
 	struct target *target;

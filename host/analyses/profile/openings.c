@@ -17,7 +17,7 @@ struct watched_target {
 	bool has_wakeups, lost_exits;
 };
 
-/* It is traced if it proves to be, or if it does nothing at all. */
+/* A thread that has maps but no description counts as asleep until an event names it. */
 static void expect_thread(void *context, int tid)
 {
 	const struct watched_target *watched = context;

@@ -1,12 +1,14 @@
-/*
- * A thread's opening: its time from the start of the recording to the scheduler's first event about
- * it, or to the end if none comes. Only the agent's description can tell where it was meanwhile.
- */
+/* Accounts for each thread's time before the scheduler's first event about it. */
 #pragma once
 
 #include "host/analyses/profile/thread_times.h"
+#include "host/analyses/schedule/schedule.h"
 
-/* Set `times` and leave the rest zero. */
+/*
+ * A thread's opening: its time from the start of the recording to the scheduler's first event about
+ * it, or to the end if none comes. Only the agent's description can tell where it was meanwhile.
+ * Set `times` and leave the rest zero.
+ */
 struct openings {
 	struct thread_times *times;
 	VECTOR(struct watched_target *) targets;

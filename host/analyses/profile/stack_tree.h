@@ -1,3 +1,4 @@
+/* Adds weighted stacks up in a tree, and reshapes or flattens it. */
 #pragma once
 
 #include "host/analyses/profile/labels.h"

@@ -1,8 +1,12 @@
-/* The accounts of a wall-clock profile: each thread's stack off the CPU, and the time it is owed.
- */
+/* Keeps each thread's stack while it is off the CPU, and the time not yet given to a stack. */
 #pragma once
 
-#include "host/analyses/profile/wall_clock.h"
+#include "host/analyses/profile/weighted_stack.h"
+#include "host/analyses/schedule/listener.h"
+
+/* The stack comes without its measure. */
+typedef void wall_time_sink(void *context, const struct target *target, enum task_state state,
+			    struct weighted_stack *weighted);
 
 /* Time off the CPU, of a thread that has not yet proved to be traced. */
 struct held_time {
@@ -47,13 +51,13 @@ struct thread_time *thread_times_get(struct thread_times *times, const struct ta
 /* The thread is off its CPU from now on at the record's stack, or at an unknown one. */
 void thread_times_park(struct thread_times *times, struct thread_time *thread,
 		       const struct record *record);
-/* The thread is part of the profile, with all its time so far. */
+/* Makes the thread part of the profile, and gives the sink the time that was held for it. */
 void thread_times_trace(struct thread_times *times, struct thread_time *thread);
 /* Takes a selected span off the CPU. */
 void thread_times_add(struct thread_times *times, struct thread_time *thread,
 		      const struct task_span *span);
-/* Gives what the thread is still owed, and forgets it. */
+/* Gives the sink the thread's running time since its last sample, and forgets the thread. */
 void thread_times_close(struct thread_times *times, struct thread_time *thread);
-/* Gives what all the others are owed. */
+/* Gives it that time of all the threads that remain. */
 void thread_times_finish(struct thread_times *times);
 void thread_times_free(struct thread_times *times);

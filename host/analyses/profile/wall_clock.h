@@ -1,6 +1,7 @@
+/* Weighs stacks by elapsed time, on the CPU and off it. */
 #pragma once
 
-#include "host/analyses/profile/weights.h"
+#include "host/analyses/profile/thread_times.h"
 
 /*
  * Gives all the time of the traced threads to stacks: a sleep or a wait to the stack at which the
@@ -9,11 +10,6 @@
  */
 struct wall_clock;
 
-/* The stack comes without its measure. */
-typedef void wall_time_sink(void *context, const struct target *target, enum task_state state,
-			    struct weighted_stack *weighted);
-
-/* Before the first record. */
 struct wall_clock *wall_clock_new(struct analysis *analysis, wall_time_sink *sink, void *context);
 /* Takes every record. True if it needs no other weight: a switch, description or sample of time. */
 bool wall_clock_add(struct wall_clock *clock, const struct record *record);

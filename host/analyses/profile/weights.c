@@ -18,11 +18,6 @@ struct weigher {
 	struct wall_clock *wall_clock; /* NULL unless time off the CPU counts */
 };
 
-bool event_is_clock(const struct event *event)
-{
-	return event->attr && counter_is_clock(event->attr);
-}
-
 static struct measure *add_measure(struct weigher *weigher, const char *name,
 				   const struct target *target, bool is_time)
 {
@@ -107,22 +102,6 @@ struct weigher *weigher_new(struct analysis *analysis, bool off_cpu, weight_sink
 	if (!events_named)
 		weigher->calls = analysis_sum_calls(analysis, weigh_calls, weigher);
 	return weigher;
-}
-
-struct weighted_stack weighted_from_record(struct analysis *analysis, const struct record *record)
-{
-	struct stack stack = analysis_stack(analysis, record);
-
-	return (struct weighted_stack){
-		.cpu = record->cpu,
-		.pid = record->pid,
-		.tid = record->tid,
-		.comm = record->comm,
-		.time = record->time,
-		.weight = MAX(record->period, 1),
-		.stack = stack,
-		.has_callers = record->stack || (record->type == RECORD_EVENT && stack.count),
-	};
 }
 
 /* -e lets a whole group's samples through, if it names any member. */

@@ -1,3 +1,4 @@
+/* Decodes the scheduler's and interrupts' events, the same way for every kernel. */
 #pragma once
 
 #include "host/model/record.h"
@@ -26,7 +27,6 @@ enum task_state {
 	TASK_STATE_COUNT
 };
 
-/* What a record means to the scheduler, whatever the kernel and architecture. */
 struct sched_event {
 	enum sched_event_kind kind;
 	int tid;	       /* switched out, woken or moved */

@@ -1,3 +1,4 @@
+/* Works out how much of a guest's time went to exits and to other tasks of its host. */
 #pragma once
 
 #include "host/analyses/schedule/schedule.h"

@@ -1,5 +1,32 @@
-/* The life of each task, as the scheduler's events tell it. */
-#include "host/analyses/schedule/state.h"
+#include "host/analyses/schedule/schedule.h"
+
+#include "host/analyses/schedule/cpu.h"
+
+struct tracked_target {
+	struct target *target;
+	struct tracked_cpu *cpus;
+	int cpu_count;
+	struct map tasks; /* the living ones, by thread id */
+	uint64_t first_event, last_event;
+	bool has_switches, switches_from_perf;
+};
+
+struct schedule {
+	struct timeline *timeline;
+	const struct selection *selection;
+	bool started, selects_all_tasks;
+	struct sched_decoder decoder;
+	struct schedule_audience audience;
+	void (*take_inference)(void *context, const struct inference *inference);
+	void *inference_context;
+	VECTOR(struct tracked_target *) targets; /* by index */
+	VECTOR(struct tracked_task *) tasks;
+};
+
+static inline struct tracked_cpu *find_cpu(const struct tracked_target *tracked, int cpu)
+{
+	return cpu >= 0 && cpu < tracked->cpu_count ? &tracked->cpus[cpu] : NULL;
+}
 
 struct schedule *schedule_new(struct timeline *timeline, const struct selection *selection)
 {
@@ -14,7 +41,7 @@ struct schedule *schedule_new(struct timeline *timeline, const struct selection 
 
 void schedule_listen(struct schedule *schedule, struct schedule_listener listener)
 {
-	vector_push(&schedule->listeners, listener);
+	vector_push(&schedule->audience.listeners, listener);
 }
 
 void schedule_tell_inferences(struct schedule *schedule,
@@ -25,11 +52,11 @@ void schedule_tell_inferences(struct schedule *schedule,
 	schedule->inference_context = context;
 }
 
-static bool selects_task(const struct schedule *schedule, const struct machine *machine,
+static bool selects_task(const struct schedule *schedule, const struct tracked_target *tracked,
 			 const struct task_span *span)
 {
 	struct record probe = {.type = RECORD_EVENT,
-			       .target = machine->target,
+			       .target = tracked->target,
 			       .time = span->from,
 			       .cpu = span->cpu,
 			       .pid = span->task->pid,
@@ -40,111 +67,99 @@ static bool selects_task(const struct schedule *schedule, const struct machine *
 }
 
 /* A file that does not state its CPUs makes the target's table grow. */
-static void add_cpus(const struct schedule *schedule, struct machine *machine)
+static void add_cpus(const struct schedule *schedule, struct tracked_target *tracked)
 {
-	int count = machine->target->cpu_count;
+	int count = tracked->target->cpu_count;
 
-	machine->cpus = reallocate(machine->cpus, (size_t)count, sizeof(*machine->cpus));
-	for (int number = machine->cpu_count; number < count; number++) {
+	tracked->cpus = reallocate(tracked->cpus, (size_t)count, sizeof(*tracked->cpus));
+	for (int number = tracked->cpu_count; number < count; number++) {
 		/* A loss is judged by target, CPU and time alone. */
 		struct record probe = {.type = RECORD_LOST,
-				       .target = machine->target,
+				       .target = tracked->target,
 				       .cpu = number,
-				       .time = schedule->from};
+				       .time = schedule->audience.from};
 
-		machine->cpus[number] = (struct tracked_cpu){
+		tracked->cpus[number] = (struct tracked_cpu){
+			.audience = &schedule->audience,
+			.target = tracked->target,
 			.number = number,
 			.selected =
 				timeline_selects(schedule->timeline, schedule->selection, &probe),
-			.told_until = machine->first_event,
+			.reported_until = tracked->first_event,
 		};
 	}
-	machine->cpu_count = count;
+	tracked->cpu_count = count;
 }
 
-static struct machine *find_machine(const struct schedule *schedule, const struct target *target)
+static struct tracked_target *find_target(const struct schedule *schedule, const struct target *target)
 {
-	return target->index < schedule->machines.count ? schedule->machines.items[target->index]
+	return target->index < schedule->targets.count ? schedule->targets.items[target->index]
 							: NULL;
 }
 
-static struct machine *add_machine(struct schedule *schedule, const struct record *record)
+static struct tracked_target *add_target(struct schedule *schedule, const struct record *record)
 {
-	struct machine *machine = NEW(struct machine);
+	struct tracked_target *tracked = NEW(struct tracked_target);
 
-	machine->target = record->target;
-	machine->first_event = record->time;
-	return *vector_slot(&schedule->machines, record->target->index) = machine;
-}
-
-static void refresh_names(struct tracked_task *task)
-{
-	task->about.comm = target_comm(task->about.target, task->about.tid);
-	if (task->about.pid < 0)
-		task->about.pid = target_pid(task->about.target, task->about.tid);
+	tracked->target = record->target;
+	tracked->first_event = record->time;
+	return *vector_slot(&schedule->targets, record->target->index) = tracked;
 }
 
 /* NULL for the idle task. */
-static struct tracked_task *task_of(struct schedule *schedule, struct machine *machine, int tid)
+static struct tracked_task *task_of(struct schedule *schedule, struct tracked_target *tracked, int tid)
 {
 	if (tid <= 0)
 		return NULL;
-	struct tracked_task *task = map_get(&machine->tasks, (uint64_t)tid);
+	struct tracked_task *task = map_get(&tracked->tasks, (uint64_t)tid);
 
 	if (task)
 		return task;
 	task = NEW(struct tracked_task);
-	task->about = (struct sched_task){(uint32_t)schedule->tasks.count, machine->target, -1, tid,
+	task->about = (struct sched_task){(uint32_t)schedule->tasks.count, tracked->target, -1, tid,
 					  NULL};
 	task->cpu = task->left_cpu = -1;
-	refresh_names(task);
+	task_refresh_names(task);
 	vector_push(&schedule->tasks, task);
-	map_put(&machine->tasks, (uint64_t)tid, task);
+	map_put(&tracked->tasks, (uint64_t)tid, task);
 	return task;
 }
 
-static inline bool lost_since(const struct machine *machine, int number, uint64_t time)
+static inline bool lost_since(const struct tracked_target *tracked, int number, uint64_t time)
 {
-	const struct tracked_cpu *cpu = machine_cpu(machine, number);
+	const struct tracked_cpu *cpu = find_cpu(tracked, number);
 
 	return cpu && cpu->lost_at > time;
 }
 
-/* Tells the span that the task has been in, unless lost events may have ended it sooner. */
-static void tell_task(struct schedule *schedule, const struct machine *machine,
+/* Reports the span that the task has been in, unless lost events may have ended it sooner. */
+static void report_task(struct schedule *schedule, const struct tracked_target *tracked,
 		      const struct tracked_task *task, int cpu, uint64_t until, bool ended)
 {
 	struct task_span span = {.task = &task->about,
 				 .state = task->state,
 				 .cpu = cpu,
-				 .from = MAX(task->since, schedule->from),
-				 .to = MIN(until, schedule->to),
+				 .from = MAX(task->since, schedule->audience.from),
+				 .to = MIN(until, schedule->audience.to),
 				 .began = task->since,
 				 .ended = ended,
 				 .waker = task->waker};
 
 	if (task->state == TASK_UNKNOWN || task->state == TASK_DEAD || span.to < span.from ||
-	    lost_since(machine, task->cpu, task->since) || lost_since(machine, cpu, task->since))
+	    lost_since(tracked, task->cpu, task->since) || lost_since(tracked, cpu, task->since))
 		return;
-	span.selected = schedule->selects_all_tasks || selects_task(schedule, machine, &span);
-	vector_for_each(listener, &schedule->listeners) {
+	span.selected = schedule->selects_all_tasks || selects_task(schedule, tracked, &span);
+	vector_for_each(listener, &schedule->audience.listeners) {
 		if (listener->task_span)
 			listener->task_span(listener->context, &span);
 	}
 }
 
-static void enter_state(struct tracked_task *task, enum task_state state, int cpu, uint64_t time)
-{
-	task->state = state;
-	task->cpu = cpu;
-	task->since = time;
-}
-
-static void infer(struct schedule *schedule, const struct machine *machine,
+static void infer(struct schedule *schedule, const struct tracked_target *tracked,
 		  enum inference_kind kind, const struct tracked_task *task, int cpu, uint64_t time)
 {
 	struct inference inference = {
-		.kind = kind, .target = machine->target, .cpu = cpu, .time = time};
+		.kind = kind, .target = tracked->target, .cpu = cpu, .time = time};
 
 	if (task) {
 		inference.task = &task->about;
@@ -155,13 +170,13 @@ static void infer(struct schedule *schedule, const struct machine *machine,
 }
 
 /* The CPU's events stop making sense: what it did after its last good one is not known. */
-static void forget_cpu(struct schedule *schedule, const struct machine *machine,
+static void forget_cpu(struct schedule *schedule, const struct tracked_target *tracked,
 		       struct tracked_cpu *cpu, uint64_t time)
 {
-	cpu_tell(schedule, machine, cpu, cpu_activity(cpu), cpu->last_event);
+	cpu_report_until(cpu, cpu->last_event);
 	if (cpu->task) {
-		tell_task(schedule, machine, cpu->task, cpu->number, cpu->last_event, false);
-		infer(schedule, machine,
+		report_task(schedule, tracked, cpu->task, cpu->number, cpu->last_event, false);
+		infer(schedule, tracked,
 		      cpu_runs_stopper(cpu) ? INFERRED_PARKED : INFERRED_UNTRACKED, cpu->task,
 		      cpu->number, MAX(cpu->last_event, cpu->task->since));
 		cpu->task->state = TASK_UNKNOWN;
@@ -169,56 +184,55 @@ static void forget_cpu(struct schedule *schedule, const struct machine *machine,
 	cpu->task = NULL;
 	cpu->known = false;
 	cpu->irq.name = cpu->softirq.name = NULL;
-	cpu_tell(schedule, machine, cpu, cpu_activity(cpu), time);
+	cpu_report_until(cpu, time);
 }
 
 /*
  * Accounts for a CPU's silence up to `time`, at which it runs the thread `tid`, or -1 if that is
- * not known. No event tells that a CPU goes offline: its events just end.
+ * not known. No event says that a CPU goes offline: its events just end.
  */
-static void follow_hotplug(struct schedule *schedule, const struct machine *machine,
+static void follow_hotplug(struct schedule *schedule, const struct tracked_target *tracked,
 			   struct tracked_cpu *cpu, int tid, uint64_t time)
 {
-	const struct absence *absence = cpu_absence(machine, cpu, time);
+	const struct absence *absence = cpu_absence(cpu, MAX(cpu->last_event, tracked->first_event), time);
 	bool stopper_vanished = cpu->task && cpu->task->about.tid != tid && cpu_runs_stopper(cpu);
 	/* The agent's times are rough, so they count for nothing while the events make sense. */
 	bool left_unseen = absence && absence->from >= cpu->last_event && (!cpu->known || tid < 0);
 
 	if (!stopper_vanished && !left_unseen && !cpu->offline)
 		return;
-	forget_cpu(schedule, machine, cpu, cpu->last_event);
+	forget_cpu(schedule, tracked, cpu, cpu->last_event);
 	cpu->offline = absence;
-	cpu_tell(schedule, machine, cpu, cpu_activity(cpu),
-		 absence ? MIN(absence->to, time) : time);
+	cpu_report_until(cpu, absence ? MIN(absence->to, time) : time);
 	cpu->offline = absence && tid < 0 && absence->to > time;
 }
 
-static void put_on_cpu(struct schedule *schedule, const struct machine *machine,
+static void put_on_cpu(struct schedule *schedule, const struct tracked_target *tracked,
 		       struct tracked_cpu *cpu, struct tracked_task *task, uint64_t since)
 {
 	if (task && task->state == TASK_RUNNING)
-		forget_cpu(schedule, machine, &machine->cpus[task->cpu], since);
+		forget_cpu(schedule, tracked, &tracked->cpus[task->cpu], since);
 	cpu->known = true;
 	cpu->task = task;
 	if (task) {
-		enter_state(task, TASK_RUNNING, cpu->number, since);
+		task_enter_state(task, TASK_RUNNING, cpu->number, since);
 		task->woken_early = false;
 	}
 }
 
 /* With no switch since the start or a loss, the task now seen on a CPU has been there all along. */
-static void adopt(struct schedule *schedule, struct machine *machine, struct tracked_cpu *cpu,
+static void assume_running(struct schedule *schedule, struct tracked_target *tracked, struct tracked_cpu *cpu,
 		  int tid, uint64_t time)
 {
-	struct tracked_task *task = task_of(schedule, machine, tid);
+	struct tracked_task *task = task_of(schedule, tracked, tid);
 
-	if (task && task->state != TASK_UNKNOWN && task->since > cpu->told_until)
-		cpu_tell(schedule, machine, cpu, cpu_activity(cpu), time);
-	put_on_cpu(schedule, machine, cpu, task, cpu->told_until);
-	infer(schedule, machine, INFERRED_ON_CPU, task, cpu->number, cpu->told_until);
+	if (task && task->state != TASK_UNKNOWN && task->since > cpu->reported_until)
+		cpu_report_until(cpu, time);
+	put_on_cpu(schedule, tracked, cpu, task, cpu->reported_until);
+	infer(schedule, tracked, INFERRED_ON_CPU, task, cpu->number, cpu->reported_until);
 }
 
-static void switch_out(struct schedule *schedule, struct machine *machine,
+static void switch_out(struct schedule *schedule, struct tracked_target *tracked,
 		       const struct record *record, struct tracked_task *task,
 		       enum task_state state)
 {
@@ -226,53 +240,53 @@ static void switch_out(struct schedule *schedule, struct machine *machine,
 		task->about.comm = record->comm;
 		task->about.pid = record->pid;
 	}
-	tell_task(schedule, machine, task, record->cpu, record->time, true);
-	enter_state(task, state, record->cpu, record->time);
+	report_task(schedule, tracked, task, record->cpu, record->time, true);
+	task_enter_state(task, state, record->cpu, record->time);
 	if (state == TASK_WAITING || !task->woken_early)
 		task->waker = (struct activity){.kind = ACTIVITY_UNKNOWN};
 	if (state == TASK_DEAD)
-		map_remove(&machine->tasks, (uint64_t)task->about.tid);
+		map_remove(&tracked->tasks, (uint64_t)task->about.tid);
 }
 
-static void switch_in(struct schedule *schedule, const struct machine *machine,
+static void switch_in(struct schedule *schedule, const struct tracked_target *tracked,
 		      const struct record *record, struct tracked_task *task)
 {
 	/* Its wake-up overtook its switch-out, so it never really slept. */
 	if (task->woken_early && (task->state == TASK_SLEEPING || task->state == TASK_BLOCKED)) {
 		task->state = TASK_WAITING;
-		infer(schedule, machine, INFERRED_RUNNABLE, task, task->cpu, task->since);
+		infer(schedule, tracked, INFERRED_RUNNABLE, task, task->cpu, task->since);
 	}
 	if (task->state != TASK_RUNNING)
-		tell_task(schedule, machine, task, record->cpu, record->time, true);
+		report_task(schedule, tracked, task, record->cpu, record->time, true);
 }
 
 /* Returns the task that left. */
-static struct tracked_task *add_switch(struct schedule *schedule, struct machine *machine,
+static struct tracked_task *add_switch(struct schedule *schedule, struct tracked_target *tracked,
 				       struct tracked_cpu *cpu, const struct record *record,
 				       const struct sched_event *event)
 {
-	machine->has_switches = true;
-	machine->switches_from_perf = !record->buffer;
+	tracked->has_switches = true;
+	tracked->switches_from_perf = !record->buffer;
 	if (cpu->known && event->tid != (cpu->task ? cpu->task->about.tid : 0))
-		forget_cpu(schedule, machine, cpu, record->time);
+		forget_cpu(schedule, tracked, cpu, record->time);
 	if (!cpu->known)
-		adopt(schedule, machine, cpu, event->tid, record->time);
+		assume_running(schedule, tracked, cpu, event->tid, record->time);
 	struct tracked_task *previous = cpu->task;
 
-	cpu_tell(schedule, machine, cpu, cpu_activity(cpu), record->time);
+	cpu_report_until(cpu, record->time);
 	cpu->irq.name = cpu->softirq.name = NULL;
 	if (previous)
-		switch_out(schedule, machine, record, previous, event->state);
+		switch_out(schedule, tracked, record, previous, event->state);
 	cpu->task = NULL;
-	struct tracked_task *next = task_of(schedule, machine, event->next_tid);
+	struct tracked_task *next = task_of(schedule, tracked, event->next_tid);
 
 	if (next)
-		switch_in(schedule, machine, record, next);
-	put_on_cpu(schedule, machine, cpu, next, record->time);
+		switch_in(schedule, tracked, record, next);
+	put_on_cpu(schedule, tracked, cpu, next, record->time);
 	return previous;
 }
 
-static struct activity waker_of(struct schedule *schedule, struct machine *machine,
+static struct activity waker_of(struct schedule *schedule, struct tracked_target *tracked,
 				const struct tracked_cpu *cpu, const struct record *record,
 				const struct sched_event *event)
 {
@@ -284,36 +298,36 @@ static struct activity waker_of(struct schedule *schedule, struct machine *machi
 									   ? cpu->softirq.name
 									   : "a softirq"};
 	const struct tracked_task *task =
-		cpu->known ? cpu->task : task_of(schedule, machine, record->tid);
+		cpu->known ? cpu->task : task_of(schedule, tracked, record->tid);
 
 	return task ? (struct activity){ACTIVITY_TASK, .task = &task->about}
 		    : (struct activity){ACTIVITY_IDLE, .name = "idle"};
 }
 
-static void add_wake(struct schedule *schedule, struct machine *machine,
+static void add_wake(struct schedule *schedule, struct tracked_target *tracked,
 		     const struct tracked_cpu *cpu, const struct record *record,
 		     struct sched_event *event)
 {
-	struct tracked_task *task = task_of(schedule, machine, event->tid);
+	struct tracked_task *task = task_of(schedule, tracked, event->tid);
 
 	/* sched_wakeup repeats the sched_waking before it. */
-	if (!task || (task->state == TASK_WAITING && !lost_since(machine, task->cpu, task->since)))
+	if (!task || (task->state == TASK_WAITING && !lost_since(tracked, task->cpu, task->since)))
 		return;
-	task->waker = waker_of(schedule, machine, cpu, record, event);
+	task->waker = waker_of(schedule, tracked, cpu, record, event);
 	task->woken_early = task->state == TASK_RUNNING;
 	if (task->woken_early)
 		return;
 	event->begins_wait = true;
 	if (!task->since && event->kind != SCHED_EVENT_WAKE_NEW)
-		enter_state(task, TASK_SLEEPING, event->cpu, machine->first_event);
-	tell_task(schedule, machine, task, task->cpu, record->time, true);
-	enter_state(task, TASK_WAITING, event->cpu, record->time);
+		task_enter_state(task, TASK_SLEEPING, event->cpu, tracked->first_event);
+	report_task(schedule, tracked, task, task->cpu, record->time, true);
+	task_enter_state(task, TASK_WAITING, event->cpu, record->time);
 }
 
-static void add_migration(const struct machine *machine, const struct record *record,
+static void add_migration(const struct tracked_target *tracked, const struct record *record,
 			  const struct sched_event *event)
 {
-	struct tracked_task *task = map_get(&machine->tasks, (uint64_t)event->tid);
+	struct tracked_task *task = map_get(&tracked->tasks, (uint64_t)event->tid);
 
 	if (task) {
 		task->left_cpu = event->cpu;
@@ -321,72 +335,72 @@ static void add_migration(const struct machine *machine, const struct record *re
 	}
 }
 
-static bool may_hide_switches(const struct machine *machine, tw_Loss_Cause cause)
+static bool may_hide_switches(const struct tracked_target *tracked, tw_Loss_Cause cause)
 {
 	switch (cause) {
 	case tw_Loss_Cause_FTRACE_OVERRUN:
 	case tw_Loss_Cause_FTRACE_DROPPED:
-		return !machine->switches_from_perf;
+		return !tracked->switches_from_perf;
 	case tw_Loss_Cause_PERF_OVERRUN:
-		return machine->switches_from_perf;
+		return tracked->switches_from_perf;
 	default:
 		return cause == tw_Loss_Cause_DAMAGED || cause == tw_Loss_Cause_LINK_LOST;
 	}
 }
 
-static void add_loss(struct schedule *schedule, const struct machine *machine,
+static void add_loss(struct schedule *schedule, const struct tracked_target *tracked,
 		     const struct record *record)
 {
-	if (!may_hide_switches(machine, record->loss_cause))
+	if (!may_hide_switches(tracked, record->loss_cause))
 		return;
-	for (int number = 0; number < machine->cpu_count; number++) {
+	for (int number = 0; number < tracked->cpu_count; number++) {
 		if (record->cpu < 0 || record->cpu == number) {
-			follow_hotplug(schedule, machine, &machine->cpus[number], -1, record->time);
-			forget_cpu(schedule, machine, &machine->cpus[number], record->time);
-			machine->cpus[number].lost_at = record->time;
+			follow_hotplug(schedule, tracked, &tracked->cpus[number], -1, record->time);
+			forget_cpu(schedule, tracked, &tracked->cpus[number], record->time);
+			tracked->cpus[number].lost_at = record->time;
 		}
 	}
 }
 
-static void add_event(struct schedule *schedule, struct machine *machine, struct tracked_cpu *cpu,
+static void add_event(struct schedule *schedule, struct tracked_target *tracked, struct tracked_cpu *cpu,
 		      const struct record *record, struct sched_event *event)
 {
 	if (record->tid >= 0)
-		follow_hotplug(schedule, machine, cpu, record->tid, record->time);
-	if (!cpu->known && machine->has_switches && record->tid >= 0 &&
+		follow_hotplug(schedule, tracked, cpu, record->tid, record->time);
+	if (!cpu->known && tracked->has_switches && record->tid >= 0 &&
 	    event->kind != SCHED_EVENT_SWITCH)
-		adopt(schedule, machine, cpu, record->tid, record->time);
+		assume_running(schedule, tracked, cpu, record->tid, record->time);
 	const struct tracked_task *task = cpu->task;
 
 	switch (event->kind) {
 	case SCHED_EVENT_NONE:
 		return;
 	case SCHED_EVENT_SWITCH:
-		task = add_switch(schedule, machine, cpu, record, event);
+		task = add_switch(schedule, tracked, cpu, record, event);
 		break;
 	case SCHED_EVENT_WAKE:
 	case SCHED_EVENT_WAKE_NEW:
-		add_wake(schedule, machine, cpu, record, event);
+		add_wake(schedule, tracked, cpu, record, event);
 		break;
 	case SCHED_EVENT_MIGRATE:
-		add_migration(machine, record, event);
+		add_migration(tracked, record, event);
 		break;
 	case SCHED_EVENT_IRQ_ENTRY:
 		cpu->irq = (struct open_interrupt){record->time, event->name};
 		break;
 	case SCHED_EVENT_IRQ_EXIT:
-		cpu_end_irq(schedule, machine, cpu, record->time);
+		cpu_end_irq(cpu, record->time);
 		break;
 	case SCHED_EVENT_SOFTIRQ_ENTRY:
 		cpu->softirq = (struct open_interrupt){record->time, event->name};
 		break;
 	case SCHED_EVENT_SOFTIRQ_EXIT:
-		cpu_end_softirq(schedule, machine, cpu, record->time);
+		cpu_end_softirq(cpu, record->time);
 		break;
 	default:
 		break;
 	}
-	vector_for_each(listener, &schedule->listeners) {
+	vector_for_each(listener, &schedule->audience.listeners) {
 		if (listener->event)
 			listener->event(listener->context, record, event,
 					task ? &task->about : NULL);
@@ -396,125 +410,136 @@ static void add_event(struct schedule *schedule, struct machine *machine, struct
 bool schedule_add(struct schedule *schedule, const struct record *record)
 {
 	if (!schedule->started) {
-		timeline_time_range(schedule->timeline, schedule->selection, &schedule->from,
-				    &schedule->to);
+		timeline_time_range(schedule->timeline, schedule->selection, &schedule->audience.from,
+				    &schedule->audience.to);
 		schedule->started = true;
 	}
-	struct machine *machine = find_machine(schedule, record->target);
+	struct tracked_target *tracked = find_target(schedule, record->target);
 	struct sched_event event = {.kind = SCHED_EVENT_NONE};
 
-	if (record->time > schedule->to) {
-		vector_for_each(each, &schedule->machines) {
+	if (record->time > schedule->audience.to) {
+		vector_for_each(each, &schedule->targets) {
 			if (*each)
-				(*each)->last_event = schedule->to;
+				(*each)->last_event = schedule->audience.to;
 		}
 		return false;
 	}
 	if (record->type == RECORD_EVENT)
 		sched_decode(&schedule->decoder, record, &event);
-	if (!machine && !event.kind && record->type != RECORD_LOST)
+	if (!tracked && !event.kind && record->type != RECORD_LOST)
 		return true;
-	if (!machine)
-		machine = add_machine(schedule, record);
-	if (machine->cpu_count < machine->target->cpu_count)
-		add_cpus(schedule, machine);
-	struct tracked_cpu *cpu = machine_cpu(machine, record->cpu);
+	if (!tracked)
+		tracked = add_target(schedule, record);
+	if (tracked->cpu_count < tracked->target->cpu_count)
+		add_cpus(schedule, tracked);
+	struct tracked_cpu *cpu = find_cpu(tracked, record->cpu);
 
 	if (record->type == RECORD_LOST) {
-		add_loss(schedule, machine, record);
+		add_loss(schedule, tracked, record);
 	} else if (cpu && record->type != RECORD_COUNTERS) {
-		add_event(schedule, machine, cpu, record, &event);
-		cpu->last_event = machine->last_event = record->time;
+		add_event(schedule, tracked, cpu, record, &event);
+		cpu->last_event = tracked->last_event = record->time;
 	}
 	return true;
 }
 
 void schedule_finish(struct schedule *schedule)
 {
-	vector_for_each(each, &schedule->machines) {
-		struct machine *machine = *each;
+	vector_for_each(each, &schedule->targets) {
+		struct tracked_target *tracked = *each;
 
-		for (int number = 0; machine && number < machine->cpu_count; number++) {
-			struct tracked_cpu *cpu = &machine->cpus[number];
+		for (int number = 0; tracked && number < tracked->cpu_count; number++) {
+			struct tracked_cpu *cpu = &tracked->cpus[number];
 
-			if (!cpu->last_event || !machine->has_switches)
+			if (!cpu->last_event || !tracked->has_switches)
 				continue;
-			follow_hotplug(schedule, machine, cpu, -1, machine->last_event);
-			cpu_tell(schedule, machine, cpu, cpu_activity(cpu), machine->last_event);
+			follow_hotplug(schedule, tracked, cpu, -1, tracked->last_event);
+			cpu_report_until(cpu, tracked->last_event);
 		}
 	}
 	vector_for_each(each, &schedule->tasks) {
 		struct tracked_task *task = *each;
-		const struct machine *machine = find_machine(schedule, task->about.target);
+		const struct tracked_target *tracked = find_target(schedule, task->about.target);
 
-		if (task->state == TASK_DEAD || !machine->has_switches)
+		if (task->state == TASK_DEAD || !tracked->has_switches)
 			continue;
-		refresh_names(task);
+		task_refresh_names(task);
 		if (task->state != TASK_WAITING)
 			task->waker = (struct activity){.kind = ACTIVITY_UNKNOWN};
-		tell_task(schedule, machine, task, task->cpu, machine->last_event, false);
+		report_task(schedule, tracked, task, task->cpu, tracked->last_event, false);
 	}
 }
 
 bool schedule_has_switches(const struct schedule *schedule, const struct target *target)
 {
-	const struct machine *machine = find_machine(schedule, target);
+	const struct tracked_target *tracked = find_target(schedule, target);
 
-	return machine && machine->has_switches;
+	return tracked && tracked->has_switches;
 }
 
 const struct sched_task *schedule_running(const struct schedule *schedule,
 					  const struct record *record, uint64_t *since)
 {
-	const struct machine *machine = find_machine(schedule, record->target);
-	const struct tracked_cpu *cpu = machine ? machine_cpu(machine, record->cpu) : NULL;
+	const struct tracked_target *tracked = find_target(schedule, record->target);
+	const struct tracked_cpu *cpu = tracked ? find_cpu(tracked, record->cpu) : NULL;
 
 	if (!cpu || !cpu->task || cpu->task->about.tid != record->tid)
 		return NULL;
-	*since = MAX(cpu->task->since, schedule->from);
+	*since = MAX(cpu->task->since, schedule->audience.from);
 	return &cpu->task->about;
 }
 
 void schedule_extent(const struct schedule *schedule, const struct target *target, uint64_t *first,
 		     uint64_t *latest)
 {
-	const struct machine *machine = find_machine(schedule, target);
+	const struct tracked_target *tracked = find_target(schedule, target);
 
-	*first = machine ? machine->first_event : 0;
-	*latest = machine ? machine->last_event : 0;
+	*first = tracked ? tracked->first_event : 0;
+	*latest = tracked ? tracked->last_event : 0;
 }
 
 uint64_t schedule_start(const struct schedule *schedule)
 {
-	return schedule->from;
+	return schedule->audience.from;
 }
 
 bool schedule_selects_cpu(const struct schedule *schedule, const struct record *record)
 {
-	return record->time >= schedule->from &&
-	       find_machine(schedule, record->target)->cpus[record->cpu].selected;
+	return record->time >= schedule->audience.from &&
+	       find_target(schedule, record->target)->cpus[record->cpu].selected;
+}
+
+void schedule_blame(const struct schedule *schedule, const struct task_span *wait,
+		    struct shares *shares)
+{
+	const struct tracked_task *task = schedule->tasks.items[wait->task->index];
+	const struct tracked_target *tracked = schedule->targets.items[wait->task->target->index];
+	uint64_t moved_at = MIN(MAX(task->moved_at, wait->from), wait->to);
+
+	cpu_blame(find_cpu(tracked, task->left_cpu), wait->from, moved_at, shares);
+	cpu_blame(find_cpu(tracked, wait->cpu), moved_at, wait->to, shares);
 }
 
 void schedule_free(struct schedule *schedule)
 {
 	if (!schedule)
 		return;
-	vector_for_each(each, &schedule->machines) {
-		struct machine *machine = *each;
+	vector_for_each(each, &schedule->targets) {
+		struct tracked_target *tracked = *each;
 
-		if (!machine)
+		if (!tracked)
 			continue;
-		for (int number = 0; number < machine->cpu_count; number++)
-			vector_free(&machine->cpus[number].history);
-		map_free(&machine->tasks, NULL);
-		free(machine->cpus);
-		free(machine);
+		for (int number = 0; number < tracked->cpu_count; number++)
+			cpu_free(&tracked->cpus[number]);
+		map_free(&tracked->tasks, NULL);
+		free(tracked->cpus);
+		free(tracked);
 	}
 	vector_for_each(task, &schedule->tasks)
 		free(*task);
 	vector_free(&schedule->tasks);
-	vector_free(&schedule->machines);
-	vector_free(&schedule->listeners);
+	vector_free(&schedule->targets);
+	vector_free(&schedule->audience.listeners);
 	sched_decoder_free(&schedule->decoder);
 	free(schedule);
 }

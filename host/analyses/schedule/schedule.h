@@ -1,58 +1,10 @@
+/* Follows every task and CPU through the scheduler's events, and reports what each did. */
 #pragma once
 
-#include "host/analyses/schedule/events.h"
-#include "host/model/timeline.h"
+#include "host/analyses/analysis.h"
+#include "host/analyses/schedule/listener.h"
 
-/* Follows every task and CPU through the scheduler's events, and tells listeners what each did. */
 struct schedule;
-
-/* A thread from its first event to its exit. It lives as long as the schedule. */
-struct sched_task {
-	uint32_t index; /* dense over the schedule */
-	const struct target *target;
-	int pid, tid;
-	const char *comm;
-};
-
-enum activity_kind {
-	ACTIVITY_UNKNOWN, /* events were lost */
-	ACTIVITY_IDLE,
-	ACTIVITY_TASK,
-	ACTIVITY_IRQ,
-	ACTIVITY_SOFTIRQ,
-	ACTIVITY_OFFLINE,
-	ACTIVITY_KIND_COUNT
-};
-
-/* What occupies a CPU. It fits two registers, since every event passes several around. */
-struct activity {
-	enum activity_kind kind;
-	union {
-		const struct sched_task *task;
-		const char *name; /* of all but a task; equal names have one address */
-	};
-};
-
-/* Spans are cut to the selected time. Those of one CPU come in order and do not overlap. */
-struct cpu_span {
-	const struct target *target;
-	int cpu;
-	uint64_t from, to;
-	struct activity activity;
-};
-
-/* A running task's span includes the interrupts that it suffered. */
-struct task_span {
-	const struct sched_task *task;
-	enum task_state state;
-	int cpu;
-	uint64_t from, to;
-	uint64_t began; /* `from` before the cut */
-	bool selected;	/* by --target, --cpu, --pid and --comm */
-	bool ended;	/* by an event, not by the end of the recording or a loss */
-	/* Who ended a sleep or began a wait. ACTIVITY_UNKNOWN for a wait after a preemption. */
-	struct activity waker;
-};
 
 /* What must have happened, though no event says so. Its time may be well in the past. */
 struct inference {
@@ -69,17 +21,12 @@ struct inference {
 	struct activity waker; /* of INFERRED_RUNNABLE */
 };
 
-/* Any call may be NULL. */
-struct schedule_listener {
-	void (*task_span)(void *context, const struct task_span *span);
-	/* Only of selected CPUs, whichever tasks are selected. */
-	void (*cpu_span)(void *context, const struct cpu_span *span);
-	/* After the spans that the record ended. `task` was running, or is NULL. */
-	void (*event)(void *context, const struct record *record, const struct sched_event *event,
-		      const struct sched_task *task);
-	void *context;
-};
-
+/*
+ * A schedule that the pass feeds with the scheduler's events and with losses, and then frees.
+ * With WANTS_SELECTED it knows nothing of the records that the selectors leave out.
+ */
+struct schedule *schedule_attach(struct analysis *analysis, enum wanted_records wants);
+/* For an analysis that feeds a schedule itself, with schedule_add and schedule_finish. */
 struct schedule *schedule_new(struct timeline *timeline, const struct selection *selection);
 void schedule_listen(struct schedule *schedule, struct schedule_listener listener);
 /* For an export to a tool that needs every change spelled out. */
@@ -100,28 +47,11 @@ const struct sched_task *schedule_running(const struct schedule *schedule,
 /* The times of the target's first and latest events so far. Both are 0 before its first. */
 void schedule_extent(const struct schedule *schedule, const struct target *target, uint64_t *first,
 		     uint64_t *latest);
-/* Of the selected time. */
+/* Where the selected time begins. */
 uint64_t schedule_start(const struct schedule *schedule);
-/* For a record that is being told: whether its target, CPU and time are selected. */
+/* Only from a listener's `event`: whether that record's target, CPU and time are selected. */
 bool schedule_selects_cpu(const struct schedule *schedule, const struct record *record);
 
-struct share {
-	struct activity activity;
-	uint64_t time;
-};
-
-struct shares {
-	VECTOR(struct share) list;
-};
-
-/* For a wait that is being told: adds what its CPU did meanwhile. */
+/* Only from a listener's `task_span`: adds what the CPU did while the task waited for it. */
 void schedule_blame(const struct schedule *schedule, const struct task_span *wait,
 		    struct shares *shares);
-void shares_add(struct shares *shares, struct activity activity, uint64_t time);
-void shares_merge(struct shares *shares, const struct shares *more);
-uint64_t shares_total(const struct shares *shares);
-/* Longest first. */
-void shares_sort(struct shares *shares);
-
-/* "name-123", "idle", "irq eth0". Not yet printable. */
-void activity_add_name(struct buffer *out, struct activity activity);

@@ -1,3 +1,4 @@
+/* Adds up a schedule: each task's and CPU's times, wake-up latencies and the slowest wake-ups. */
 #pragma once
 
 #include "host/analyses/schedule/guests.h"

@@ -1,4 +1,4 @@
-#include "host/analyses/schedule/schedule.h"
+#include "host/analyses/schedule/activity.h"
 
 void shares_add(struct shares *shares, struct activity activity, uint64_t time)
 {
@@ -37,4 +37,12 @@ static int compare_shares(const void *left, const void *right)
 void shares_sort(struct shares *shares)
 {
 	vector_sort(&shares->list, compare_shares);
+}
+
+void activity_add_name(struct buffer *out, struct activity activity)
+{
+	if (activity.kind == ACTIVITY_TASK)
+		buffer_printf(out, "%s-%d", activity.task->comm, activity.task->tid);
+	else
+		buffer_add_text(out, activity.name ? activity.name : "unknown");
 }

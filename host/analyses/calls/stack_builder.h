@@ -1,0 +1,19 @@
+/* Builds the kernel stack that a function graph implies, from a call out to its callers. */
+#pragma once
+
+#include "host/analyses/calls/nest.h"
+#include "host/analyses/calls/sites.h"
+
+/* Set `pool` and leave the rest zero. A stack is valid until the next is built. */
+struct stack_builder {
+	struct site_pool *pool;
+	VECTOR(const struct stack_frame *) frames;
+};
+
+/* For a call in a finished tree. */
+struct stack stack_build_for_call(struct stack_builder *builder, const struct call_tree *tree,
+				  const struct call *call, unsigned max_frames);
+/* For the call that the task is in now. It has no frames if that call is not known for sure. */
+struct stack stack_build_for_nest(struct stack_builder *builder, const struct nest *nest,
+				  unsigned max_frames);
+void stack_builder_free(struct stack_builder *builder);

@@ -1,0 +1,24 @@
+#include "host/analyses/profile/weighted_stack.h"
+
+#include "host/layouts/counter_names.h"
+
+struct weighted_stack weighted_from_record(struct analysis *analysis, const struct record *record)
+{
+	struct stack stack = analysis_stack(analysis, record);
+
+	return (struct weighted_stack){
+		.cpu = record->cpu,
+		.pid = record->pid,
+		.tid = record->tid,
+		.comm = record->comm,
+		.time = record->time,
+		.weight = MAX(record->period, 1),
+		.stack = stack,
+		.has_callers = record->stack || (record->type == RECORD_EVENT && stack.count),
+	};
+}
+
+bool event_is_clock(const struct event *event)
+{
+	return event->attr && counter_is_clock(event->attr);
+}

@@ -1,0 +1,42 @@
+/* What a schedule reports to its listeners: spans of time of each CPU and each task. */
+#pragma once
+
+#include "host/analyses/schedule/activity.h"
+#include "host/analyses/schedule/events.h"
+
+/* Spans are cut to the selected time. Those of one CPU come in order and do not overlap. */
+struct cpu_span {
+	const struct target *target;
+	int cpu;
+	uint64_t from, to;
+	struct activity activity;
+};
+
+/* A running task's span includes the interrupts that it suffered. */
+struct task_span {
+	const struct sched_task *task;
+	enum task_state state;
+	int cpu;
+	uint64_t from, to;
+	uint64_t began; /* `from` before the cut */
+	bool selected;	/* by --target, --cpu, --pid and --comm */
+	bool ended;	/* by an event, not by the end of the recording or a loss */
+	/* Who ended a sleep or began a wait. ACTIVITY_UNKNOWN for a wait after a preemption. */
+	struct activity waker;
+};
+
+/* Any function may be NULL. */
+struct schedule_listener {
+	void (*task_span)(void *context, const struct task_span *span);
+	/* Only of selected CPUs, whichever tasks are selected. */
+	void (*cpu_span)(void *context, const struct cpu_span *span);
+	/* After the spans that the record ended. `task` was running, or is NULL. */
+	void (*event)(void *context, const struct record *record, const struct sched_event *event,
+		      const struct sched_task *task);
+	void *context;
+};
+
+struct schedule_audience {
+	VECTOR(struct schedule_listener) listeners;
+	uint64_t from, to; /* the selected time, to which spans are cut */
+};
