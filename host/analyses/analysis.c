@@ -1,6 +1,6 @@
 #include "host/analyses/analysis.h"
 
-#include "host/analyses/call_feed.h"
+#include "host/analyses/calls/graph_stacks.h"
 #include "host/base/terminal.h"
 #include "host/images/kernel/given_kallsyms.h"
 
@@ -11,30 +11,161 @@ enum {
 
 #define LIVE_FLUSH_INTERVAL (100 * MILLISECOND)
 
-struct analysis_state {
-	bool live, ended;
-	unsigned work;
+enum event_wish {
+	EVENT_UNSEEN,
+	EVENT_WANTED,
+	EVENT_UNWANTED
+};
+
+/* A consumer that still takes records. */
+struct feed {
+	struct consumer consumer;
+	bool is_choosy;			/* the timeline may give records that it does not want */
+	VECTOR(enum event_wish) events; /* by index */
+};
+
+struct pass {
+	VECTOR(struct consumer) consumers;
+	VECTOR(struct feed) feeds;
+	bool live, started, ended;
+	bool marks_records;    /* unselected ones are read too, and somebody asks which they are */
+	bool reads_call_sites; /* for a consumer, so the view does not see them */
+	uint64_t selected_until;
+	unsigned work; /* since progress was last shown */
 	uint64_t last_flush;
 };
 
 void analysis_start(struct analysis *analysis, unsigned max_stack)
 {
 	analysis->unwinder = unwinder_new(analysis->images, max_stack);
-	analysis->state = NEW(struct analysis_state);
-	analysis->state->live = timeline_input(analysis->timeline, 0)->source->live;
+	analysis->pass = NEW(struct pass);
+	analysis->pass->live = timeline_input(analysis->timeline, 0)->source->live;
 }
 
 void analysis_finish(struct analysis *analysis)
 {
-	call_feed_free(analysis->call_feed);
+	struct pass *pass = analysis->pass;
+
+	/* Last first, since a consumer may be built on an earlier one. */
+	for (size_t i = pass->consumers.count; i--;) {
+		if (pass->consumers.items[i].free)
+			pass->consumers.items[i].free(pass->consumers.items[i].context);
+	}
+	vector_for_each(feed, &pass->feeds)
+		vector_free(&feed->events);
+	vector_free(&pass->feeds);
+	vector_free(&pass->consumers);
+	free(pass);
 	unwinder_free(analysis->unwinder);
-	free(analysis->state);
 }
 
-void analysis_read_everything(struct analysis *analysis)
+void analysis_attach(struct analysis *analysis, struct consumer consumer)
 {
-	analysis->reads_everything = true;
-	timeline_read_everything(analysis->timeline);
+	vector_push(&analysis->pass->consumers, consumer);
+	if (consumer.add)
+		vector_push(&analysis->pass->feeds, (struct feed){.consumer = consumer});
+}
+
+/* Lets the timeline skip the other events, which it can if all consumers want the same ones. */
+static bool narrow_events(struct analysis *analysis)
+{
+	const struct pass *pass = analysis->pass;
+
+	vector_for_each(feed, &pass->feeds) {
+		if (feed->consumer.wants_event != pass->feeds.items->consumer.wants_event)
+			return false;
+	}
+	if (pass->feeds.count)
+		timeline_want(analysis->timeline, pass->feeds.items->consumer.wants_event);
+	return true;
+}
+
+/* Asks the timeline for the least that gives everybody what they want. */
+static void start_pass(struct analysis *analysis, bool view_takes_records)
+{
+	struct pass *pass = analysis->pass;
+	bool narrowed = !view_takes_records && narrow_events(analysis);
+	bool reads_all = false, needs_marks = view_takes_records;
+	uint64_t from;
+
+	vector_for_each(feed, &pass->feeds) {
+		reads_all |= feed->consumer.wants != WANTS_SELECTED;
+		needs_marks |= feed->consumer.wants != WANTS_ALL_UNMARKED;
+		pass->reads_call_sites |= feed->consumer.wants_call_sites;
+	}
+	pass->started = true;
+	pass->marks_records = reads_all && needs_marks && selection_narrows(analysis->selection);
+	timeline_time_range(analysis->timeline, analysis->selection, &from, &pass->selected_until);
+	if (reads_all)
+		timeline_read_everything(analysis->timeline);
+	if (pass->reads_call_sites)
+		timeline_give_call_sites(analysis->timeline);
+	vector_for_each(feed, &pass->feeds) {
+		struct consumer *consumer = &feed->consumer;
+
+		if (narrowed)
+			consumer->wants_event = NULL;
+		feed->is_choosy = consumer->wants_event ||
+				  consumer->wants_call_sites != pass->reads_call_sites ||
+				  (consumer->wants == WANTS_SELECTED && pass->marks_records);
+	}
+}
+
+static void end_pass(struct analysis *analysis, enum source_status status)
+{
+	analysis->pass->ended = true;
+	analysis->failed = status == SOURCE_FAILED;
+	vector_for_each(consumer, &analysis->pass->consumers) {
+		if (consumer->finish)
+			consumer->finish(consumer->context);
+	}
+}
+
+static inline bool is_call_site(const struct record *record)
+{
+	return record->buffer && record->buffer->role == tw_Buffer_Role_CALL_SITES;
+}
+
+static inline bool wants_record(struct feed *feed, const struct record *record, bool selected)
+{
+	const struct consumer *consumer = &feed->consumer;
+
+	if ((!selected && consumer->wants == WANTS_SELECTED) ||
+	    (!consumer->wants_call_sites && is_call_site(record)))
+		return false;
+	if (!consumer->wants_event || !record->event)
+		return true;
+	enum event_wish *wish = vector_slot(&feed->events, record->event->index);
+
+	if (*wish == EVENT_UNSEEN)
+		*wish = consumer->wants_event(record->event) ? EVENT_WANTED : EVENT_UNWANTED;
+	return *wish == EVENT_WANTED;
+}
+
+static void remove_feed(struct pass *pass, struct feed *feed)
+{
+	vector_free(&feed->events);
+	memmove(feed, feed + 1, (size_t)(&vector_last(&pass->feeds) - feed) * sizeof(*feed));
+	pass->feeds.count--;
+}
+
+/* Returns whether the record is selected. */
+static inline __attribute__((always_inline)) bool feed_record(struct analysis *analysis,
+							      const struct record *record)
+{
+	struct pass *pass = analysis->pass;
+	bool selected = !pass->marks_records ||
+			timeline_selects(analysis->timeline, analysis->selection, record);
+	struct feed *feed = pass->feeds.items;
+
+	for (size_t left = pass->feeds.count; left; left--) {
+		if ((feed->is_choosy && !wants_record(feed, record, selected)) ||
+		    feed->consumer.add(feed->consumer.context, record, selected))
+			feed++;
+		else
+			remove_feed(pass, feed);
+	}
+	return selected;
 }
 
 static void show_progress(struct analysis *analysis)
@@ -47,22 +178,24 @@ static void show_progress(struct analysis *analysis)
 		total += input->source->size;
 	}
 	progress_show(analysis->input_name, done, total);
-	analysis->state->work = 0;
+	analysis->pass->work = 0;
 }
 
 static enum source_status next_live(struct analysis *analysis, const struct record **record)
 {
-	struct analysis_state *state = analysis->state;
+	struct pass *pass = analysis->pass;
 	enum source_status status;
 
 	do {
 		status = timeline_next(analysis->timeline, record, &analysis->error);
 		uint64_t now = clock_read(CLOCK_MONOTONIC_COARSE);
 
-		if (status == SOURCE_IDLE || now - state->last_flush >= LIVE_FLUSH_INTERVAL) {
-			state->last_flush = now;
-			if (analysis->call_feed)
-				call_feed_tick(analysis);
+		if (status == SOURCE_IDLE || now - pass->last_flush >= LIVE_FLUSH_INTERVAL) {
+			pass->last_flush = now;
+			vector_for_each(consumer, &pass->consumers) {
+				if (consumer->tick)
+					consumer->tick(consumer->context);
+			}
 			if (!output_flush(analysis->output))
 				return SOURCE_END;
 		}
@@ -80,42 +213,77 @@ static enum source_status refuse_ticks(struct analysis *analysis, const struct t
 	return SOURCE_FAILED;
 }
 
-static inline const struct record *read_record(struct analysis *analysis)
+/* NULL when the pass has ended. */
+static inline __attribute__((always_inline)) const struct record *
+read_record(struct analysis *analysis)
 {
-	struct analysis_state *state = analysis->state;
-	const struct record *record = NULL;
-
-	if (state->ended)
-		return NULL;
+	struct pass *pass = analysis->pass;
+	const struct record *record;
 	enum source_status status =
-		state->live ? next_live(analysis, &record)
-			    : timeline_next(analysis->timeline, &record, &analysis->error);
+		pass->live ? next_live(analysis, &record)
+			   : timeline_next(analysis->timeline, &record, &analysis->error);
 
 	if (status == SOURCE_PIECE && record->target->tick_clock && !analysis->accepts_ticks)
 		status = refuse_ticks(analysis, record->target);
 	if (status != SOURCE_PIECE) {
-		state->ended = true;
-		analysis->failed = status == SOURCE_FAILED;
-		if (analysis->call_feed)
-			call_feed_end(analysis);
+		end_pass(analysis, status);
 		return NULL;
 	}
 	if (record->target->kernel_space.mappings.count)
 		given_kallsyms_check(analysis->images, record->target);
-	state->work += record->stack ? WORK_PER_STACK : 1;
-	if (state->work >= WORK_PER_UPDATE && !state->live)
+	pass->work += record->stack ? WORK_PER_STACK : 1;
+	if (pass->work >= WORK_PER_UPDATE && !pass->live)
 		show_progress(analysis);
 	return record;
 }
 
+void analysis_run(struct analysis *analysis)
+{
+	start_pass(analysis, false);
+	while (analysis->pass->feeds.count) {
+		const struct record *record = read_record(analysis);
+
+		if (!record)
+			return;
+		feed_record(analysis, record);
+	}
+	end_pass(analysis, SOURCE_END);
+}
+
 const struct record *analysis_next(struct analysis *analysis)
+{
+	struct pass *pass = analysis->pass;
+
+	if (!pass->started)
+		start_pass(analysis, true);
+	while (!pass->ended) {
+		const struct record *record = read_record(analysis);
+
+		if (!record || !pass->consumers.count)
+			return record;
+		if (feed_record(analysis, record) &&
+		    !(pass->reads_call_sites && is_call_site(record)))
+			return record;
+		if (analysis->output->failure ||
+		    (!pass->feeds.count && record->time > pass->selected_until))
+			end_pass(analysis, SOURCE_END);
+	}
+	return NULL;
+}
+
+bool analysis_step(struct analysis *analysis)
 {
 	const struct record *record;
 
-	do
-		record = read_record(analysis);
-	while (record && analysis->call_feed && !call_feed_add(analysis, record));
-	return record;
+	if (!analysis->pass->started)
+		start_pass(analysis, false);
+	enum source_status status = timeline_next(analysis->timeline, &record, &analysis->error);
+
+	if (status == SOURCE_PIECE)
+		feed_record(analysis, record);
+	else if (status != SOURCE_IDLE)
+		end_pass(analysis, status);
+	return !analysis->pass->ended;
 }
 
 static inline struct stack recorded_stack(struct analysis *analysis, const struct record *record)
@@ -135,5 +303,6 @@ struct stack analysis_stack(struct analysis *analysis, const struct record *reco
 {
 	struct stack recorded = recorded_stack(analysis, record);
 
-	return analysis->call_feed ? call_feed_stack(analysis, record, recorded) : recorded;
+	return analysis->graph_stacks ? graph_stacks_apply(analysis->graph_stacks, record, recorded)
+				      : recorded;
 }

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "host/analyses/call_feed.h"
+#include "host/analyses/calls/graph_stacks.h"
 #include "host/base/overwrite.h"
 #include "host/base/terminal.h"
 #include "host/base/text.h"
@@ -106,15 +106,31 @@ static bool summarize(struct analysis *analysis)
 	return incomplete;
 }
 
+static void warn_without_graph(void *context)
+{
+	const struct analysis *analysis = context;
+
+	if (!graph_stacks_saw_graph(analysis->graph_stacks))
+		warn_user("%s has no function graph for --synth-callchain; record with --graph",
+			  analysis->input_name);
+}
+
 static void start_analysis(struct analysis *analysis, const struct view_options *options)
 {
 	unsigned frames = options->synth_callchain, max_stack = options->max_stack;
 
-	if (frames)
-		max_stack = call_feed_raise_max_stack(max_stack, frames);
+	if (frames > (max_stack ?: DEFAULT_MAX_STACK)) {
+		if (max_stack)
+			warn_user("--max-stack is raised from %u to %u, for --synth-callchain",
+				  max_stack, frames);
+		max_stack = frames;
+	}
 	analysis_start(analysis, max_stack);
-	if (frames)
-		call_feed_synthesize(analysis, frames, max_stack);
+	if (!frames)
+		return;
+	analysis->graph_stacks = graph_stacks_attach(analysis, frames, max_stack);
+	analysis_attach(analysis,
+			(struct consumer){.context = analysis, .finish = warn_without_graph});
 }
 
 static int run_analysis(struct analysis *analysis, const struct view_options *options,

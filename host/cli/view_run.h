@@ -1,3 +1,4 @@
+/* Runs a view or an export on the inputs that a reading command names. */
 #pragma once
 
 #include "host/cli/options/view_options.h"

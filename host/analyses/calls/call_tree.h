@@ -27,7 +27,7 @@ enum call_state {
 	CALL_RETURNED,
 	CALL_UNFINISHED, /* its exit was lost, or the recording ended */
 	/* These are not calls, but have a place among them. */
-	CALL_GAP, /* records were lost here */
+	CALL_GAP,  /* records were lost here */
 	CALL_NOTE, /* see calls_add_note */
 };
 
@@ -46,17 +46,17 @@ struct call {
 	int32_t parent;			 /* index in the tree */
 	uint16_t depth;			 /* 0 for the outermost traced call */
 	int16_t cpu, exit_cpu;
-	uint8_t excess; /* levels that the kernel counted too many: see call_kernel_depth */
-	uint8_t state;	/* enum call_state */
-	uint8_t flags;	/* the kernel's, of its entry */
-	bool continued; /* it was open in its task's previous tree */
+	uint8_t excess;	    /* levels that the kernel counted too many: see call_kernel_depth */
+	uint8_t state;	    /* enum call_state */
+	uint8_t flags;	    /* the kernel's, of its entry */
+	bool continued;	    /* it was open in its task's previous tree */
 	bool entry_missing; /* its time is worked out from its exit */
 	bool has_return_value;
-	bool spans_loss; /* records have been lost since it began, and it has not returned */
+	bool spans_loss;   /* records have been lost since it began, and it has not returned */
 	bool site_settled; /* `site` will not change, even if it is NULL */
 	bool site_guessed; /* it is inferred from the caller's code, and may be wrong */
 	bool has_foreign_callee; /* one that its code does not call, such as an interrupt */
-	bool adds_excess; /* it is the interrupt that call_kernel_depth describes */
+	bool adds_excess;	 /* it is the interrupt that call_kernel_depth describes */
 };
 
 /*

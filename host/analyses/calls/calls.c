@@ -42,7 +42,7 @@ struct calls {
 	VECTOR(struct tracer_fields) fields; /* by event index */
 	call_tree_sink *sink;
 	void *context;
-	struct nest *spare; /* a closed one, kept for its memory */
+	struct nest *spare;   /* a closed one, kept for its memory */
 	size_t waiting_bytes; /* in all nests */
 	bool has_graph, has_entries;
 	uint64_t from, to; /* see calls_count_only */
@@ -449,7 +449,8 @@ struct stack calls_stack_of_call(struct calls *calls, const struct call_tree *tr
 struct stack calls_stack_of_record(struct calls *calls, const struct record *record,
 				   unsigned max_frames)
 {
-	const struct nest *nest = map_get(&target_of(calls, record->target)->nests, task_key(record));
+	const struct nest *nest =
+		map_get(&target_of(calls, record->target)->nests, task_key(record));
 
 	return nest ? stack_build_for_nest(&calls->stacks, nest, max_frames) : (struct stack){0};
 }

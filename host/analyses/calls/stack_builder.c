@@ -6,7 +6,8 @@ static void add_function(struct stack_builder *builder, const struct call *call)
 }
 
 /* False if the graph does not say for sure who made the call. */
-static bool add_caller(struct stack_builder *builder, const struct call *call, const struct call *caller)
+static bool add_caller(struct stack_builder *builder, const struct call *call,
+		       const struct call *caller)
 {
 	if (!caller || caller->depth + 1 != call->depth || caller->spans_loss)
 		return false;
@@ -33,7 +34,7 @@ static struct stack stack_out_to(const struct stack_builder *builder, const stru
 }
 
 struct stack stack_build_for_call(struct stack_builder *builder, const struct call_tree *tree,
-				 const struct call *call, unsigned max_frames)
+				  const struct call *call, unsigned max_frames)
 {
 	builder->frames.count = 0;
 	add_function(builder, call);
@@ -44,7 +45,7 @@ struct stack stack_build_for_call(struct stack_builder *builder, const struct ca
 }
 
 struct stack stack_build_for_nest(struct stack_builder *builder, const struct nest *nest,
-				   unsigned max_frames)
+				  unsigned max_frames)
 {
 	if (!nest->open.count)
 		return (struct stack){0};

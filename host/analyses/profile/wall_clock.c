@@ -65,7 +65,6 @@ struct wall_clock *wall_clock_new(struct analysis *analysis, wall_time_sink *sin
 		.openings.times = &clock->times,
 		.schedule = schedule_new(analysis->timeline, analysis->selection),
 	};
-	analysis_read_everything(analysis);
 	schedule_listen(clock->schedule, (struct schedule_listener){.task_span = add_span,
 								    .event = add_event,
 								    .context = clock});
@@ -103,7 +102,7 @@ static uint64_t take_running_time(struct wall_clock *clock, const struct record 
 	return time;
 }
 
-bool wall_clock_add(struct wall_clock *clock, const struct record *record)
+bool wall_clock_add(struct wall_clock *clock, const struct record *record, bool selected)
 {
 	struct analysis *analysis = clock->times.analysis;
 
@@ -115,7 +114,7 @@ bool wall_clock_add(struct wall_clock *clock, const struct record *record)
 		schedule_add(clock->schedule, record);
 	if (record->type != RECORD_SAMPLE || !samples_time(clock, record))
 		return clock->saw_switch;
-	if (record->tid == 0 || !timeline_selects(analysis->timeline, analysis->selection, record))
+	if (record->tid == 0 || !selected)
 		return true;
 	uint64_t time = take_running_time(clock, record);
 

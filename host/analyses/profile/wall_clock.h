@@ -12,7 +12,7 @@ struct wall_clock;
 
 struct wall_clock *wall_clock_new(struct analysis *analysis, wall_time_sink *sink, void *context);
 /* Takes every record. True if it needs no other weight: a switch, description or sample of time. */
-bool wall_clock_add(struct wall_clock *clock, const struct record *record);
+bool wall_clock_add(struct wall_clock *clock, const struct record *record, bool selected);
 void wall_clock_finish(struct wall_clock *clock);
 /* Takes NULL. */
 void wall_clock_free(struct wall_clock *clock);

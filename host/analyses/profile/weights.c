@@ -1,11 +1,8 @@
 #include "host/analyses/profile/weights.h"
 
-#include <linux/perf_event.h>
-
-#include "host/analyses/call_feed.h"
+#include "host/analyses/calls/attach.h"
+#include "host/analyses/calls/graph_stacks.h"
 #include "host/analyses/profile/wall_clock.h"
-#include "host/base/text.h"
-#include "host/layouts/counter_names.h"
 
 struct weigher {
 	struct analysis *analysis;
@@ -16,6 +13,7 @@ struct weigher {
 	VECTOR(struct measure *) wall_clocks, graphs; /* by target */
 	struct calls *calls;
 	struct wall_clock *wall_clock; /* NULL unless time off the CPU counts */
+	uint64_t first, last;	       /* times of records */
 };
 
 static struct measure *add_measure(struct weigher *weigher, const char *name,
@@ -90,20 +88,6 @@ static void weigh_calls(void *context, struct calls *calls, const struct call_tr
 	}
 }
 
-struct weigher *weigher_new(struct analysis *analysis, bool off_cpu, weight_sink *sink,
-			    void *context)
-{
-	struct weigher *weigher = NEW(struct weigher);
-	bool events_named = analysis->selection->event_count;
-
-	*weigher = (struct weigher){.analysis = analysis, .sink = sink, .context = context};
-	if (off_cpu || (timeline_off_cpu(analysis->timeline) && !events_named))
-		weigher->wall_clock = wall_clock_new(analysis, give_wall_time, weigher);
-	if (!events_named)
-		weigher->calls = analysis_sum_calls(analysis, weigh_calls, weigher);
-	return weigher;
-}
-
 /* -e lets a whole group's samples through, if it names any member. */
 static void give_for_event(struct weigher *weigher, const struct target *target,
 			   const struct event *event, struct weighted_stack *weighted)
@@ -133,60 +117,36 @@ static void weigh_record(struct weigher *weigher, const struct record *record)
 	}
 }
 
-void weigher_add(struct weigher *weigher, const struct record *record)
+static bool add_record(void *context, const struct record *record, bool selected)
 {
-	struct analysis *analysis = weigher->analysis;
+	struct weigher *weigher = context;
 
-	if (weigher->wall_clock && wall_clock_add(weigher->wall_clock, record))
-		return;
+	if (record->type != RECORD_LOST) {
+		weigher->first = MIN(weigher->first, record->time);
+		weigher->last = MAX(weigher->last, record->time);
+	}
+	if (weigher->wall_clock && wall_clock_add(weigher->wall_clock, record, selected))
+		return true;
 	if (record->type == RECORD_EVENT && weigher->calls &&
 	    calls_is_graph_event(weigher->calls, record->event))
-		return;
-	if ((record->type == RECORD_SAMPLE || record->type == RECORD_EVENT) &&
-	    timeline_selects(analysis->timeline, analysis->selection, record))
+		return true;
+	if (selected && (record->type == RECORD_SAMPLE || record->type == RECORD_EVENT))
 		weigh_record(weigher, record);
+	return true;
 }
 
-void weigher_finish(struct weigher *weigher)
+static void finish(void *context)
 {
+	struct weigher *weigher = context;
+
 	if (weigher->wall_clock)
 		wall_clock_finish(weigher->wall_clock);
 }
 
-void weigher_run(struct weigher *weigher)
+static void free_weigher(void *context)
 {
-	for (const struct record *record; (record = analysis_next(weigher->analysis));)
-		weigher_add(weigher, record);
-	weigher_finish(weigher);
-}
+	struct weigher *weigher = context;
 
-struct measure *const *weigher_measures(const struct weigher *weigher, size_t *count)
-{
-	*count = weigher->measures.count;
-	return weigher->measures.items;
-}
-
-bool weigher_explain_empty(const struct weigher *weigher, struct error *error)
-{
-	const struct analysis *analysis = weigher->analysis;
-	const struct selection *selection = analysis->selection;
-
-	if (selection->targets || selection->pids || selection->comms || selection->cpus ||
-	    selection->event_count || selection->time) {
-		warn_user("no sample in %s matches the selectors", analysis->input_name);
-		return true;
-	}
-	if (weigher->wall_clock)
-		return fail(error, "%s does not tell where threads waited; record with --off-cpu",
-			    analysis->input_name);
-	return fail(
-		error,
-		"%s has no samples and no stacks; record with -e cpu-clock -g, or name events to count with -e",
-		analysis->input_name);
-}
-
-void weigher_free(struct weigher *weigher)
-{
 	vector_for_each(measure, &weigher->measures)
 		free(*measure);
 	vector_free(&weigher->measures);
@@ -195,4 +155,49 @@ void weigher_free(struct weigher *weigher)
 	vector_free(&weigher->graphs);
 	wall_clock_free(weigher->wall_clock);
 	free(weigher);
+}
+
+struct weigher *weigher_attach(struct analysis *analysis, bool off_cpu, weight_sink *sink,
+			       void *context)
+{
+	struct weigher *weigher = NEW(struct weigher);
+	bool events_named = analysis->selection->event_count;
+
+	*weigher = (struct weigher){
+		.analysis = analysis, .sink = sink, .context = context, .first = UINT64_MAX};
+	if (off_cpu || (timeline_off_cpu(analysis->timeline) && !events_named))
+		weigher->wall_clock = wall_clock_new(analysis, give_wall_time, weigher);
+	if (!events_named)
+		weigher->calls = calls_attach(analysis, CALLS_SUMMED, weigh_calls, weigher);
+	/* Sleeps and calls reach into the selection from records outside it. */
+	bool weighs_spans = weigher->wall_clock ||
+			    (weigher->calls && calls_cross_time_range(analysis, weigher->calls));
+
+	analysis_attach(analysis,
+			(struct consumer){.context = weigher,
+					  .wants = weighs_spans ? WANTS_ALL : WANTS_SELECTED,
+					  .add = add_record,
+					  .finish = finish,
+					  .free = free_weigher});
+	return weigher;
+}
+
+struct measure *const *weigher_measures(const struct weigher *weigher, size_t *count)
+{
+	*count = weigher->measures.count;
+	return weigher->measures.items;
+}
+
+bool weigher_counts_off_cpu(const struct weigher *weigher)
+{
+	return weigher->wall_clock;
+}
+
+uint64_t weigher_duration(const struct weigher *weigher)
+{
+	uint64_t from, to;
+
+	timeline_time_range(weigher->analysis->timeline, weigher->analysis->selection, &from, &to);
+	to = MIN(weigher->last, to);
+	return to - MIN(MAX(weigher->first, from), to);
 }

@@ -1,24 +1,30 @@
+/* Turns records into weighted stacks, for profiles, `top` and the exports. */
 #pragma once
 
-#include "host/analyses/analysis.h"
-#include "host/analyses/schedule/schedule.h"
+#include "host/analyses/profile/weighted_stack.h"
 
 /*
- * The one place where records become weighted stacks, for profiles, `top` and the exports:
- * what perf sampled by its period, other events one each, and traced calls and time off the CPU by
+ * What perf sampled weighs its period, other events one each, and traced calls and time off the CPU
  * their length.
  */
 struct weigher;
 
-/* Before the first record. Time off the CPU counts with `off_cpu`, or if the recording says so. */
-struct weigher *weigher_new(struct analysis *analysis, bool off_cpu, weight_sink *sink,
-			    void *context);
-/* Takes every record that the analysis gives. */
-void weigher_add(struct weigher *weigher, const struct record *record);
-void weigher_finish(struct weigher *weigher);
-/* Adds all the records, and finishes. */
-void weigher_run(struct weigher *weigher);
+/*
+ * Before the first record. Time off the CPU counts with `off_cpu`, or if the recording says so.
+ * The pass frees the result.
+ */
+struct weigher *weigher_attach(struct analysis *analysis, bool off_cpu, weight_sink *sink,
+			       void *context);
 struct measure *const *weigher_measures(const struct weigher *weigher, size_t *count);
-/* For no weights at all. Warns if the selectors are the cause; else fails with what to record. */
-bool weigher_explain_empty(const struct weigher *weigher, struct error *error);
-void weigher_free(struct weigher *weigher);
+bool weigher_counts_off_cpu(const struct weigher *weigher);
+/* From the first record that it read to the last, within the selected time. */
+uint64_t weigher_duration(const struct weigher *weigher);
+
+/* The earlier names, until their last users have moved. */
+#define weigher_new weigher_attach
+#define weigher_add(weigher, record) (void)(weigher)
+#define weigher_finish(weigher) (void)(weigher)
+#define weigher_free(weigher) (void)(weigher)
+#define weigher_explain_empty(weigher, error) profile_explain_empty(analysis, weigher, error)
+bool profile_explain_empty(const struct analysis *analysis, const struct weigher *weigher,
+			   struct error *error);

@@ -35,8 +35,7 @@ bool cpu_runs_stopper(const struct tracked_cpu *cpu)
 	return cpu->task && starts_with(cpu->task->about.comm, "migration/");
 }
 
-static void report_span(struct tracked_cpu *cpu,
-	      struct activity activity, uint64_t until)
+static void report_span(struct tracked_cpu *cpu, struct activity activity, uint64_t until)
 {
 	struct past_activity past = {cpu->reported_until, until, activity};
 
@@ -71,8 +70,7 @@ static void report_softirq(struct tracked_cpu *cpu, uint64_t until)
 	if (!cpu->softirq.name)
 		return;
 	cpu_report_until(cpu, cpu->softirq.since);
-	report_span(cpu,
-		 (struct activity){ACTIVITY_SOFTIRQ, .name = cpu->softirq.name}, until);
+	report_span(cpu, (struct activity){ACTIVITY_SOFTIRQ, .name = cpu->softirq.name}, until);
 }
 
 void cpu_end_softirq(struct tracked_cpu *cpu, uint64_t time)
@@ -81,20 +79,17 @@ void cpu_end_softirq(struct tracked_cpu *cpu, uint64_t time)
 	cpu->softirq.name = NULL;
 }
 
-void cpu_end_irq(struct tracked_cpu *cpu,
-		 uint64_t time)
+void cpu_end_irq(struct tracked_cpu *cpu, uint64_t time)
 {
 	if (!cpu->irq.name)
 		return;
 	report_softirq(cpu, cpu->irq.since);
 	cpu_report_until(cpu, cpu->irq.since);
-	report_span(cpu, (struct activity){ACTIVITY_IRQ, .name = cpu->irq.name},
-		 time);
+	report_span(cpu, (struct activity){ACTIVITY_IRQ, .name = cpu->irq.name}, time);
 	cpu->irq.name = NULL;
 }
 
-void cpu_blame(const struct tracked_cpu *cpu, uint64_t from, uint64_t to,
-		      struct shares *shares)
+void cpu_blame(const struct tracked_cpu *cpu, uint64_t from, uint64_t to, struct shares *shares)
 {
 	if (cpu && to > MAX(from, cpu->reported_until)) {
 		shares_add(shares, cpu_activity(cpu), to - MAX(from, cpu->reported_until));

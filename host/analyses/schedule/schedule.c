@@ -91,10 +91,11 @@ static void add_cpus(const struct schedule *schedule, struct tracked_target *tra
 	tracked->cpu_count = count;
 }
 
-static struct tracked_target *find_target(const struct schedule *schedule, const struct target *target)
+static struct tracked_target *find_target(const struct schedule *schedule,
+					  const struct target *target)
 {
 	return target->index < schedule->targets.count ? schedule->targets.items[target->index]
-							: NULL;
+						       : NULL;
 }
 
 static struct tracked_target *add_target(struct schedule *schedule, const struct record *record)
@@ -107,7 +108,8 @@ static struct tracked_target *add_target(struct schedule *schedule, const struct
 }
 
 /* NULL for the idle task. */
-static struct tracked_task *task_of(struct schedule *schedule, struct tracked_target *tracked, int tid)
+static struct tracked_task *task_of(struct schedule *schedule, struct tracked_target *tracked,
+				    int tid)
 {
 	if (tid <= 0)
 		return NULL;
@@ -134,7 +136,7 @@ static inline bool lost_since(const struct tracked_target *tracked, int number, 
 
 /* Reports the span that the task has been in, unless lost events may have ended it sooner. */
 static void report_task(struct schedule *schedule, const struct tracked_target *tracked,
-		      const struct tracked_task *task, int cpu, uint64_t until, bool ended)
+			const struct tracked_task *task, int cpu, uint64_t until, bool ended)
 {
 	struct task_span span = {.task = &task->about,
 				 .state = task->state,
@@ -194,7 +196,8 @@ static void forget_cpu(struct schedule *schedule, const struct tracked_target *t
 static void follow_hotplug(struct schedule *schedule, const struct tracked_target *tracked,
 			   struct tracked_cpu *cpu, int tid, uint64_t time)
 {
-	const struct absence *absence = cpu_absence(cpu, MAX(cpu->last_event, tracked->first_event), time);
+	const struct absence *absence =
+		cpu_absence(cpu, MAX(cpu->last_event, tracked->first_event), time);
 	bool stopper_vanished = cpu->task && cpu->task->about.tid != tid && cpu_runs_stopper(cpu);
 	/* The agent's times are rough, so they count for nothing while the events make sense. */
 	bool left_unseen = absence && absence->from >= cpu->last_event && (!cpu->known || tid < 0);
@@ -221,8 +224,8 @@ static void put_on_cpu(struct schedule *schedule, const struct tracked_target *t
 }
 
 /* With no switch since the start or a loss, the task now seen on a CPU has been there all along. */
-static void assume_running(struct schedule *schedule, struct tracked_target *tracked, struct tracked_cpu *cpu,
-		  int tid, uint64_t time)
+static void assume_running(struct schedule *schedule, struct tracked_target *tracked,
+			   struct tracked_cpu *cpu, int tid, uint64_t time)
 {
 	struct tracked_task *task = task_of(schedule, tracked, tid);
 
@@ -362,8 +365,9 @@ static void add_loss(struct schedule *schedule, const struct tracked_target *tra
 	}
 }
 
-static void add_event(struct schedule *schedule, struct tracked_target *tracked, struct tracked_cpu *cpu,
-		      const struct record *record, struct sched_event *event)
+static void add_event(struct schedule *schedule, struct tracked_target *tracked,
+		      struct tracked_cpu *cpu, const struct record *record,
+		      struct sched_event *event)
 {
 	if (record->tid >= 0)
 		follow_hotplug(schedule, tracked, cpu, record->tid, record->time);
@@ -410,8 +414,8 @@ static void add_event(struct schedule *schedule, struct tracked_target *tracked,
 bool schedule_add(struct schedule *schedule, const struct record *record)
 {
 	if (!schedule->started) {
-		timeline_time_range(schedule->timeline, schedule->selection, &schedule->audience.from,
-				    &schedule->audience.to);
+		timeline_time_range(schedule->timeline, schedule->selection,
+				    &schedule->audience.from, &schedule->audience.to);
 		schedule->started = true;
 	}
 	struct tracked_target *tracked = find_target(schedule, record->target);
@@ -468,6 +472,40 @@ void schedule_finish(struct schedule *schedule)
 			task->waker = (struct activity){.kind = ACTIVITY_UNKNOWN};
 		report_task(schedule, tracked, task, task->cpu, tracked->last_event, false);
 	}
+}
+
+static bool concerns_scheduler(const struct event *event)
+{
+	return sched_event_kind(event) != SCHED_EVENT_NONE;
+}
+
+static bool consume(void *schedule, const struct record *record, bool selected)
+{
+	(void)selected;
+	return schedule_add(schedule, record);
+}
+
+static void finish_attached(void *schedule)
+{
+	schedule_finish(schedule);
+}
+
+static void free_attached(void *schedule)
+{
+	schedule_free(schedule);
+}
+
+struct schedule *schedule_attach(struct analysis *analysis, enum wanted_records wants)
+{
+	struct schedule *schedule = schedule_new(analysis->timeline, analysis->selection);
+
+	analysis_attach(analysis, (struct consumer){.context = schedule,
+						    .wants = wants,
+						    .wants_event = concerns_scheduler,
+						    .add = consume,
+						    .finish = finish_attached,
+						    .free = free_attached});
+	return schedule;
 }
 
 bool schedule_has_switches(const struct schedule *schedule, const struct target *target)

@@ -112,19 +112,6 @@ static void add_event(void *context, const struct record *record, const struct s
 	}
 }
 
-struct sched_summary *sched_summary_new(struct schedule *schedule, struct timeline *timeline,
-					size_t worst_count)
-{
-	struct sched_summary *summary = NEW(struct sched_summary);
-
-	summary->schedule = schedule;
-	summary->worst_count = worst_count;
-	schedule_listen(schedule, (struct schedule_listener){add_task_span, add_cpu_span, add_event,
-							     summary});
-	guests_listen(&summary->guests, schedule, timeline);
-	return summary;
-}
-
 static uint64_t sort_key(const struct task_summary *task, enum sched_order order)
 {
 	const uint64_t keys[] = {
@@ -165,8 +152,10 @@ static void free_target(struct target_summary *target)
 	free(target);
 }
 
-void sched_summary_finish(struct sched_summary *summary, enum sched_order order)
+static void finish_summary(void *context)
 {
+	struct sched_summary *summary = context;
+
 	vector_for_each(each, &summary->targets) {
 		struct target_summary *target = *each;
 
@@ -178,17 +167,36 @@ void sched_summary_finish(struct sched_summary *summary, enum sched_order order)
 			histogram_merge(&target->latency, &(*task)->latency);
 		if (target->tasks.count)
 			qsort_r(target->tasks.items, target->tasks.count,
-				sizeof(struct task_summary *), compare_tasks, &order);
+				sizeof(struct task_summary *), compare_tasks, &summary->order);
 	}
 	guests_finish(&summary->guests);
 }
 
-void sched_summary_free(struct sched_summary *summary)
+static void free_summary(void *context)
 {
+	struct sched_summary *summary = context;
+
 	vector_for_each(target, &summary->targets)
 		free_target(*target);
 	vector_free(&summary->targets);
 	vector_free(&summary->by_task);
 	guests_free(&summary->guests);
 	free(summary);
+}
+
+struct sched_summary *sched_summary_attach(struct analysis *analysis, size_t worst_count,
+					   enum sched_order order)
+{
+	struct sched_summary *summary = NEW(struct sched_summary);
+
+	summary->schedule = schedule_attach(analysis, WANTS_ALL_UNMARKED);
+	summary->worst_count = worst_count;
+	summary->order = order;
+	schedule_listen(summary->schedule, (struct schedule_listener){add_task_span, add_cpu_span,
+								      add_event, summary});
+	guests_listen(&summary->guests, summary->schedule, analysis->timeline);
+	analysis_attach(analysis, (struct consumer){.context = summary,
+						    .finish = finish_summary,
+						    .free = free_summary});
+	return summary;
 }

@@ -43,18 +43,16 @@ enum sched_order {
 	SCHED_BY_SWITCHES
 };
 
-/* Totals of the selected tasks and CPUs. They point into the schedule, so free that last. */
+/* Totals of the selected tasks and CPUs. */
 struct sched_summary {
-	struct schedule *schedule;
+	struct schedule *schedule; /* others may listen to it too */
 	size_t worst_count;
+	enum sched_order order;
 	VECTOR(struct target_summary *) targets; /* by index; NULL for one with nothing to show */
 	VECTOR(struct task_summary *) by_task;
 	struct guests guests;
 };
 
-/* Listens to the schedule from now on. */
-struct sched_summary *sched_summary_new(struct schedule *schedule, struct timeline *timeline,
-					size_t worst_count);
-/* After schedule_finish. */
-void sched_summary_finish(struct sched_summary *summary, enum sched_order order);
-void sched_summary_free(struct sched_summary *summary);
+/* Before the first record. It is complete when the pass has ended, and the pass frees it. */
+struct sched_summary *sched_summary_attach(struct analysis *analysis, size_t worst_count,
+					   enum sched_order order);

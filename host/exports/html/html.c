@@ -1,4 +1,4 @@
-/* Reads a recording once, for all the parts of the report. */
+/* The HTML export: gathers what the page shows, and writes it as the page's payload. */
 #include <inttypes.h>
 
 #include "host/exports/export.h"
@@ -24,7 +24,6 @@ struct occupant {
 struct report {
 	struct analysis *analysis;
 	struct weigher *weigher;
-	struct schedule *schedule;
 	struct sched_summary *sched;
 	struct samples samples;
 	struct series_set series;
@@ -33,7 +32,8 @@ struct report {
 	VECTOR(const struct occupant *) occupants;
 	VECTOR(struct record) loss_marks;
 	VECTOR(struct cpu_span) offline;
-	uint64_t first, last, events, sample_count;
+	uint64_t selected_from, first, last; /* times */
+	uint64_t events, sample_count;
 	bool started;
 };
 
@@ -69,31 +69,29 @@ static void add_activity(struct report *report, const struct record *record)
 	uint64_t length = is_sample && event_is_clock(record->event) ? record->period : 0;
 
 	if ((is_sample && record->tid == 0) ||
-	    schedule_has_switches(report->schedule, record->target))
+	    schedule_has_switches(report->sched->schedule, record->target))
 		return;
 	lanes_add(&report->active, record->target, record->cpu,
 		  record->time - MIN(length, record->time), record->time,
 		  occupant_index(report, (struct occupant){NULL, record->comm, record->tid}));
 }
 
-static void add_record(struct report *report, const struct record *record)
+static bool add_record(void *context, const struct record *record, bool selected)
 {
-	const struct selection *selection = report->analysis->selection;
-	struct timeline *timeline = report->analysis->timeline;
+	struct report *report = context;
 
-	weigher_add(report->weigher, record);
-	schedule_add(report->schedule, record);
+	/* The page's time begins at the same record, whichever tasks or events are selected. */
 	if (!report->started && record->type != RECORD_LOST &&
-	    record->time >= schedule_start(report->schedule)) {
+	    record->time >= report->selected_from) {
 		report->started = true;
 		report->first = report->last = report->series.origin = record->time;
 	}
-	if (!timeline_selects(timeline, selection, record))
-		return;
+	if (!selected)
+		return true;
 	if (record->type == RECORD_LOST) {
 		if (report->loss_marks.count < MAX_LOSS_MARKS)
 			vector_push(&report->loss_marks, *record);
-		return;
+		return true;
 	}
 	report->last = MAX(report->last, record->time);
 	report->events += record->type == RECORD_EVENT;
@@ -101,6 +99,22 @@ static void add_record(struct report *report, const struct record *record)
 	series_add_record(&report->series, record);
 	if (record->type != RECORD_COUNTERS)
 		add_activity(report, record);
+	return true;
+}
+
+static void read_recording(struct report *report, struct analysis *analysis)
+{
+	uint64_t to;
+
+	timeline_time_range(analysis->timeline, analysis->selection, &report->selected_from, &to);
+	report->weigher = weigher_attach(analysis, false, samples_add, &report->samples);
+	report->sched = sched_summary_attach(analysis, WORST_WAKEUPS, SCHED_BY_RUN);
+	schedule_listen(report->sched->schedule,
+			(struct schedule_listener){.cpu_span = add_cpu_span, .context = report});
+	analysis_attach(
+		analysis,
+		(struct consumer){.context = report, .wants = WANTS_ALL, .add = add_record});
+	analysis_run(analysis);
 }
 
 static void write_offline(const struct report *report, const struct target *target,
@@ -120,7 +134,7 @@ static void write_target(const struct report *report, const struct target *targe
 			 struct payload *payload)
 {
 	struct buffer *json = &payload->json;
-	bool scheduled = schedule_has_switches(report->schedule, target);
+	bool scheduled = schedule_has_switches(report->sched->schedule, target);
 
 	buffer_printf(json, "{\"scheduled\":%d,", scheduled);
 	json_add_member(json, "name", target->name);
@@ -243,9 +257,6 @@ static void write_payload(struct report *report, struct payload *payload)
 
 static void free_report(struct report *report)
 {
-	weigher_free(report->weigher);
-	sched_summary_free(report->sched);
-	schedule_free(report->schedule);
 	samples_free(&report->samples);
 	series_free(&report->series);
 	lanes_free(&report->scheduled);
@@ -262,17 +273,7 @@ static bool write_html(struct analysis *analysis, const struct export_options *o
 	AUTO(free_report) struct report report = {.analysis = analysis};
 
 	(void)options;
-	analysis_read_everything(analysis);
-	report.weigher = weigher_new(analysis, false, samples_add, &report.samples);
-	report.schedule = schedule_new(analysis->timeline, analysis->selection);
-	report.sched = sched_summary_new(report.schedule, analysis->timeline, WORST_WAKEUPS);
-	schedule_listen(report.schedule,
-			(struct schedule_listener){.cpu_span = add_cpu_span, .context = &report});
-	for (const struct record *record; (record = analysis_next(analysis));)
-		add_record(&report, record);
-	weigher_finish(report.weigher);
-	schedule_finish(report.schedule);
-	sched_summary_finish(report.sched, SCHED_BY_RUN);
+	read_recording(&report, analysis);
 
 	struct payload payload = {.origin = report.first};
 

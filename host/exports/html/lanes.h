@@ -1,9 +1,10 @@
+/* Keeps what each CPU did over time in a bounded number of slices, for the page's timeline. */
 #pragma once
 
 #include "host/analyses/schedule/schedule.h"
 #include "host/exports/html/payload.h"
 
-/* What each CPU did over time, in a bounded number of slices. All zero is empty. */
+/* All zero is empty. */
 struct lanes {
 	struct map by_cpu;
 	VECTOR(struct lane *) all;

@@ -1,9 +1,9 @@
+/* What the page reads: a JSON object, then the bulk as varints. data.js is the other side. */
 #pragma once
 
 #include "host/base/json.h"
 #include "host/base/protobuf.h"
 
-/* What the page reads: a JSON object, then the bulk as varints. data.js is the other side. */
 struct payload {
 	struct buffer json, numbers;
 	uint64_t origin; /* times count from here */

@@ -1,9 +1,11 @@
+/* Keeps every weighted stack with its time, for the page's flame graph. */
 #pragma once
 
 #include "host/analyses/profile/stack_tree.h"
+#include "host/analyses/profile/weights.h"
 #include "host/exports/html/payload.h"
 
-/* Every weighted stack with its time, for the flame graph. All zero is empty. */
+/* All zero is empty. */
 struct samples {
 	struct labels labels;
 	struct stack_tree tree; /* counts samples */

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 
-#include "host/analyses/profile/weights.h"
+#include "host/analyses/profile/weighted_stack.h"
 
 enum {
 	BUCKETS = 2048,

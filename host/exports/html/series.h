@@ -1,9 +1,9 @@
+/* Keeps counters and event rates over time, in a fixed number of buckets each. */
 #pragma once
 
 #include "host/exports/html/payload.h"
 #include "host/model/record.h"
 
-/* Counters and event rates over time, in a fixed number of buckets each. */
 struct series_set {
 	uint64_t origin; /* set it before the first record */
 	VECTOR(struct series *) all;

@@ -16,15 +16,12 @@ static void take_tree(void *context, struct calls *calls, const struct call_tree
 
 static bool is_shown(struct graph_printer *printer, const struct record *record)
 {
-	struct analysis *analysis = printer->analysis;
-
-	if (record->type == RECORD_COUNTERS || calls_is_tracer_event(printer->calls, record->event))
-		return false;
-	return !analysis->reads_everything ||
-	       timeline_selects(analysis->timeline, analysis->selection, record);
+	return record->type != RECORD_COUNTERS &&
+	       !calls_is_tracer_event(printer->calls, record->event);
 }
 
-static void read_records(struct graph_printer *printer)
+/* Drives the pass, and puts the other events and the losses among the calls. */
+static void add_notes(struct graph_printer *printer)
 {
 	const struct graph_settings *settings = printer->settings;
 	struct analysis *analysis = printer->analysis;
@@ -35,7 +32,7 @@ static void read_records(struct graph_printer *printer)
 
 	for (const struct record *record;
 	     !analysis->output->failure && (record = analysis_next(analysis));) {
-		if (settings->summary || !is_shown(printer, record))
+		if (!is_shown(printer, record))
 			continue;
 		note.size = 0;
 		if (report)
@@ -79,15 +76,15 @@ bool graph_view(struct analysis *analysis, void *settings, struct error *error)
 	struct graph_printer printer = {
 		.settings = settings, .analysis = analysis, .out = &analysis->output->buffer};
 
-	/* -e and --filter choose among the other events, and must leave the graph whole. */
-	if (analysis->selection->event_count)
-		analysis_read_everything(analysis);
-	printer.calls = printer.settings->summary
-				? analysis_sum_calls(analysis, take_tree, &printer)
-				: analysis_watch_calls(analysis, take_tree, &printer);
+	printer.calls =
+		calls_attach(analysis, printer.settings->summary ? CALLS_SUMMED : CALLS_WHOLE,
+			     take_tree, &printer);
 	if (printer.settings->no_inline || printer.settings->summary)
 		calls_ignore_inlining(printer.calls);
-	read_records(&printer);
+	if (printer.settings->summary)
+		analysis_run(analysis);
+	else
+		add_notes(&printer);
 	if (!calls_have_graph(printer.calls) ||
 	    (printer.settings->summary && analysis->selection->time && !printer.totals.count))
 		return fail_empty(analysis, error);

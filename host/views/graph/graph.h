@@ -1,3 +1,4 @@
+/* The `graph` view: the kernel's function graph, or its sums for each function. */
 #pragma once
 
 #include "host/analyses/analysis.h"

@@ -49,29 +49,44 @@ static void add_stack(void *context, const struct weighted_stack *weighted)
 	stack_tree_add(&(*section)->tree, labels_path(&reading->profile->labels, weighted), weight);
 }
 
+bool profile_explain_empty(const struct analysis *analysis, const struct weigher *weigher,
+			   struct error *error)
+{
+	if (selection_narrows(analysis->selection)) {
+		warn_user("no sample in %s matches the selectors", analysis->input_name);
+		return true;
+	}
+	if (weigher_counts_off_cpu(weigher))
+		return fail(error, "%s does not tell where threads waited; record with --off-cpu",
+			    analysis->input_name);
+	return fail(error,
+		    "%s has no samples and no stacks; record with -e cpu-clock -g, or name "
+		    "events to count with -e",
+		    analysis->input_name);
+}
+
 static bool read_side(struct analysis *analysis, struct profile *profile, enum side side,
 		      struct error *error)
 {
 	struct reading reading = {.profile = profile, .side = side};
 	struct weigher *weigher =
-		weigher_new(analysis, profile->options.off_cpu, add_stack, &reading);
+		weigher_attach(analysis, profile->options.off_cpu, add_stack, &reading);
 	size_t count, target_count;
 
 	profile->labels.key = profile->options.key;
 	profile->labels.fold_kernel = profile->options.fold_kernel;
 	profile->labels.comparable = profile->options.old_file;
-	weigher_run(weigher);
+	analysis_run(analysis);
 	struct measure *const *measures = weigher_measures(weigher, &count);
 
 	for (size_t i = 0; i < count; i++)
 		reading.by_measure.items[i]->measures[side] = *measures[i];
-	bool found = count || weigher_explain_empty(weigher, error);
+	bool found = count || profile_explain_empty(analysis, weigher, error);
 
 	timeline_targets(analysis->timeline, &target_count);
 	profile->several_targets = target_count > 1;
 	labels_forget_recording(&profile->labels);
 	vector_free(&reading.by_measure);
-	weigher_free(weigher);
 	return found;
 }
 

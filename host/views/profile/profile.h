@@ -1,6 +1,8 @@
+/* The `profile` view: weighted stacks as a table, a tree or folded lines. */
 #pragma once
 
 #include "host/analyses/profile/stack_tree.h"
+#include "host/analyses/profile/weights.h"
 
 enum profile_format {
 	PROFILE_AUTOMATIC,
@@ -38,6 +40,9 @@ struct profile {
 bool profile_read_old(struct analysis *analysis, void *profile, struct error *error);
 bool profile_view(struct analysis *analysis, void *profile, struct error *error);
 void profile_free(struct profile *profile);
+/* For no weights at all. Warns if the selectors are the cause; else fails with what to record. */
+bool profile_explain_empty(const struct analysis *analysis, const struct weigher *weigher,
+			   struct error *error);
 
 /* Prints a finished tree, which is the section's own or one reshaped from it. */
 void profile_print(struct output *output, const struct profile *profile,

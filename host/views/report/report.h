@@ -1,3 +1,4 @@
+/* The `report` view: every selected record, as text or jsonl. */
 #pragma once
 
 #include "host/analyses/analysis.h"

@@ -2,11 +2,6 @@
 
 #include "host/base/text.h"
 
-static bool concerns_scheduler(const struct event *event)
-{
-	return sched_event_kind(event) != SCHED_EVENT_NONE;
-}
-
 static bool any_switches(const struct schedule *schedule, struct target *const *targets,
 			 size_t count)
 {
@@ -46,20 +41,9 @@ static bool print_summary(struct analysis *analysis, const struct sched_summary 
 bool sched_view(struct analysis *analysis, void *settings, struct error *error)
 {
 	const struct sched_options *options = settings;
-	struct schedule *schedule = schedule_new(analysis->timeline, analysis->selection);
-	struct sched_summary *summary =
-		sched_summary_new(schedule, analysis->timeline, options->worst_count);
-	const struct record *record;
+	const struct sched_summary *summary =
+		sched_summary_attach(analysis, options->worst_count, options->order);
 
-	analysis_read_everything(analysis);
-	timeline_want(analysis->timeline, concerns_scheduler);
-	while ((record = analysis_next(analysis)) && schedule_add(schedule, record))
-		;
-	schedule_finish(schedule);
-	sched_summary_finish(summary, options->order);
-	bool printed = print_summary(analysis, summary, options, error);
-
-	sched_summary_free(summary);
-	schedule_free(schedule);
-	return printed;
+	analysis_run(analysis);
+	return print_summary(analysis, summary, options, error);
 }

@@ -1,3 +1,4 @@
+/* The `sched` view: where each task's and CPU's time went. */
 #pragma once
 
 #include "host/analyses/analysis.h"

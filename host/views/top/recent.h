@@ -1,3 +1,4 @@
+/* What `top` shows: a profile in which old samples fade, and the load of each CPU. */
 #pragma once
 
 #include "host/analyses/profile/stack_tree.h"
@@ -20,7 +21,7 @@ struct recent_tree {
 	struct stack_tree growing, shown;
 };
 
-/* A profile in which old samples fade, and the load of each CPU. All zero is empty. */
+/* All zero is empty. */
 struct recent {
 	struct labels labels;
 	VECTOR(struct recent_tree) trees;   /* by measure */

@@ -1,8 +1,8 @@
-/* The live profile's loop and keys. */
 #include "host/views/top/top.h"
 
 #include <curses.h>
 
+#include "host/analyses/profile/weights.h"
 #include "host/views/top/messages.h"
 #include "host/views/top/screen.h"
 
@@ -190,19 +190,12 @@ static bool attend_to_user(struct top *top, uint64_t now)
 	return true;
 }
 
-static void follow(struct top *top, struct analysis *analysis, struct weigher *weigher)
+static void follow(struct top *top, struct analysis *analysis)
 {
-	for (;;) {
-		const struct record *record;
-		enum source_status status =
-			timeline_next(analysis->timeline, &record, &analysis->error);
+	weigher_attach(analysis, false, recent_add, &top->state.recent);
+	while (analysis_step(analysis)) {
 		uint64_t now = clock_now();
 
-		analysis->failed = status == SOURCE_FAILED;
-		if (status == SOURCE_PIECE)
-			weigher_add(weigher, record);
-		else if (status != SOURCE_IDLE)
-			return;
 		if (now - top->polled_at >= KEY_POLL_INTERVAL && !attend_to_user(top, now))
 			return;
 	}
@@ -217,14 +210,10 @@ bool top_view(struct analysis *analysis, void *options, struct error *error)
 	bool opened = screen_open(error);
 
 	if (opened) {
-		struct weigher *weigher =
-			weigher_new(analysis, false, recent_add, &top.state.recent);
-
-		follow(&top, analysis, weigher);
+		follow(&top, analysis);
 		screen_close();
 		vector_free(&top.state.rows.list);
 		recent_free(&top.state.recent);
-		weigher_free(weigher);
 	}
 	messages_release(&top.messages);
 	return opened;

@@ -1,3 +1,4 @@
+/* The `top` view: the live profile's loop and keys. */
 #pragma once
 
 #include "host/analyses/analysis.h"

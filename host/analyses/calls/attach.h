@@ -1,0 +1,18 @@
+/* Makes `calls` a consumer of the pass, and applies the selectors to a function graph. */
+#pragma once
+
+#include "host/analyses/analysis.h"
+#include "host/analyses/calls/calls.h"
+
+/* Each includes the one before. */
+enum call_scope {
+	CALLS_SELECTED, /* the selectors treat a graph's records like any others */
+	CALLS_WHOLE,	/* -e and --filter are for other events, and leave the graph whole */
+	CALLS_SUMMED,	/* a call that crosses an end of the selected time counts in part */
+};
+
+/* Before the first record. The sink gets each tree; the pass frees the result. */
+struct calls *calls_attach(struct analysis *analysis, enum call_scope scope, call_tree_sink *sink,
+			   void *context);
+/* Whether CALLS_SUMMED has anything to cut, and so needs the records outside the selected time. */
+bool calls_cross_time_range(const struct analysis *analysis, struct calls *calls);
