@@ -31,7 +31,7 @@ struct place {
 	bool is_trampoline, ends_symbol;
 	struct inline_chain chain; /* once it has been used as a site */
 	const struct function *checked_callee;
-	bool calls_another; /* than that one */
+	bool calls_another; /* the code there calls a function other than the traced one */
 };
 
 /* What a function's code says about its calls of another. */
@@ -83,7 +83,7 @@ void sites_free(struct sites *sites)
 	map_free(&sites->places, NULL);
 }
 
-/* What has a name keeps it, so that an open call still matches its exit. */
+/* Functions that have a name are kept, so that an open call still matches its exit. */
 void sites_forget(struct sites *sites)
 {
 	struct map named = {0};

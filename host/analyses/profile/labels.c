@@ -58,7 +58,7 @@ static void add_line(struct buffer *name, const struct stack_frame *frame)
 		buffer_printf(name, "0x%" PRIx64, frame->address);
 }
 
-/* A run of such frames in one module is one label. */
+/* Whether the frame is shown only as its module. A run of such frames becomes one label. */
 static bool stands_for_module(const struct labels *labels, const struct stack_frame *frame)
 {
 	return labels->key == BY_MODULE || (labels->fold_kernel && frame->kernel) ||

@@ -33,7 +33,7 @@ struct label {
 /* Labels outlive their recording. Set the first three members and leave the rest zero. */
 struct labels {
 	enum profile_key key;
-	bool fold_kernel;   /* its frames become one */
+	bool fold_kernel;   /* the kernel's frames become one */
 	bool comparable;    /* leaves out thread numbers, which differ between two runs */
 	unsigned recording; /* 0, or 1 after labels_forget_recording */
 	VECTOR(struct label *) all;

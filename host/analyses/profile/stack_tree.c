@@ -118,7 +118,7 @@ void stack_tree_relabel(struct stack_tree *tree, const struct label *const *repl
 	*tree = result;
 }
 
-/* A C++ function answers without its parameters, and a line to its function's name. */
+/* A C++ function also matches without its parameters, and a line by its function's name. */
 static bool label_matches(const struct label *label, const char *pattern)
 {
 	size_t length = strlen(pattern);

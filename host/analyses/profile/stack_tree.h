@@ -17,7 +17,7 @@ struct weight {
 struct stack_node {
 	const struct label *label; /* NULL for the root */
 	uint32_t parent;	   /* always below the node's own index */
-	uint32_t last_child;	   /* that was looked up */
+	uint32_t last_child;	   /* the one last looked up, which is likely to be the next */
 	struct weight self, total;
 };
 

@@ -1,6 +1,4 @@
 /* The HTML export: gathers what the page shows, and writes it as the page's payload. */
-#include <inttypes.h>
-
 #include "host/exports/export.h"
 #include "host/exports/html/lanes.h"
 #include "host/exports/html/page.h"
@@ -117,17 +115,42 @@ static void read_recording(struct report *report, struct analysis *analysis)
 	analysis_run(analysis);
 }
 
+static uint64_t page_time(const struct report *report, uint64_t time)
+{
+	return MAX(time, report->first) - report->first;
+}
+
 static void write_offline(const struct report *report, const struct target *target,
 			  struct buffer *json)
 {
-	buffer_add_text(json, "\"offline\":[");
+	json_open_array(json, "offline");
 	vector_for_each(span, &report->offline) {
-		if (span->target == target)
-			buffer_printf(json, "{\"cpu\":%d,\"from\":%" PRIu64 ",\"to\":%" PRIu64 "},",
-				      span->cpu, MAX(span->from, report->first) - report->first,
-				      MAX(span->to, report->first) - report->first);
+		if (span->target != target)
+			continue;
+		json_open_object(json, NULL);
+		json_signed(json, "cpu", span->cpu);
+		json_unsigned(json, "from", page_time(report, span->from));
+		json_unsigned(json, "to", page_time(report, span->to));
+		json_close_object(json);
 	}
-	json_close(json, ']');
+	json_close_array(json);
+}
+
+/* The rows of `sched --format jsonl`, as an array. */
+static void write_sched(const struct sched_summary *sched, const struct target *target,
+			struct buffer *json)
+{
+	json_open_array(json, "sched");
+	if (target->index < sched->targets.count && sched->targets.items[target->index]) {
+		size_t at = json->size;
+
+		sched_add_jsonl(json, sched, sched->targets.items[target->index]);
+		for (; at < json->size; at++) {
+			if (json->data[at] == '\n')
+				json->data[at] = ',';
+		}
+	}
+	json_close_array(json);
 }
 
 static void write_target(const struct report *report, const struct target *target,
@@ -136,45 +159,36 @@ static void write_target(const struct report *report, const struct target *targe
 	struct buffer *json = &payload->json;
 	bool scheduled = schedule_has_switches(report->sched->schedule, target);
 
-	buffer_printf(json, "{\"scheduled\":%d,", scheduled);
-	json_add_member(json, "name", target->name);
-	json_add_member(json, "arch", target->arch);
-	json_add_member(json, "kernel", target->about.kernel);
-	buffer_add_text(json, "\"online\":[");
+	json_open_object(json, NULL);
+	json_unsigned(json, "scheduled", scheduled);
+	json_string(json, "name", target->name);
+	json_string(json, "arch", target->arch ?: "");
+	json_string(json, "kernel", target->about.kernel);
+	json_open_array(json, "online");
 	for (int cpu = 0; cpu < target->cpu_count; cpu++)
-		buffer_printf(json, "%d,", target->cpus[cpu].online);
-	json_close(json, ']');
+		json_unsigned(json, NULL, target->cpus[cpu].online);
+	json_close_array(json);
 	write_offline(report, target, json);
-	buffer_add_text(json, "\"lanes\":[");
+	json_open_array(json, "lanes");
 	lanes_write(scheduled ? &report->scheduled : &report->active, target, payload);
-	json_close(json, ']');
-	buffer_add_text(json, "\"sched\":[");
-	if (target->index < report->sched->targets.count &&
-	    report->sched->targets.items[target->index]) {
-		size_t at = json->size;
-
-		sched_add_jsonl(json, report->sched, report->sched->targets.items[target->index]);
-		for (; at < json->size; at++) {
-			if (json->data[at] == '\n')
-				json->data[at] = ',';
-		}
-	}
-	json_close(json, ']');
-	json_close(json, '}');
+	json_close_array(json);
+	write_sched(report->sched, target, json);
+	json_close_object(json);
 }
 
 static void write_occupants(const struct report *report, struct buffer *json)
 {
-	buffer_add_text(json, "\"occupants\":[");
+	json_open_array(json, "occupants");
 	vector_for_each(each, &report->occupants) {
 		const struct occupant *occupant = *each;
 		const struct sched_task *task = occupant->task;
 
-		buffer_add_char(json, '[');
-		json_add_text(json, task ? task->comm : occupant->name);
-		buffer_printf(json, "%" PRId64 "],", task ? task->tid : occupant->tid);
+		json_open_array(json, NULL);
+		json_string(json, NULL, (task ? task->comm : occupant->name) ?: "");
+		json_signed(json, NULL, task ? task->tid : occupant->tid);
+		json_close_array(json);
 	}
-	json_close(json, ']');
+	json_close_array(json);
 }
 
 static void write_losses(const struct report *report, struct buffer *json)
@@ -183,25 +197,28 @@ static void write_losses(const struct report *report, struct buffer *json)
 	struct target *const *targets = timeline_targets(report->analysis->timeline, &count);
 	struct buffer text = {0};
 
-	buffer_add_text(json, "\"losses\":[");
+	json_open_array(json, "losses");
 	for (size_t i = 0; i < count; i++) {
 		for (tw_Loss_Cause cause = 0; cause < _tw_Loss_Cause_ARRAYSIZE; cause++) {
 			text.size = 0;
 			if (!losses_add_sentence(&text, targets[i], cause))
 				continue;
-			buffer_printf(json, "{\"count\":%" PRIu64 ",",
-				      targets[i]->losses[cause].count);
-			json_add_member(json, "text", buffer_text(&text));
-			json_close(json, '}');
+			json_open_object(json, NULL);
+			json_unsigned(json, "count", targets[i]->losses[cause].count);
+			json_string(json, "text", buffer_text(&text));
+			json_close_object(json);
 		}
 	}
-	json_close(json, ']');
-	buffer_add_text(json, "\"lossMarks\":[");
-	vector_for_each(loss, &report->loss_marks)
-		buffer_printf(json, "{\"target\":%u,\"cpu\":%d,\"time\":%" PRIu64 "},",
-			      loss->target->index, loss->cpu,
-			      MAX(loss->time, report->first) - report->first);
-	json_close(json, ']');
+	json_close_array(json);
+	json_open_array(json, "lossMarks");
+	vector_for_each(loss, &report->loss_marks) {
+		json_open_object(json, NULL);
+		json_unsigned(json, "target", loss->target->index);
+		json_signed(json, "cpu", loss->cpu);
+		json_unsigned(json, "time", page_time(report, loss->time));
+		json_close_object(json);
+	}
+	json_close_array(json);
 	buffer_free(&text);
 }
 
@@ -210,7 +227,7 @@ static void write_missing_images(struct images *images, struct buffer *json)
 	size_t count;
 	const struct image_status *statuses = images_status(images, &count);
 
-	buffer_add_text(json, "\"missingImages\":[");
+	json_open_array(json, "missingImages");
 	for (size_t i = 0; i < count; i++) {
 		/* The kernel and its modules have names without their files. */
 		bool named =
@@ -219,13 +236,14 @@ static void write_missing_images(struct images *images, struct buffer *json)
 
 		if (statuses[i].served_by || !statuses[i].problem || named)
 			continue;
-		buffer_printf(json, "{\"target\":%u,", statuses[i].target->index);
-		json_add_member(json, "path", statuses[i].path);
-		json_add_member(json, "buildId", statuses[i].build_id);
-		json_add_member(json, "problem", statuses[i].problem);
-		json_close(json, '}');
+		json_open_object(json, NULL);
+		json_unsigned(json, "target", statuses[i].target->index);
+		json_string(json, "path", statuses[i].path);
+		json_string(json, "buildId", statuses[i].build_id ?: "");
+		json_string(json, "problem", statuses[i].problem);
+		json_close_object(json);
 	}
-	json_close(json, ']');
+	json_close_array(json);
 }
 
 static void write_payload(struct report *report, struct payload *payload)
@@ -235,24 +253,24 @@ static void write_payload(struct report *report, struct payload *payload)
 	size_t count;
 	struct target *const *targets = timeline_targets(analysis->timeline, &count);
 
-	buffer_printf(json,
-		      "{\"origin\":%" PRIu64 ",\"duration\":%" PRIu64 ",\"events\":%" PRIu64
-		      ",\"sampleCount\":%" PRIu64 ",",
-		      report->first, report->last - report->first, report->events,
-		      report->sample_count);
-	json_add_member(json, "input", basename(analysis->input_name));
-	json_add_member(json, "readError", analysis->failed ? analysis->error.text : "");
+	json_open_object(json, NULL);
+	json_unsigned(json, "origin", report->first);
+	json_unsigned(json, "duration", report->last - report->first);
+	json_unsigned(json, "events", report->events);
+	json_unsigned(json, "sampleCount", report->sample_count);
+	json_string(json, "input", basename(analysis->input_name));
+	json_string(json, "readError", analysis->failed ? analysis->error.text : "");
 	samples_write(&report->samples, report->weigher, payload);
 	series_write(&report->series, payload);
 	write_occupants(report, json);
 	write_losses(report, json);
 	write_missing_images(analysis->images, json);
-	buffer_add_text(json, "\"targets\":[");
+	json_open_array(json, "targets");
 	for (size_t i = 0; i < count; i++)
 		write_target(report, targets[i], payload);
-	json_close(json, ']');
-	json_close(json, '}');
-	json->size--;
+	json_close_array(json);
+	json_close_object(json);
+	json_finish(json);
 }
 
 static void free_report(struct report *report)

@@ -1,7 +1,5 @@
 #include "host/exports/html/lanes.h"
 
-#include <inttypes.h>
-
 enum {
 	MAX_SLICES = 400000,
 	STEPS_PER_RESOLUTION = 16,
@@ -111,10 +109,12 @@ void lanes_write(const struct lanes *lanes, const struct target *target, struct 
 
 		if (lane->target != target)
 			continue;
-		buffer_printf(&payload->json,
-			      "{\"cpu\":%d,\"count\":%zu,\"additions\":%" PRIu64
-			      ",\"step\":%" PRIu64 "},",
-			      lane->cpu, lane->slices.count, lane->additions, step);
+		json_open_object(&payload->json, NULL);
+		json_signed(&payload->json, "cpu", lane->cpu);
+		json_unsigned(&payload->json, "count", lane->slices.count);
+		json_unsigned(&payload->json, "additions", lane->additions);
+		json_unsigned(&payload->json, "step", step);
+		json_close_object(&payload->json);
 		write_slices(lane, step, payload);
 	}
 }

@@ -88,41 +88,47 @@ static void write_measures(struct buffer *json, const struct weigher *weigher)
 	struct measure *const *measures = weigher_measures(weigher, &count);
 	struct buffer text = {0};
 
-	buffer_add_text(json, "\"measures\":[");
+	json_open_array(json, "measures");
 	for (size_t i = 0; i < count; i++) {
-		buffer_printf(json, "{\"target\":%u,\"isTime\":%d,", measures[i]->target->index,
-			      measures[i]->is_time);
-		json_add_member(json, "name", measures[i]->name);
+		json_open_object(json, NULL);
+		json_unsigned(json, "target", measures[i]->target->index);
+		json_unsigned(json, "isTime", measures[i]->is_time);
+		json_string(json, "name", measures[i]->name);
 		text.size = 0;
 		measure_describe(&text, measures[i]);
-		json_add_member(json, "description", buffer_text(&text));
-		json_close(json, '}');
+		json_string(json, "description", buffer_text(&text));
+		json_close_object(json);
 	}
-	json_close(json, ']');
+	json_close_array(json);
 	buffer_free(&text);
 }
 
 static void write_names(struct buffer *json, const struct samples *samples)
 {
-	buffer_add_text(json, "\"labels\":[");
+	json_open_array(json, "labels");
 	vector_for_each(each, &samples->labels.all) {
 		const struct label *label = *each;
 
-		buffer_add_char(json, '[');
-		json_add_text(json, label->name);
-		json_add_text(json, label_module_name(label));
-		buffer_printf(json, "%d,%d,%d,%u],", label->kind, label->inlined, label->kernel,
-			      label->plain->index);
+		json_open_array(json, NULL);
+		json_string(json, NULL, label->name);
+		json_string(json, NULL, label_module_name(label));
+		json_unsigned(json, NULL, label->kind);
+		json_unsigned(json, NULL, label->inlined);
+		json_unsigned(json, NULL, label->kernel);
+		json_unsigned(json, NULL, label->plain->index);
+		json_close_array(json);
 	}
-	json_close(json, ']');
-	buffer_add_text(json, "\"streams\":[");
+	json_close_array(json);
+	json_open_array(json, "streams");
 	vector_for_each(stream, &samples->streams) {
-		buffer_add_char(json, '[');
-		json_add_text(json, (*stream)->comm);
-		buffer_printf(json, "%" PRId64 ",%u,%u],", (*stream)->tid, (*stream)->measure,
-			      (*stream)->is_span);
+		json_open_array(json, NULL);
+		json_string(json, NULL, (*stream)->comm ?: "");
+		json_signed(json, NULL, (*stream)->tid);
+		json_unsigned(json, NULL, (*stream)->measure);
+		json_unsigned(json, NULL, (*stream)->is_span);
+		json_close_array(json);
 	}
-	json_close(json, ']');
+	json_close_array(json);
 }
 
 void samples_write(struct samples *samples, const struct weigher *weigher, struct payload *payload)

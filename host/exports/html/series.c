@@ -1,7 +1,6 @@
 #include "host/exports/html/series.h"
 
 #include <fnmatch.h>
-#include <inttypes.h>
 
 #include "host/analyses/profile/weighted_stack.h"
 
@@ -112,15 +111,17 @@ static void write_one(const struct series *series, struct buffer *json)
 
 	while (used && !series->buckets[used - 1])
 		used--;
-	buffer_printf(json, "{\"target\":%u,\"width\":%" PRIu64 ",\"isTime\":%d,\"isRead\":%d,",
-		      series->target->index, series->width, event_is_clock(series->event),
-		      series->from_reads);
-	json_add_member(json, "name", series->event->name);
-	buffer_add_text(json, "\"values\":[");
+	json_open_object(json, NULL);
+	json_unsigned(json, "target", series->target->index);
+	json_unsigned(json, "width", series->width);
+	json_unsigned(json, "isTime", event_is_clock(series->event));
+	json_unsigned(json, "isRead", series->from_reads);
+	json_string(json, "name", series->event->name);
+	json_open_array(json, "values");
 	for (size_t i = 0; i < used; i++)
-		buffer_printf(json, "%.6g,", series->buckets[i]);
-	json_close(json, ']');
-	json_close(json, '}');
+		json_real(json, NULL, series->buckets[i]);
+	json_close_array(json);
+	json_close_object(json);
 }
 
 /* An exit's rate repeats its entry's. */
@@ -134,14 +135,14 @@ void series_write(struct series_set *set, struct payload *payload)
 	size_t events = 0;
 
 	vector_sort(&set->all, compare_series);
-	buffer_add_text(&payload->json, "\"series\":[");
+	json_open_array(&payload->json, "series");
 	vector_for_each(series, &set->all) {
 		const struct event *event = *series ? (*series)->event : NULL;
 
 		if (event && (!event->format || (!is_exit(event) && events++ < FREQUENT_EVENTS)))
 			write_one(*series, &payload->json);
 	}
-	json_close(&payload->json, ']');
+	json_close_array(&payload->json);
 }
 
 void series_free(struct series_set *set)
