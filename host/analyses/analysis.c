@@ -20,6 +20,7 @@ enum event_wish {
 /* A consumer that still takes records. */
 struct feed {
 	struct consumer consumer;
+	size_t index;			/* among all consumers */
 	bool is_choosy;			/* the timeline may give records that it does not want */
 	VECTOR(enum event_wish) events; /* by index */
 };
@@ -61,9 +62,12 @@ void analysis_finish(struct analysis *analysis)
 
 void analysis_attach(struct analysis *analysis, struct consumer consumer)
 {
-	vector_push(&analysis->pass->consumers, consumer);
+	struct pass *pass = analysis->pass;
+
 	if (consumer.add)
-		vector_push(&analysis->pass->feeds, (struct feed){.consumer = consumer});
+		vector_push(&pass->feeds,
+			    (struct feed){.consumer = consumer, .index = pass->consumers.count});
+	vector_push(&pass->consumers, consumer);
 }
 
 /* Lets the timeline skip the other events, which it can if all consumers want the same ones. */
@@ -111,14 +115,19 @@ static void start_pass(struct analysis *analysis, bool view_takes_records)
 	}
 }
 
+static void finish_once(struct consumer *consumer)
+{
+	if (consumer->finish)
+		consumer->finish(consumer->context);
+	consumer->finish = consumer->tick = NULL;
+}
+
 static void end_pass(struct analysis *analysis, enum source_status status)
 {
 	analysis->pass->ended = true;
 	analysis->failed = status == SOURCE_FAILED;
-	vector_for_each(consumer, &analysis->pass->consumers) {
-		if (consumer->finish)
-			consumer->finish(consumer->context);
-	}
+	vector_for_each(consumer, &analysis->pass->consumers)
+		finish_once(consumer);
 }
 
 static inline bool is_call_site(const struct record *record)
@@ -126,24 +135,29 @@ static inline bool is_call_site(const struct record *record)
 	return record->buffer && record->buffer->role == tw_Buffer_Role_CALL_SITES;
 }
 
+static inline bool wants_event(struct feed *feed, const struct event *event)
+{
+	enum event_wish *wish = vector_slot(&feed->events, event->index);
+
+	if (*wish == EVENT_UNSEEN)
+		*wish = feed->consumer.wants_event(event) ? EVENT_WANTED : EVENT_UNWANTED;
+	return *wish == EVENT_WANTED;
+}
+
 static inline bool wants_record(struct feed *feed, const struct record *record, bool selected)
 {
 	const struct consumer *consumer = &feed->consumer;
 
-	if ((!selected && consumer->wants == WANTS_SELECTED) ||
-	    (!consumer->wants_call_sites && is_call_site(record)))
+	if (consumer->wants_event && record->event && !wants_event(feed, record->event))
 		return false;
-	if (!consumer->wants_event || !record->event)
-		return true;
-	enum event_wish *wish = vector_slot(&feed->events, record->event->index);
-
-	if (*wish == EVENT_UNSEEN)
-		*wish = consumer->wants_event(record->event) ? EVENT_WANTED : EVENT_UNWANTED;
-	return *wish == EVENT_WANTED;
+	return (selected || consumer->wants != WANTS_SELECTED) &&
+	       (consumer->wants_call_sites || !is_call_site(record));
 }
 
-static void remove_feed(struct pass *pass, struct feed *feed)
+/* Finishes it now: if others keep the pass going, tasks' names and maps will have moved on. */
+static void end_feed(struct pass *pass, struct feed *feed)
 {
+	finish_once(&pass->consumers.items[feed->index]);
 	vector_free(&feed->events);
 	memmove(feed, feed + 1, (size_t)(&vector_last(&pass->feeds) - feed) * sizeof(*feed));
 	pass->feeds.count--;
@@ -163,7 +177,7 @@ static inline __attribute__((always_inline)) bool feed_record(struct analysis *a
 		    feed->consumer.add(feed->consumer.context, record, selected))
 			feed++;
 		else
-			remove_feed(pass, feed);
+			end_feed(pass, feed);
 	}
 	return selected;
 }

@@ -20,7 +20,7 @@ struct consumer {
 	bool (*add)(void *context, const struct record *record, bool selected);
 	/* On a live source, several times a second and whenever no record is ready. */
 	void (*tick)(void *context);
-	/* After the last record, also if reading failed. */
+	/* Once: when `add` returns false, or else when the pass ends, also if reading failed. */
 	void (*finish)(void *context);
 	/* When the view has returned, whether or not it read to the end. */
 	void (*free)(void *context);
