@@ -1,6 +1,6 @@
 #include "host/cli/options/view_options.h"
 
-#include "host/analyses/call_feed.h"
+#include "host/analyses/calls/graph_stacks.h"
 #include "host/base/quantity.h"
 #include "host/views/report/report.h"
 

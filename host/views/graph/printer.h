@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/analyses/call_feed.h"
+#include "host/analyses/calls/attach.h"
 #include "host/base/json.h"
 #include "host/views/graph/arguments.h"
 #include "host/views/graph/graph.h"
