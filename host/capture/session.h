@@ -145,3 +145,14 @@ static inline uint64_t session_common_start(const struct session *session)
 
 	return session->started.time + (clock->common_time - clock->target_time);
 }
+
+/* Each is all zero until the agent has sent it. */
+static inline const tw_Started *session_started(const struct session *session)
+{
+	return &session->started;
+}
+
+static inline const tw_Finished *session_finished(const struct session *session)
+{
+	return &session->finished;
+}

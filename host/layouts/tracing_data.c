@@ -84,7 +84,7 @@ bool tracing_data_read_parts(struct tracing_data *data, struct cursor *cursor)
 	return true;
 }
 
-bool tracing_data_next(struct tracing_data *data, tw_Message *message, struct piece *piece)
+bool tracing_data_next(struct tracing_data *data, tw_Message *message, struct bytes *contents)
 {
 	if (data->files_given == data->files.count)
 		return false;
@@ -93,7 +93,7 @@ bool tracing_data_next(struct tracing_data *data, tw_Message *message, struct pi
 	message->which_body = tw_Message_kernel_file_tag;
 	message->kernel_file = (tw_KernelFile){.kind = file->kind};
 	COPY_TEXT(message->kernel_file.name, file->name);
-	*piece = (struct piece){.kind = PIECE_MESSAGE, .message = message, .bytes = file->contents};
+	*contents = file->contents;
 	return true;
 }
 

@@ -1,8 +1,9 @@
 /* The description of a kernel's events that opens a trace.dat file. perf.data embeds it too. */
 #pragma once
 
+#include "common/frame.h"
+#include "host/base/memory.h"
 #include "host/layouts/page.h"
-#include "host/sources/source.h"
 
 #define TRACING_MAGIC "\027\010Dtracing"
 
@@ -40,6 +41,6 @@ bool tracing_data_read_part(struct tracing_data *data, enum tracing_part part,
 bool tracing_data_read_parts(struct tracing_data *data, struct cursor *cursor);
 void tracing_data_add_file(struct tracing_data *data, tw_KernelFile_Kind kind,
 			   struct bytes contents);
-/* Gives the next file as a KernelFile piece, using `message`. False when there are no more. */
-bool tracing_data_next(struct tracing_data *data, tw_Message *message, struct piece *piece);
+/* Gives the next file as a KernelFile message and its data. False when there are no more. */
+bool tracing_data_next(struct tracing_data *data, tw_Message *message, struct bytes *contents);
 void tracing_data_free(struct tracing_data *data);

@@ -4,6 +4,7 @@
 #include "host/base/buffer.h"
 #include "host/layouts/perf_file.h"
 #include "host/layouts/tracing_data.h"
+#include "host/sources/source.h"
 
 struct perfdata_event {
 	tw_PerfEvent about;

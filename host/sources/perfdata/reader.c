@@ -90,7 +90,7 @@ static bool give_description(struct reader *reader, struct piece *piece)
 	piece->kind = PIECE_MESSAGE;
 	piece->message = &reader->message;
 	return give_opening(reader, piece) ||
-	       tracing_data_next(&reader->data.tracing, &reader->message, piece) ||
+	       tracing_data_next(&reader->data.tracing, &reader->message, &piece->bytes) ||
 	       give_event(reader, piece) || give_image(reader, piece);
 }
 

@@ -99,7 +99,7 @@ static bool next_description(struct tracedat_source *reader, struct piece *piece
 		message->which_body = tw_Message_clock_sample_tag;
 		reader->samples_given++;
 	} else {
-		return tracing_data_next(&file->tracing, message, piece);
+		return tracing_data_next(&file->tracing, message, &piece->bytes);
 	}
 	return true;
 }
