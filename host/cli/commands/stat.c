@@ -89,9 +89,10 @@ static bool count_once(struct capture *capture, struct counter_table *table, boo
 	bool whole = capture_finish(capture, error);
 
 	vector_for_each(session, &capture->sessions)
-		if ((*session)->finished.time)
+		if (session_finished(*session)->time)
 			counter_table_end_run(table, (unsigned)session_number(*session),
-					      &(*session)->started, &(*session)->finished);
+					      session_started(*session),
+					      session_finished(*session));
 	return whole;
 }
 
