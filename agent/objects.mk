@@ -17,14 +17,15 @@ agent-$(CONFIG_FTRACE) += agent/ftrace/probes.o agent/ftrace/top_level.o agent/f
 agent-$(CONFIG_FTRACE) += agent/ftrace/extract.o agent/ftrace/instances.o agent/ftrace/reach.o
 agent-$(CONFIG_FTRACE) += agent/ftrace/kernel_stacks.o
 agent-$(CONFIG_PERF) += agent/perf/attr.o agent/perf/event_set.o agent/perf/perf.o agent/perf/records.o
-agent-$(CONFIG_PERF) += agent/perf/ring.o common/perf_record.o common/perf_sample.o
+agent-$(CONFIG_PERF) += agent/perf/ring.o agent/perf/sizes.o common/perf_record.o common/perf_sample.o
 agent-$(CONFIG_PERF) += common/sample_pack.o
 agent-$(CONFIG_PERF) += agent/target/hotplug.o agent/target/images.o agent/target/jit.o
+agent-$(CONFIG_STACK_FILTER) += agent/target/user_code.o common/stack_filter.o
 agent-$(CONFIG_THREAD_STATES) += agent/target/thread_states.o
 agent-$(CONFIG_COMMANDS) += agent/command/command.o agent/command/login.o agent/command/streams.o
 agent-$(CONFIG_FLIGHT_RECORDER) += agent/link/flight.o
 agent-$(filter $(CONFIG_FTRACE),$(CONFIG_FLIGHT_RECORDER)) += agent/ftrace/trigger.o
 agent-$(CONFIG_OUTPUT_FILE) += agent/plan.o
 
-# Every word of every stack dump goes through this; -Os would halve its speed.
-$(OBJECTS_DIR)/common/sample_pack.o: AGENT_CC += -O2
+# Every word of every stack dump goes through these; -Os would halve their speed.
+$(OBJECTS_DIR)/common/sample_pack.o $(OBJECTS_DIR)/common/stack_filter.o: AGENT_CC += -O2

@@ -1,8 +1,6 @@
 /* docs/protocol.md specifies this coding; recordings depend on every constant here. */
 #include "common/sample_pack.h"
 
-#include <linux/perf_event.h>
-
 #include "common/util.h"
 
 enum {
@@ -234,6 +232,22 @@ static uint8_t *pack_span(struct sample_packer *packer, struct span span, const 
 		learn(packer, &span, i++, value);
 	}
 	return out;
+}
+
+struct sample_shape sample_shape_of(const struct perf_record *record,
+				    const struct perf_sample *sample, unsigned stack_pointer)
+{
+	const uint8_t *start = record->body.data - PERF_HEADER_SIZE;
+	struct cursor registers = cursor_over(sample->registers, record->big_endian);
+
+	if (!sample->stack.data || !sample->registers.size)
+		return (struct sample_shape){0};
+	cursor_array(&registers, stack_pointer, WORD);
+	return (struct sample_shape){.tid = (uint32_t)sample->origin.tid,
+				     .registers_offset =
+					     (uint32_t)(sample->registers.data - WORD - start),
+				     .stack_offset = (uint32_t)(sample->stack.data - WORD - start),
+				     .stack_pointer = cursor_u64(&registers)};
 }
 
 size_t sample_pack(struct sample_packer *packer, struct bytes record,

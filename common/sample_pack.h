@@ -2,7 +2,7 @@
 
 /* Codes perf's samples in few bytes. */
 
-#include "common/cursor.h"
+#include "common/perf_sample.h"
 
 /*
  * Packs perf records, leaving out what earlier ones carried. One packer serves all the CPUs of a
@@ -28,6 +28,10 @@ struct sample_shape {
 	uint32_t stack_offset;	   /* of the dump's size word; the dump ends the record */
 	uint64_t stack_pointer;
 };
+
+/* The stack pointer is given by its place among the sample's registers. */
+struct sample_shape sample_shape_of(const struct perf_record *record,
+				    const struct perf_sample *sample, unsigned stack_pointer);
 
 /* At worst a word takes nine bytes. Never more than PACKED_RECORD_MAX_SIZE. */
 static inline size_t packed_size_limit(size_t record_size)

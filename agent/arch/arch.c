@@ -7,10 +7,14 @@ static const struct {
 	const char *machines;
 	struct user_registers registers;
 } architectures[] = {
-	{"x86_64", {0xff01ff, 7}},   {"i?86", {0x1ff, 7}},	   {"aarch64*", {0x1ffffffff, 31}},
-	{"arm*", {0xffff, 13}},	     {"s390x", {0x3ffffffff, 15}}, /* with the FPRs, where leaf
-								      functions park r14 and r15 */
-	{"riscv*", {0xffffffff, 2}},
+	/* Without the segment registers. OpenSSL's big numbers size their frames by r9. */
+	{"x86_64", {.mask = 0xff01ff, .stack_pointer = 7, .counts = 1 << 10}},
+	{"i?86", {.mask = 0x1ff, .stack_pointer = 7}},
+	{"aarch64*", {.mask = 0x1ffffffff, .stack_pointer = 31}},
+	{"arm*", {.mask = 0xffff, .stack_pointer = 13}},
+	/* With the floating-point registers, where leaf functions park r14 and r15. */
+	{"s390x", {.mask = 0x3ffffffff, .stack_pointer = 15}},
+	{"riscv*", {.mask = 0xffffffff, .stack_pointer = 2}},
 };
 
 struct user_registers arch_user_registers(const char *machine)

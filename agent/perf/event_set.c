@@ -1,7 +1,6 @@
 #include "agent/perf/event_set.h"
 
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 
 #include "agent/failure.h"
 #include "agent/link/outbox.h"
@@ -55,19 +54,10 @@ static bool is_system_wide(const struct event_set *set, struct group group)
 
 static size_t ring_size(const struct event_set *set, int cpu, enum ring_kind kind)
 {
-	const struct scope *scope = set->scope;
-	size_t size = MIN(scope->buffer_size, set->affordable_ring);
-	struct rlimit lockable;
+	size_t size = set->ring_sizes[kind];
 
-	/* So that the first CPU's ring does not take all that a user may lock. */
-	if (geteuid() != 0 && getrlimit(RLIMIT_MEMLOCK, &lockable) == 0)
-		size = (size_t)MIN(size,
-				   MAX(256 * KIB, lockable.rlim_cur / 2 /
-							  (rlim_t)cpuset_count(&scope->possible)));
-	if (kind == RING_TRACKING)
-		size = MAX(size / 8, 128 * KIB);
 	/* A board may have 4 CPUs of a possible 128. */
-	return cpuset_has(&scope->online, cpu)
+	return cpuset_has(&set->scope->online, cpu)
 		       ? size
 		       : MIN(size, (kind == RING_TRACKING ? 32 : 256) * KIB);
 }

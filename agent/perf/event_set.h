@@ -37,7 +37,7 @@ struct event_set {
 	size_t event_count, descriptor_count;
 	uint32_t announced;
 	struct ring (*rings)[PERF_RINGS_PER_CPU];
-	size_t affordable_ring;
+	size_t ring_sizes[PERF_RINGS_PER_CPU]; /* on an online CPU */
 	int cpu_limit;
 	bool running;
 	bool following; /* new threads, as the kernel would not let a sampled group be inherited */

@@ -6,8 +6,11 @@
 #include "agent/failure.h"
 #include "agent/link/outbox.h"
 #include "agent/perf/records.h"
+#include "agent/perf/sizes.h"
 #include "agent/system/files.h"
 #include "agent/system/undo.h"
+#include "agent/target/user_code.h"
+#include "config.h"
 
 enum {
 	READ_MAX_SIZE = 16 << 10
@@ -173,7 +176,7 @@ bool perf_open(struct perf *perf, bool all_names, tw_Failure *failure)
 	    (all_names && !(tracks && perf->set.scope->system_wide) && !add_tracking(perf, true)))
 		return refuse(failure, tw_Failure_Kind_OTHER, "memory");
 	protect_sample_rate(perf);
-	perf->set.affordable_ring = scope_affordable_buffer(perf->set.scope);
+	sizes_choose(&perf->set);
 	return event_set_open_all(&perf->set, failure);
 }
 
@@ -224,27 +227,43 @@ size_t perf_watch(struct perf *perf, struct pollfd *watched, uint64_t *due)
 	return (size_t)cpuset_count(&perf->set.scope->possible) * PERF_RINGS_PER_CPU;
 }
 
+/*
+ * Code is mapped before it runs. So by looking at the samples first and reading them last, every
+ * map that they pass through is known to the stack filter, on whichever CPU it was made.
+ */
+static void send_records(struct perf *perf)
+{
+	struct event_set *set = &perf->set;
+
+	for (int cpu = 0; cpu < set->cpu_limit; cpu++)
+		ring_look(&set->rings[cpu][RING_SAMPLES]);
+	for (int cpu = 0; cpu < set->cpu_limit; cpu++) {
+		ring_look(&set->rings[cpu][RING_TRACKING]);
+		records_send(&perf->sender, cpu, RING_TRACKING);
+	}
+	for (int cpu = 0; cpu < set->cpu_limit; cpu++)
+		records_send(&perf->sender, cpu, RING_SAMPLES);
+}
+
 void perf_collect_woken(struct perf *perf, const struct pollfd *watched)
 {
-	cpuset_for_each(cpu, &perf->set.scope->possible) {
-		for (enum ring_kind kind = RING_TRACKING; kind <= RING_SAMPLES; kind++) {
-			if (!watched++->revents)
-				continue;
-			records_send(&perf->sender, cpu, kind);
-			if (kind == RING_TRACKING)
-				perf->tracking_rests_until = clock_now() + TRACKING_REST;
-		}
-	}
+	bool woken[PERF_RINGS_PER_CPU] = {false};
+
+	for (int i = cpuset_count(&perf->set.scope->possible) * PERF_RINGS_PER_CPU; i-- > 0;)
+		woken[i % PERF_RINGS_PER_CPU] |= watched[i].revents;
+	if (woken[RING_TRACKING] || woken[RING_SAMPLES])
+		send_records(perf);
+	if (woken[RING_TRACKING])
+		perf->tracking_rests_until = clock_now() + TRACKING_REST;
 }
 
 void perf_collect(struct perf *perf)
 {
-	for (enum ring_kind kind = RING_TRACKING; kind <= RING_SAMPLES; kind++) {
-		for (int cpu = 0; cpu < perf->set.cpu_limit; cpu++)
-			records_send(&perf->sender, cpu, kind);
-	}
+	send_records(perf);
 	if (perf->set.following)
 		event_set_sweep(&perf->set);
+	if (CONFIG_STACK_FILTER)
+		user_code_prune();
 }
 
 void perf_read_counters(struct perf *perf, uint64_t time)

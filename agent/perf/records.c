@@ -1,14 +1,11 @@
 #include "agent/perf/records.h"
 
-#include "agent/arch/arch.h"
 #include "agent/link/outbox.h"
 #include "agent/target/images.h"
+#include "agent/target/user_code.h"
 #include "common/perf_sample.h"
 #include "common/util.h"
-
-enum {
-	WORD = sizeof(uint64_t)
-};
+#include "config.h"
 
 /* One pass over one ring. */
 struct reading {
@@ -23,12 +20,9 @@ static const tw_PerfAttr any_event = {.sample_type = COMMON_SAMPLE_TYPE,
 
 bool records_open(struct record_sender *sender, struct event_set *set)
 {
-	struct user_registers registers = arch_user_registers(set->scope->target.machine);
-
 	sender->set = set;
+	sender->registers = arch_user_registers(set->scope->target.machine);
 	sender->packer = sample_packer_new(NATIVE_ORDER);
-	sender->stack_pointer_index = (unsigned)__builtin_popcountll(
-		registers.mask & ((UINT64_C(1) << registers.stack_pointer) - 1));
 	return sender->packer;
 }
 
@@ -75,19 +69,18 @@ static void send_packed(const struct reading *reading, struct bytes record,
 	outbox_commit(sample_pack(sender->packer, record, shape, out));
 }
 
-/* All 0 unless the sample has a user stack. */
-static struct sample_shape shape_of(const struct record_sender *sender, const uint8_t *start,
-				    const struct perf_sample *sample)
+/* The ring cannot be written to, so this makes a copy, which lasts until the next call. */
+static struct bytes without_data(const struct record_sender *sender, struct bytes record,
+				 const struct perf_sample *sample, uint64_t stack_pointer)
 {
-	if (!sample->stack.data || !sample->registers.size)
-		return (struct sample_shape){0};
-	return (struct sample_shape){
-		.tid = (uint32_t)sample->origin.tid,
-		.registers_offset = (uint32_t)(sample->registers.data - WORD - start),
-		.stack_offset = (uint32_t)(sample->stack.data - WORD - start),
-		.stack_pointer = load_u64(sample->registers.data +
-						  (size_t)sender->stack_pointer_index * WORD,
-					  NATIVE_ORDER)};
+	static _Alignas(uint64_t) uint8_t copy[PERF_RECORD_MAX_SIZE];
+	struct stack_filter filter =
+		user_code_filter(stack_pointer, sample->register_abi == PERF_SAMPLE_REGS_ABI_32,
+				 sender->set->scope->target.machine);
+
+	filter.counts = sender->registers.counts;
+	filter_sample(&filter, record, sample, copy);
+	return (struct bytes){copy, record.size};
 }
 
 static void send_sample(const struct reading *reading, const struct perf_record *record)
@@ -101,7 +94,10 @@ static void send_sample(const struct reading *reading, const struct perf_record 
 	if (event && perf_sample_parse(record, &event->about.attr, &sample)) {
 		if (scope->system_wide && ids_has(&scope->excluded, sample.origin.pid))
 			return;
-		shape = shape_of(reading->sender, bytes.data, &sample);
+		shape = sample_shape_of(record, &sample, reading->sender->registers.stack_pointer);
+		if (CONFIG_STACK_FILTER && !scope->start->keep_stack_data &&
+		    (shape.stack_offset || sample.callchain.size))
+			bytes = without_data(reading->sender, bytes, &sample, shape.stack_pointer);
 	}
 	send_packed(reading, bytes, &shape);
 }
@@ -185,5 +181,6 @@ void records_send_last_loss(struct record_sender *sender, int cpu, enum ring_kin
 	if (!ring->was_busy)
 		return;
 	ring_shake_out_loss(ring, cpu);
+	ring_look(ring);
 	ring_read(ring, take_only_loss, &(struct reading){sender, cpu, kind});
 }

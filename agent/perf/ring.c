@@ -39,12 +39,19 @@ static bool map_ring(struct ring *ring, int cpu, size_t size, bool wake_at_once)
 	return true;
 }
 
-bool ring_open(struct ring *ring, int cpu, size_t size, bool wake_at_once)
+size_t ring_round_size(size_t size)
 {
 	size_t rounded = page_size();
 
 	while (rounded * 2 <= MIN(size, 1024 * MIB))
 		rounded *= 2;
+	return rounded;
+}
+
+bool ring_open(struct ring *ring, int cpu, size_t size, bool wake_at_once)
+{
+	size_t rounded = ring_round_size(size);
+
 	while (!map_ring(ring, cpu, rounded, wake_at_once)) {
 		if ((errno != EPERM && errno != ENOMEM) || rounded <= MAX(page_size(), 64 * KIB))
 			return false;
@@ -75,23 +82,29 @@ static struct bytes record_at_tail(const struct ring *ring)
 	return (struct bytes){joined, size};
 }
 
-void ring_read(struct ring *ring, void (*take)(void *context, struct bytes record), void *context)
+void ring_look(struct ring *ring)
 {
 	if (!ring->page)
 		return;
 	volatile struct perf_event_mmap_page *page = ring->page;
-	/* A 32-bit kernel's head wraps, and a 32-bit agent cannot read a 64-bit one in one go. */
-	size_t left = (uint32_t)(page->data_head - ring->tail);
 
+	/* A 32-bit kernel's head wraps, and a 32-bit agent cannot read a 64-bit one in one go. */
+	ring->unread = (uint32_t)(page->data_head - ring->tail);
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	ring->was_busy |= left && left + PERF_RECORD_MAX_SIZE > ring->size / 4;
-	while (left) {
+	ring->was_busy |= ring->unread && ring->unread + PERF_RECORD_MAX_SIZE > ring->size / 4;
+}
+
+void ring_read(struct ring *ring, void (*take)(void *context, struct bytes record), void *context)
+{
+	volatile struct perf_event_mmap_page *page = ring->page;
+
+	while (ring->unread) {
 		struct bytes record = record_at_tail(ring);
 
-		if (!record.size || record.size > left)
+		if (!record.size || record.size > ring->unread)
 			return;
 		take(context, record);
-		left -= record.size;
+		ring->unread -= record.size;
 		ring->tail += record.size;
 		__atomic_thread_fence(__ATOMIC_RELEASE);
 		page->data_tail = ring->tail;

@@ -20,13 +20,18 @@ struct ring {
 	const uint8_t *data;
 	size_t size;
 	uint64_t tail;
+	size_t unread; /* when it was last looked at */
 	bool was_busy;
 };
 
-/* Rounds the size down to a power of two, and further to what the user may lock. */
+/* Down to a power of two. */
+size_t ring_round_size(size_t size);
+/* Rounds the size, and lowers it further to what the user may lock. */
 bool ring_open(struct ring *ring, int cpu, size_t size, bool wake_at_once);
 void ring_close(struct ring *ring);
-/* Calls `take` for each record that is there now. */
+/* Notes how far the kernel has written. */
+void ring_look(struct ring *ring);
+/* Calls `take` for each record that the last look saw. */
 void ring_read(struct ring *ring, void (*take)(void *context, struct bytes record), void *context);
 /* The kernel reports a loss only with the next record, so this causes one: a PERF_RECORD_COMM. */
 void ring_shake_out_loss(const struct ring *ring, int cpu);

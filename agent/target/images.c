@@ -10,7 +10,9 @@
 #include "agent/system/files.h"
 #include "agent/target/jit.h"
 #include "agent/target/kernel_files.h"
+#include "agent/target/user_code.h"
 #include "common/elf_identity.h"
+#include "config.h"
 
 enum {
 	FILES_MAX = 16384,
@@ -126,6 +128,8 @@ static void note_vdso(const tw_Map *map)
 
 void images_note(const tw_Map *map, const char *path, struct bytes build_id)
 {
+	if (CONFIG_STACK_FILTER)
+		user_code_add(map->start, map->end);
 	if (strcmp(path, "[vdso]") == 0)
 		note_vdso(map);
 	else if (starts_with(path, "//anon") || starts_with(path, "[anon") ||
@@ -148,6 +152,8 @@ void images_forget(void)
 	for (size_t i = 0; i < images.file_count; i++)
 		close_at(&images.files[i].fd);
 	jit_forget();
+	if (CONFIG_STACK_FILTER)
+		user_code_forget();
 	free(images.files);
 
 	memset(&images, 0, sizeof(images));

@@ -106,42 +106,61 @@ static const char *parse_map(char *line, tw_Map *map)
 	return line[0] ? line : "//anon";
 }
 
-static void send_maps(int pid)
+/* A process whose first thread has ended shows its maps only through the others. */
+static void visit_maps(int pid, map_visitor *visit)
 {
-	AUTO(lines_close) struct lines maps;
-	tw_Message *message = MESSAGE(map, .pid = (uint32_t)pid);
+	AUTO(ids_free) struct ids threads = {0};
+	tw_Map map = {.pid = (uint32_t)pid};
+	bool found = false;
 
-	lines_open(&maps, AT_FDCWD, FORMAT("/proc/%d/maps", pid));
-	for (char *line; (line = lines_next(&maps));) {
-		const char *path = parse_map(line, &message->map);
+	list_numbered(FORMAT("/proc/%d/task", pid), &threads);
+	for (size_t i = 0; i < threads.count && !found; i++) {
+		AUTO(lines_close) struct lines maps;
 
-		if (!path)
-			continue;
-		if (CONFIG_PERF)
-			images_note(&message->map, path, NO_BYTES);
-		outbox_send(message,
-			    (struct bytes){(const uint8_t *)path, strnlen(path, PATH_MAX)});
+		lines_open(&maps, AT_FDCWD, FORMAT("/proc/%d/maps", threads.items[i]));
+		for (char *line; (line = lines_next(&maps)); found = true) {
+			const char *path = parse_map(line, &map);
+
+			if (path)
+				visit(&map, path);
+		}
 	}
 }
 
-static void for_each_process(const struct ids *pids, void (*send)(int pid))
+static void send_map(const tw_Map *map, const char *path)
 {
-	AUTO(ids_free) struct ids all = {0};
+	if (CONFIG_PERF)
+		images_note(map, path, NO_BYTES);
+	outbox_send(&(tw_Message){.which_body = tw_Message_map_tag, .map = *map},
+		    (struct bytes){(const uint8_t *)path, strnlen(path, PATH_MAX)});
+}
 
-	if (!pids) {
-		processes_list_all(&all);
-		pids = &all;
-	}
-	for (size_t i = 0; i < pids->count; i++)
-		send(pids->items[i]);
+static const struct ids *these_or_all(const struct ids *pids, struct ids *all)
+{
+	if (!pids)
+		processes_list_all(all);
+	return pids ? pids : all;
 }
 
 void processes_send_names(const struct ids *pids)
 {
-	for_each_process(pids, send_names);
+	AUTO(ids_free) struct ids all = {0};
+
+	pids = these_or_all(pids, &all);
+	for (size_t i = 0; i < pids->count; i++)
+		send_names(pids->items[i]);
+}
+
+void processes_for_each_map(const struct ids *pids, map_visitor *visit)
+{
+	AUTO(ids_free) struct ids all = {0};
+
+	pids = these_or_all(pids, &all);
+	for (size_t i = 0; i < pids->count; i++)
+		visit_maps(pids->items[i], visit);
 }
 
 void processes_send_maps(const struct ids *pids)
 {
-	for_each_process(pids, send_maps);
+	processes_for_each_map(pids, send_map);
 }

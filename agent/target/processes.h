@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "common/wire.pb.h"
+
 /* Process or thread ids. All zero is empty. */
 struct ids {
 	int *items;
@@ -25,3 +27,6 @@ bool process_is_running(int pid);
 /* Send the thread names, or the executable maps, of these processes, or with NULL of all. */
 void processes_send_names(const struct ids *pids);
 void processes_send_maps(const struct ids *pids);
+
+typedef void map_visitor(const tw_Map *map, const char *path);
+void processes_for_each_map(const struct ids *pids, map_visitor *visit);

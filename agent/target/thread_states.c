@@ -2,6 +2,8 @@
 
 #include "agent/link/outbox.h"
 #include "agent/system/files.h"
+#include "agent/target/user_code.h"
+#include "config.h"
 
 enum {
 	KERNEL_STACK_ROOM = 8 << 10,
@@ -150,5 +152,14 @@ void thread_state_send(const struct scope *scope, int tid)
 			      ? read_stack(folder, scope->start, thread, data)
 			      : 0;
 
+	if (CONFIG_STACK_FILTER && !scope->start->keep_stack_data &&
+	    size > thread->kernel_stack_size) {
+		uint8_t *dump = (uint8_t *)data + thread->kernel_stack_size;
+		struct stack_filter filter =
+			user_code_filter(thread->stack_pointer, thread->stack_pointer <= UINT32_MAX,
+					 scope->target.machine);
+
+		filter_stack(&filter, (struct bytes){dump, size - thread->kernel_stack_size}, dump);
+	}
 	outbox_send(message, (struct bytes){(const uint8_t *)data, size});
 }
