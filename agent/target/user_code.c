@@ -21,8 +21,11 @@ void user_code_add(uint64_t start, uint64_t end)
 
 struct stack_filter user_code_filter(uint64_t stack_pointer, bool is_32_bit, const char *machine)
 {
-	return (struct stack_filter){&code.in_use, stack_pointer, NATIVE_ORDER, is_32_bit,
-				     starts_with(machine, "aarch64")};
+	return (struct stack_filter){.code = &code.in_use,
+				     .stack_pointer = stack_pointer,
+				     .big_endian = NATIVE_ORDER,
+				     .is_32_bit = is_32_bit,
+				     .signs_pointers = starts_with(machine, "aarch64")};
 }
 
 static void add_map(const tw_Map *map, const char *path)
