@@ -15,7 +15,7 @@ struct target_options {
 	struct sampling sampling;
 	struct stack_setting stack;
 	struct tracer_options tracer;
-	bool off_cpu;
+	bool off_cpu, keep_stack_data;
 
 	VECTOR(uint32_t) pids;
 	bool system_wide, trace_agent;

@@ -141,6 +141,7 @@ static tw_Start start_for(const struct session *session, const struct capture_op
 		/* Otherwise it is fetched if something that was recorded turns out to need it. */
 		.kallsyms = options->planning || may_load_module,
 		.trace_agent = target->trace_agent,
+		.keep_stack_data = target->keep_stack_data,
 		.exclude_pid = is_local(session, options) ? (uint32_t)getpid() : 0,
 		.reconnect_seconds = over_socket ? request_reconnect_seconds(target) : 0,
 		.keep_time = target->keep_time,
