@@ -1,15 +1,33 @@
-/* One field of an event: its line in the format file, and its bytes in an event. */
+/* An event's fields: libtraceevent reads their lines in the format file, and this file their bytes.
+ */
 #include "host/decode/text/c_type.h"
 
-#include <stdio.h>
+#include <regex.h>
 #include <traceevent/event-parse.h>
 
 enum {
-	MAX_FIELD_LINE = 1024
+	MAX_FIELD_LINE = 1024,
+	MAX_FIELDS = 1024
 };
 
-/* libtraceevent's parser keeps its input in globals. */
-static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
+/*
+ * libtraceevent stops at a malformed field and leaks memory, so it sees only lines of this shape:
+ * "TYPE NAME", "TYPE NAME[N]" or "TYPE[] NAME", and then the numbers.
+ */
+#define WORD "[A-Za-z0-9_]+"
+#define BOUND "\\[[0-9]*]"
+#define NUMBER(key) "[ \t]*" key ":[0-9]+;"
+#define FIELD_LINE                                                                                 \
+	"^field( special)?: *" WORD "([ *]+" WORD ")+( *" BOUND "|[ *]*" BOUND " *" WORD           \
+	")? *;" NUMBER("offset") NUMBER("size") "(" NUMBER("signed") ")?[ \t]*$"
+
+static regex_t field_line;
+
+static void compile_field_line(void)
+{
+	if (regcomp(&field_line, FIELD_LINE, REG_EXTENDED | REG_NOSUB) != 0)
+		abort();
+}
 
 static bool is_word_size(uint32_t size)
 {
@@ -56,86 +74,88 @@ static struct field adopt_field(struct formats *formats, const struct tep_format
 	return field;
 }
 
-static bool add_name(struct lexer *lexer, struct buffer *out)
+/* Bounds may be any C expression, and there may be several. Only a leading number is kept. */
+static void simplify_bounds(char *line)
 {
-	if (lexer->kind != TOKEN_NAME || lexer_is(lexer, "__attribute__"))
+	char *open = strchr(line, '['), *close = open ? strrchr(open, ']') : NULL;
+
+	if (close)
+		memmove(open + 1 + strspn(open + 1, "0123456789"), close, strlen(close) + 1);
+}
+
+static bool add_if_well_formed(struct buffer *out, const char *text, size_t length)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	AUTO_FREE char *line = duplicate(text, MIN(length, MAX_FIELD_LINE));
+
+	pthread_once(&once, compile_field_line);
+	simplify_bounds(line);
+	/* The library replaces some words that end in _PR_FMT with strings. */
+	if (regexec(&field_line, line, 0, NULL, 0) != 0 || strstr(line, "_PR_FMT"))
 		return false;
-	buffer_printf(out, " %.*s", (int)lexer->length, lexer->text);
-	lexer_advance(lexer);
+	buffer_add_text(out, line);
+	buffer_add_char(out, '\n');
 	return true;
 }
 
-/* "TYPE NAME", "TYPE NAME[BOUNDS]" or "TYPE[] NAME". Of the bounds, only a first number is kept. */
-static bool add_declaration(const char *text, struct buffer *out)
+/* Adds the lines of the fields, and returns what follows "print fmt:". */
+static struct bytes split_format(const char *line, struct buffer *field_lines)
 {
-	struct lexer lexer = lexer_over(text);
-	bool named = false, typed = false;
+	static const char print_key[] = "print fmt:";
 
-	if (!add_name(&lexer, out))
-		return false;
-	for (;;) {
-		if (lexer_accept(&lexer, "*"))
-			buffer_add_text(out, " *");
-		else if (!add_name(&lexer, out))
-			break;
-		named = out->data[out->size - 1] != '*';
-		typed = true;
+	for (size_t count = 0; *line;) {
+		line += strspn(line, " \t\r\n");
+		size_t length = strcspn(line, "\r\n");
+
+		if (starts_with(line, print_key)) {
+			line += strlen(print_key);
+			return (struct bytes){(const uint8_t *)line, strlen(line)};
+		}
+		if (starts_with(line, "field") && count < MAX_FIELDS)
+			count += add_if_well_formed(field_lines, line, length);
+		line += length;
 	}
-	for (bool first = true; typed && lexer_accept(&lexer, "["); first = false) {
-		if (first)
-			buffer_printf(out, "[%.*s]", (int)strspn(lexer.text, "0123456789"),
-				      lexer.text);
-		lexer_skip_to(&lexer, "");
-		lexer_advance(&lexer);
+	return (struct bytes){0};
+}
+
+static void adopt_fields(struct format *format, const struct tep_format_field *parsed, int count)
+{
+	struct format_details *details = format->details;
+
+	details->fields =
+		arena_allocate(&format->owner->arena, (size_t)count * sizeof(struct field));
+	for (; parsed && count--; parsed = parsed->next) {
+		if (parsed->offset < 0 || parsed->size < 0)
+			continue;
+		if (details->common_count == details->field_count &&
+		    starts_with(parsed->name, "common_"))
+			details->common_count++;
+		details->fields[details->field_count++] = adopt_field(format->owner, parsed);
 	}
-	named |= add_name(&lexer, out);
-	return named && lexer.kind == TOKEN_END;
 }
 
 /*
- * libtraceevent leaks memory on a malformed field and can crash on a print format. So it gets one
- * well-formed field at a time, in a format of its own.
+ * The library never sees the print format, on which it can crash, nor the event's name, which it
+ * refuses if there is a hyphen in it. Without a blank line among them, it lists all fields as
+ * common.
  */
-static bool isolate_field(const char *line, size_t length, struct buffer *out)
-{
-	AUTO_FREE char *copy = duplicate(line, MIN(length, MAX_FIELD_LINE));
-	char *declaration = strchr(copy, ':'), *end = declaration ? strchr(declaration, ';') : NULL;
-	unsigned offset, size, is_signed = 0;
-
-	if (!end ||
-	    sscanf(end, "; offset:%9u; size:%9u; signed:%1u", &offset, &size, &is_signed) < 2)
-		return false;
-	*end = '\0';
-	buffer_add_text(out, "name: x\nID: 1\nformat:\n\tfield:");
-	bool good = add_declaration(declaration + 1, out);
-
-	buffer_printf(out, ";\toffset:%u;\tsize:%u;\tsigned:%u;\n\n\nprint fmt: \"\"\n", offset,
-		      size, is_signed);
-	return good;
-}
-
-bool field_parse(struct formats *formats, const char *line, size_t length, struct field *field)
+void fields_parse(struct format *format)
 {
 	AUTO(buffer_free) struct buffer text = {0};
-
-	if (!isolate_field(line, length, &text))
-		return false;
+	struct tep_handle *parser = tep_alloc();
 	struct tep_event *event = NULL;
 
-	pthread_mutex_lock(&parser_lock);
-	struct tep_handle *parser = tep_alloc();
-
+	buffer_add_text(&text, "name: event\nID: 1\nformat:\n");
+	format->details->print_format = split_format((const char *)format->text.data, &text);
+	buffer_add_text(&text, "\n\nprint fmt: \"\"\n");
+	/* Only in the system "ftrace" does it accept the "field special:" of old kernels. */
 	if (parser)
-		tep_parse_format(parser, &event, text.data, text.size, "");
-	const struct tep_format_field *parsed = event ? event->format.common_fields : NULL;
-	bool good =
-		parsed && parsed->name && parsed->type && parsed->offset >= 0 && parsed->size >= 0;
-
-	if (good)
-		*field = adopt_field(formats, parsed);
+		tep_parse_format(parser, &event, text.data, text.size, "ftrace");
+	if (event)
+		adopt_fields(format, event->format.common_fields, event->format.nr_common);
+	else
+		adopt_fields(format, NULL, 0);
 	tep_free(parser);
-	pthread_mutex_unlock(&parser_lock);
-	return good;
 }
 
 struct bytes field_bytes(const struct field *field, struct bytes event)

@@ -5,7 +5,6 @@
 enum {
 	MAX_FORMAT_ID = 65535,
 	MAX_NAME_LENGTH = 255,
-	MAX_FIELDS = 1024,
 };
 
 struct formats *formats_new(bool big_endian, unsigned long_size, const char *machine)
@@ -97,7 +96,10 @@ struct format *const *formats_all(const struct formats *formats, size_t *count)
 	return formats->all.items;
 }
 
-/* Nothing in a format file tells how its kernel prints system calls. */
+/*
+ * Since 6.18 the kernel prints a system call's arguments with 0x. It does so in code of its own,
+ * and the change left no mark in any format file, so a recording offers nothing to probe.
+ */
 void formats_set_release(struct formats *formats, const char *release)
 {
 	formats->marks_hex_arguments = strverscmp(release, "6.18") >= 0;
@@ -137,44 +139,13 @@ void formats_set_enum_finder(struct formats *formats, enum_finder *find, void *c
 	pthread_mutex_unlock(&formats->lock);
 }
 
-static void parse_fields(struct format *format)
-{
-	static const char print_key[] = "print fmt:";
-	struct format_details *details = format->details;
-	VECTOR(struct field) fields = {0};
-
-	for (const char *line = (const char *)format->text.data; *line;) {
-		line += strspn(line, " \t\r\n");
-		size_t length = strcspn(line, "\r\n");
-		struct field field;
-
-		if (starts_with(line, print_key)) {
-			line += strlen(print_key);
-			details->print_format = (struct bytes){(const uint8_t *)line, strlen(line)};
-			break;
-		}
-		if (starts_with(line, "field") && fields.count < MAX_FIELDS &&
-		    field_parse(format->owner, line, length, &field)) {
-			if (details->common_count == fields.count &&
-			    starts_with(field.name, "common_"))
-				details->common_count++;
-			vector_push(&fields, field);
-		}
-		line += length;
-	}
-	details->fields = arena_copy(&format->owner->arena, fields.items,
-				     fields.count * sizeof(struct field));
-	details->field_count = fields.count;
-	vector_free(&fields);
-}
-
 void format_prepare(struct format *format)
 {
 	if (atomic_load_explicit(&format->details->parsed, memory_order_acquire))
 		return;
 	pthread_mutex_lock(&format->owner->lock);
 	if (!format->details->parsed)
-		parse_fields(format);
+		fields_parse(format);
 	format->details->parsed = true;
 	pthread_mutex_unlock(&format->owner->lock);
 }

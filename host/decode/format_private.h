@@ -32,5 +32,5 @@ struct format_details {
 /* format_field, for a caller that holds the lock and has prepared the format. */
 const struct field *format_field_named(const struct format *format, const char *name,
 				       size_t length);
-/* Reads a "field:" line, under the lock. False if it is malformed. */
-bool field_parse(struct formats *formats, const char *line, size_t length, struct field *field);
+/* Fills in the fields and print_format, under the lock. Malformed fields are left out. */
+void fields_parse(struct format *format);
