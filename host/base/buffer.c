@@ -1,6 +1,5 @@
 #include "host/base/buffer.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 void buffer_grow(struct buffer *buffer, size_t more)
@@ -9,15 +8,15 @@ void buffer_grow(struct buffer *buffer, size_t more)
 	buffer->data = reallocate(buffer->data, buffer->capacity, 1);
 }
 
-void buffer_printf(struct buffer *buffer, const char *format, ...)
+void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments)
 {
 	for (size_t room = 256;;) {
-		va_list arguments;
+		va_list copy;
 
-		va_start(arguments, format);
-		int length = vsnprintf(buffer_room(buffer, room), room, format, arguments);
+		va_copy(copy, arguments);
+		int length = vsnprintf(buffer_room(buffer, room), room, format, copy);
 
-		va_end(arguments);
+		va_end(copy);
 		if (length < 0)
 			return;
 		if ((size_t)length < room) {
@@ -26,6 +25,15 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
 		}
 		room = (size_t)length + 1;
 	}
+}
+
+void buffer_printf(struct buffer *buffer, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	buffer_vprintf(buffer, format, arguments);
+	va_end(arguments);
 }
 
 void buffer_add_uint(struct buffer *buffer, uint64_t value, size_t size, bool big_endian)

@@ -3,6 +3,8 @@
 
 #include "host/base/memory.h"
 
+#include <stdarg.h>
+
 /* All zero is empty. */
 struct buffer {
 	char *data;
@@ -58,6 +60,8 @@ static inline char *buffer_text(struct buffer *buffer)
 }
 
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
+void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments)
+	__attribute__((format(printf, 2, 0)));
 /* A binary number of 1, 2, 4 or 8 bytes. */
 void buffer_add_uint(struct buffer *buffer, uint64_t value, size_t size, bool big_endian);
 void buffer_drop_front(struct buffer *buffer, size_t size);

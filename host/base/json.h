@@ -146,6 +146,12 @@ JSON_INLINE void json_close_line(struct buffer *out)
 	json_close_with(out, '}', '\n');
 }
 
+/* Takes json_close_line back, to add members to a line that was copied. */
+static inline void json_reopen_line(struct buffer *out)
+{
+	json_stop_at(out, out->data + out->size - strlen("}\n"), ',');
+}
+
 /* After the outermost value of a document that has no newline at its end. */
 static inline void json_finish(struct buffer *out)
 {

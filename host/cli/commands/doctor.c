@@ -4,16 +4,10 @@
 #include "host/capture/checkup.h"
 #include "host/cli/command.h"
 #include "host/cli/each_target.h"
+#include "host/views/table.h"
 
-enum {
-	SUBJECT_WIDTH = 28
-};
-
-static void add_printable_line(struct buffer *out, const char *line)
-{
-	text_add_printable_string(out, line);
-	buffer_add_char(out, '\n');
-}
+/* After the verdict: what was tried, and what it needs. */
+static const struct column columns[] = {{.width = 28, .left = true, .gap = 1}, {.left = true}};
 
 static void add_heading(struct buffer *out, const struct session *session)
 {
@@ -25,20 +19,22 @@ static void add_heading(struct buffer *out, const struct session *session)
 	text_add_size(&line, target->memory);
 	buffer_printf(&line, "; agent %s, run by ", session->hello.version);
 	buffer_printf(&line, session->hello.uid ? "user %u" : "root", session->hello.uid);
-	add_printable_line(out, buffer_text(&line));
-	buffer_add_char(out, '\n');
+	text_add_printable_string(out, buffer_text(&line));
+	buffer_add_text(out, "\n\n");
 }
 
 static void add_finding(void *context, const char *subject, const char *need)
 {
 	struct output *output = context;
-	AUTO_FREE char *line = need ? format_text("%-*s %s", SUBJECT_WIDTH, subject, need)
-				    : duplicate_text(subject);
+	struct table table = TABLE(&output->buffer, columns, 0);
 
 	style_add(&output->buffer, output->colour, need ? STYLE_RED : STYLE_GREEN);
 	buffer_add_text(&output->buffer, need ? "no   " : "yes  ");
 	style_add(&output->buffer, output->colour, STYLE_PLAIN);
-	add_printable_line(&output->buffer, line);
+	table_text(&table, subject);
+	if (need)
+		table_text(&table, need);
+	table_end_row(&table);
 }
 
 static bool examine(struct session *session, void *settings, struct output *output,

@@ -1,12 +1,13 @@
 #include <fnmatch.h>
 
 #include "host/base/json.h"
+#include "host/base/output.h"
 #include "host/base/strings.h"
 #include "host/cli/command.h"
 #include "host/cli/options/options.h"
 #include "host/images/find/store.h"
 #include "host/sources/source.h"
-#include "host/views/cells.h"
+#include "host/views/table.h"
 
 struct settings {
 	const char *match;
@@ -69,37 +70,44 @@ static bool is_chosen(struct settings *settings, const struct stored_image *imag
 
 static void add_json(struct buffer *out, const struct stored_image *image)
 {
-	ADD_LITERAL(out, "{\"type\":\"image\"");
-	ADD_STRING(out, "id", image->id);
+	json_open_line(out, "image");
+	json_string(out, "id", image->id);
 	if (*image->target)
-		ADD_STRING(out, "target", image->target);
+		json_string(out, "target", image->target);
 	if (*image->path)
-		ADD_STRING(out, "path", image->path);
-	ADD_NUMBER(out, "size", image->size);
-	ADD_NUMBER(out, "last_used", image->last_used);
-	ADD_STRING(out, "file", image->file);
-	ADD_LITERAL(out, "}\n");
+		json_string(out, "path", image->path);
+	json_unsigned(out, "size", image->size);
+	json_unsigned(out, "last_used", image->last_used);
+	json_string(out, "file", image->file);
+	json_close_line(out);
 }
 
-#define ROW_START "%-10s  %10s  %-12.12s  "
-#define TARGET_WIDTH 16
+static const struct column columns[] = {
+	{"LAST USED", .width = 10, .left = true, .gap = 2},
+	{"SIZE", .width = 10, .gap = 2},
+	{"BUILD-ID", .width = 12, .left = true, .gap = 2},
+	{"TARGET", .width = 16, .left = true, .gap = 2},
+	{"PATH", .left = true},
+};
 
 static void add_row(struct buffer *out, const struct stored_image *image)
 {
-	AUTO(buffer_free) struct buffer size = {0}, id = {0};
+	struct table table = TABLE(out, columns, 0);
+	AUTO(buffer_free) struct buffer id = {0};
 	time_t seconds = (time_t)(image->last_used / SECOND);
 	char day[sizeof("2000-01-01")];
 	struct tm local;
 
 	if (!localtime_r(&seconds, &local) || !strftime(day, sizeof(day), "%F", &local))
 		COPY_TEXT(day, "?");
-	text_add_size(&size, image->size);
+	table_text(&table, day);
+	text_add_size(table_open_cell(&table), image->size);
+	table_close_cell(&table);
 	text_add_printable_string(&id, image->id);
-	buffer_printf(out, ROW_START, day, buffer_text(&size), buffer_text(&id));
-	cell_text(out, TARGET_WIDTH, *image->target ? image->target : "?");
-	buffer_add_text(out, "  ");
-	text_add_printable_string(out, *image->path ? image->path : "?");
-	buffer_add_char(out, '\n');
+	table_printf(&table, "%.12s", buffer_text(&id));
+	table_text(&table, *image->target ? image->target : "?");
+	table_text(&table, *image->path ? image->path : "?");
+	table_end_row(&table);
 }
 
 static bool show_images(struct settings *settings, struct buffer *out, struct error *error)
@@ -117,8 +125,7 @@ static bool show_images(struct settings *settings, struct buffer *out, struct er
 		if (settings->prune && !image_store_remove(image, error))
 			return false;
 		if (!count++ && !settings->jsonl)
-			buffer_printf(out, ROW_START "%-*s  PATH\n", "LAST USED", "SIZE",
-				      "BUILD-ID", TARGET_WIDTH, "TARGET");
+			table_print_headings(&TABLE(out, columns, 0), false, STYLE_PLAIN);
 		(settings->jsonl ? add_json : add_row)(out, image);
 		size += image->size;
 	}

@@ -7,10 +7,13 @@
 #include "host/cli/each_target.h"
 #include "host/decode/format.h"
 #include "host/layouts/counter_names.h"
+#include "host/views/table.h"
 
-enum {
-	NAME_WIDTH = 48
-};
+/* A name and its kind; a field's name and its type. */
+static const struct column event_columns[] = {{.width = 48, .left = true, .gap = 1},
+					      {.left = true}};
+static const struct column field_columns[] = {{.width = 24, .left = true, .gap = 1},
+					      {.left = true}};
 
 struct settings {
 	char **patterns; /* NULL for all */
@@ -40,12 +43,11 @@ static bool is_listed(const struct settings *settings, const char *name)
 
 static void add_line(struct listing *listing, const char *name, const char *kind)
 {
-	struct buffer *out = &listing->output->buffer;
-	size_t length = strlen(name);
+	struct table table = TABLE(&listing->output->buffer, event_columns, 0);
 
-	text_add_printable(out, name, length);
-	buffer_fill(out, ' ', 1 + NAME_WIDTH - MIN(length, NAME_WIDTH));
-	buffer_printf(out, "%s\n", kind);
+	table_text(&table, name);
+	table_text(&table, kind);
+	table_end_row(&table);
 	listing->count++;
 }
 
@@ -77,7 +79,7 @@ static void add_fields(struct listing *listing, const char *name)
 	AUTO_FREE char *path = format_text("events/%.*s/%s/format", system_length, name,
 					   name + system_length + !!name[system_length]);
 	AUTO(buffer_free) struct buffer text = {0};
-	struct buffer *out = &listing->output->buffer;
+	struct table table = TABLE(&listing->output->buffer, field_columns, 4);
 	struct error unused;
 	size_t count = 0;
 
@@ -89,10 +91,9 @@ static void add_fields(struct listing *listing, const char *name)
 	const struct field *fields = format ? format_fields(format, &count) : NULL;
 
 	for (size_t i = 0; i < count; i++) {
-		AUTO_FREE char *line = format_text("    %-24s %s", fields[i].name, fields[i].type);
-
-		text_add_printable_string(out, line);
-		buffer_add_char(out, '\n');
+		table_text(&table, fields[i].name);
+		table_text(&table, fields[i].type);
+		table_end_row(&table);
 	}
 	formats_free(formats);
 }

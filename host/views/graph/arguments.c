@@ -2,7 +2,7 @@
 
 #include <bpf/btf.h>
 
-#include "host/base/text.h"
+#include "host/base/json.h"
 
 enum {
 	MAX_ARGUMENTS = 12
@@ -84,26 +84,40 @@ static const struct prototype *prototype_of(struct prototypes *prototypes,
 	return *slot;
 }
 
-static void add_name(struct buffer *out, const char *name, size_t index, bool json)
+/* Small numbers are shown in decimal; the rest may well be addresses or masks. */
+static bool is_shown_in_hex(const struct parameter *parameter)
 {
-	if (!name || !*name)
-		buffer_printf(out, json ? "\"arg%zu\"" : "arg%zu", index + 1);
-	else
-		(json ? text_add_json : text_add_printable)(out, name, strlen(name));
-	buffer_add_char(out, json ? ':' : '=');
+	return !parameter->is_signed && (!parameter->size || parameter->size >= sizeof(uint64_t));
 }
 
-static void add_value(struct buffer *out, const struct parameter *parameter, uint64_t value,
-		      bool json)
+static uint64_t value_of(const struct parameter *parameter, uint64_t register_value)
 {
-	if (parameter->is_signed) {
-		text_add_signed(out, (int64_t)sign_extend(value, parameter->size));
-	} else if (parameter->size && parameter->size < sizeof(value)) {
-		text_add_unsigned(out, value & ((UINT64_C(1) << 8 * parameter->size) - 1));
-	} else {
-		buffer_add_text(out, json ? "\"0x" : "0x");
+	if (is_shown_in_hex(parameter))
+		return register_value;
+	return parameter->is_signed ? sign_extend(register_value, parameter->size)
+				    : register_value & ((UINT64_C(1) << 8 * parameter->size) - 1);
+}
+
+static void add_json(struct buffer *out, const struct parameter *parameter, const char *name,
+		     uint64_t value)
+{
+	json_key(out, name);
+	if (is_shown_in_hex(parameter))
+		json_hex(out, NULL, value);
+	else
+		json_signed(out, NULL, (int64_t)value);
+}
+
+static void add_text(struct buffer *out, const struct parameter *parameter, const char *name,
+		     uint64_t value)
+{
+	text_add_printable_string(out, name);
+	buffer_add_char(out, '=');
+	if (is_shown_in_hex(parameter)) {
+		ADD_LITERAL(out, "0x");
 		text_add_hex(out, value);
-		buffer_add_text(out, json ? "\"" : "");
+	} else {
+		text_add_signed(out, (int64_t)value);
 	}
 }
 
@@ -116,15 +130,20 @@ void arguments_add(struct prototypes *prototypes, const struct call_function *fu
 	size_t count =
 		MIN(registers.size / word, prototype->known ? prototype->count : MAX_ARGUMENTS);
 
-	buffer_add_text(out, json ? "{" : "");
 	for (size_t i = 0; i < count; i++) {
-		if (i)
-			buffer_add_text(out, json ? "," : ", ");
-		add_name(out, prototype->parameters[i].name, i, json);
-		add_value(out, &prototype->parameters[i],
-			  load_uint(registers.data + i * word, word, about->big_endian), json);
+		const struct parameter *parameter = &prototype->parameters[i];
+		uint64_t raw = load_uint(registers.data + i * word, word, about->big_endian);
+		const char *name = parameter->name;
+		char numbered[sizeof("arg") + NUMBER_ROOM] = "arg";
+
+		if (!name || !*name) {
+			*text_put_unsigned(numbered + strlen("arg"), i + 1) = '\0';
+			name = numbered;
+		}
+		if (i && !json)
+			ADD_LITERAL(out, ", ");
+		(json ? add_json : add_text)(out, parameter, name, value_of(parameter, raw));
 	}
-	buffer_add_text(out, json ? "}" : "");
 }
 
 void prototypes_free(struct prototypes *prototypes)

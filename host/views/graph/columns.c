@@ -22,6 +22,14 @@ void graph_columns_add_heading(struct buffer *out)
 		      "DURATION", "CALLS");
 }
 
+static void add_padded(struct buffer *out, size_t width, const char *text)
+{
+	size_t start = out->size;
+
+	text_add_printable_string(out, text);
+	buffer_fill(out, ' ', cell_padding(out, start, width));
+}
+
 static void make_text(struct graph_columns *columns)
 {
 	const struct call_tree *tree = columns->tree;
@@ -33,10 +41,10 @@ static void make_text(struct graph_columns *columns)
 	columns->fraction_at = text->size;
 	buffer_printf(text, columns->cpu < 0 ? "000000 [---] " : "000000 [%03d] ", columns->cpu);
 	if (columns->name_target) {
-		cell_text(text, TARGET_WIDTH, tree->target->name);
+		add_padded(text, TARGET_WIDTH, tree->target->name);
 		buffer_add_char(text, ' ');
 	}
-	cell_text(text, TASK_WIDTH, tree->tid < 0 ? "" : task);
+	add_padded(text, TASK_WIDTH, tree->tid < 0 ? "" : task);
 	buffer_add_text(text, BLANK_DURATION);
 }
 

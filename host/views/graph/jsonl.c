@@ -1,4 +1,3 @@
-#include "host/base/text.h"
 #include "host/views/graph/printer.h"
 
 static inline struct bytes function_label(struct graph_printer *printer,
@@ -7,10 +6,9 @@ static inline struct bytes function_label(struct graph_printer *printer,
 	struct bytes *label = vector_slot(&printer->function_labels, function->id);
 
 	if (!label->data) {
-		ADD_LITERAL(&printer->scratch, "{\"type\":\"call\"");
-		ADD_STRING(&printer->scratch, "function", function->name);
-		if (function->module)
-			ADD_STRING(&printer->scratch, "module", function->module);
+		json_open_line(&printer->scratch, "call");
+		json_string(&printer->scratch, "function", function->name);
+		json_optional_string(&printer->scratch, "module", function->module);
 		*label = graph_keep_label(printer);
 	}
 	return *label;
@@ -23,24 +21,21 @@ static inline struct bytes site_label(struct graph_printer *printer, const struc
 
 	if (label->data)
 		return *label;
-	ADD_STRING(text, "call_site", site->name);
-	ADD_LITERAL(text, ",\"inlined_into\":[");
-	for (size_t i = site->inlined_count; i--;) {
-		json_add_string(text, site->inlined[i]->function ?: "");
-		if (i)
-			buffer_add_char(text, ',');
-	}
-	buffer_add_char(text, ']');
+	json_string(text, "call_site", site->name);
+	json_open_array(text, "inlined_into");
+	for (size_t i = site->inlined_count; i--;)
+		json_string(text, NULL, site->inlined[i]->function ?: "");
+	json_close_array(text);
 	return *label = graph_keep_label(printer);
 }
 
 static inline void add_place(struct buffer *out, const struct call *call, struct bytes task)
 {
-	ADD_NUMBER(out, "depth", (uint64_t)call_kernel_depth(call));
+	json_unsigned(out, "depth", (uint64_t)call_kernel_depth(call));
 	if (call->cpu >= 0)
-		ADD_NUMBER(out, "cpu", (uint64_t)call->cpu);
+		json_unsigned(out, "cpu", (uint64_t)call->cpu);
 	buffer_add(out, task.data, task.size);
-	ADD_NUMBER(out, "time", call->time);
+	json_unsigned(out, "time", call->time);
 }
 
 static inline void add_site(struct graph_printer *printer, const struct call_tree *tree,
@@ -51,13 +46,14 @@ static inline void add_site(struct graph_printer *printer, const struct call_tre
 
 		buffer_add(out, label.data, label.size);
 		if (call->site_guessed)
-			ADD_LITERAL(out, ",\"site_guessed\":true");
+			json_bool(out, "site_guessed", true);
 	} else {
-		ADD_LITERAL(out, ",\"inlined_into\":[]");
+		json_open_array(out, "inlined_into");
+		json_close_array(out);
 	}
 	if (call->return_address && (!call->site || call->site->address != call->return_address))
-		ADD_STRING(out, "returns_to",
-			   calls_name_address(printer->calls, tree->target, call->return_address));
+		json_string(out, "returns_to",
+			    calls_name_address(printer->calls, tree->target, call->return_address));
 }
 
 static inline void print_call(struct graph_printer *printer, const struct call_tree *tree,
@@ -69,23 +65,21 @@ static inline void print_call(struct graph_printer *printer, const struct call_t
 	buffer_add(out, opening.data, opening.size);
 	add_place(out, call, task);
 	if (call->state == CALL_RETURNED) {
-		ADD_NUMBER(out, "duration", call->duration);
-		ADD_NUMBER(out, "self", call->self);
+		json_unsigned(out, "duration", call->duration);
+		json_unsigned(out, "self", call->self);
 	}
 	add_site(printer, tree, call, out);
 	if (call->data_size) {
-		ADD_LITERAL(out, ",\"arguments\":");
+		json_open_object(out, "arguments");
 		arguments_add(&printer->prototypes, call->function, call_data(tree, call), true,
 			      out);
+		json_close_object(out);
 	}
-	if (call->has_return_value) {
-		ADD_LITERAL(out, ",\"return_value\":\"0x");
-		text_add_hex(out, call->return_value);
-		buffer_add_char(out, '"');
-	}
+	if (call->has_return_value)
+		json_hex(out, "return_value", call->return_value);
 	if (call->entry_missing)
-		ADD_LITERAL(out, ",\"entry_missing\":true");
-	ADD_LITERAL(out, "}\n");
+		json_bool(out, "entry_missing", true);
+	json_close_line(out);
 }
 
 static void print_note(struct buffer *out, const struct call_tree *tree, const struct call *note,
@@ -94,15 +88,16 @@ static void print_note(struct buffer *out, const struct call_tree *tree, const s
 	struct bytes line = call_data(tree, note);
 
 	if (line.size) {
-		buffer_add(out, line.data, line.size - strlen("}\n"));
+		buffer_add(out, line.data, line.size);
+		json_reopen_line(out);
 		if (tree->tid >= 0)
-			ADD_NUMBER(out, "depth", (uint64_t)call_kernel_depth(note));
-		ADD_LITERAL(out, "}\n");
+			json_unsigned(out, "depth", (uint64_t)call_kernel_depth(note));
+		json_close_line(out);
 	}
 	if (note->state == CALL_GAP) {
-		ADD_LITERAL(out, "{\"type\":\"gap\"");
+		json_open_line(out, "gap");
 		add_place(out, note, task);
-		ADD_LITERAL(out, "}\n");
+		json_close_line(out);
 	}
 }
 
@@ -110,12 +105,12 @@ void graph_print_jsonl(struct graph_printer *printer, const struct call_tree *tr
 {
 	AUTO(buffer_free) struct buffer task = {0};
 
-	ADD_STRING(&task, "target", tree->target->name);
+	json_string(&task, "target", tree->target->name);
 	if (tree->pid >= 0)
-		ADD_NUMBER(&task, "pid", (uint64_t)tree->pid);
+		json_unsigned(&task, "pid", (uint64_t)tree->pid);
 	if (tree->tid >= 0) {
-		ADD_NUMBER(&task, "tid", (uint64_t)tree->tid);
-		ADD_STRING(&task, "comm", tree->comm);
+		json_unsigned(&task, "tid", (uint64_t)tree->tid);
+		json_string(&task, "comm", tree->comm);
 	}
 	vector_for_each(call, &tree->calls) {
 		if (!call->function)

@@ -1,11 +1,9 @@
-#include <inttypes.h>
-
-#include "host/base/text.h"
-#include "host/views/cells.h"
 #include "host/views/graph/printer.h"
+#include "host/views/table.h"
 
-enum {
-	CELL_WIDTH = 11
+static const struct column columns[] = {
+	{"calls", .width = 11}, {"total", .width = 11},		{"self", .width = 11},
+	{"mean", .width = 11},	{"max", .width = 11, .gap = 2}, {"function", .left = true},
 };
 
 void graph_add_to_summary(struct graph_printer *printer, const struct call_tree *tree)
@@ -53,55 +51,56 @@ static int compare_totals(const void *left, const void *right, void *order)
 		       ?: COMPARE(a->function->id, b->function->id);
 }
 
-static void print_row(struct buffer *out, const struct function_total *total, bool name_target)
+static void print_row(struct table *table, const struct function_total *total, bool name_target)
 {
-	cell_count(out, CELL_WIDTH, total->calls);
-	cell_duration(out, CELL_WIDTH, total->total);
-	cell_duration(out, CELL_WIDTH, total->self);
-	cell_duration(out, CELL_WIDTH, mean_of(total));
-	cell_duration(out, CELL_WIDTH, total->max);
-	ADD_LITERAL(out, "  ");
+	table_count(table, total->calls);
+	table_duration(table, total->total);
+	table_duration(table, total->self);
+	table_duration(table, mean_of(total));
+	table_duration(table, total->max);
+	struct buffer *out = table_open_cell(table);
+
 	if (name_target) {
-		cell_text(out, 0, total->function->target->name);
+		text_add_printable_string(out, total->function->target->name);
 		ADD_LITERAL(out, ": ");
 	}
-	cell_text(out, 0, total->function->name);
+	text_add_printable_string(out, total->function->name);
 	if (total->function->module) {
 		ADD_LITERAL(out, " [");
-		cell_text(out, 0, total->function->module);
+		text_add_printable_string(out, total->function->module);
 		buffer_add_char(out, ']');
 	}
-	buffer_add_char(out, '\n');
+	table_end_row(table);
 }
 
 static void print_object(struct buffer *out, const struct function_total *total)
 {
-	ADD_LITERAL(out, "{\"type\":\"function\"");
-	ADD_STRING(out, "target", total->function->target->name);
-	ADD_STRING(out, "function", total->function->name);
-	if (total->function->module)
-		ADD_STRING(out, "module", total->function->module);
-	buffer_printf(out,
-		      ",\"calls\":%" PRIu64 ",\"total\":%" PRIu64 ",\"self\":%" PRIu64
-		      ",\"mean\":%" PRIu64 ",\"max\":%" PRIu64 "}\n",
-		      total->calls, total->total, total->self, mean_of(total), total->max);
+	json_open_line(out, "function");
+	json_string(out, "target", total->function->target->name);
+	json_string(out, "function", total->function->name);
+	json_optional_string(out, "module", total->function->module);
+	json_unsigned(out, "calls", total->calls);
+	json_unsigned(out, "total", total->total);
+	json_unsigned(out, "self", total->self);
+	json_unsigned(out, "mean", mean_of(total));
+	json_unsigned(out, "max", total->max);
+	json_close_line(out);
 }
 
 void graph_print_summary(struct graph_printer *printer)
 {
+	struct table table = TABLE(printer->out, columns, 0);
 	unsigned order = printer->settings->order;
 
 	if (printer->totals.count)
 		qsort_r(printer->totals.items, printer->totals.count, sizeof(struct function_total),
 			compare_totals, &order);
 	if (!printer->settings->jsonl)
-		print_styled_line(
-			printer->analysis->output, STYLE_BOLD,
-			"      calls      total       self       mean        max  function");
+		table_print_headings(&table, printer->analysis->output->colour, STYLE_BOLD);
 	vector_for_each(total, &printer->totals) {
 		if (total->calls && printer->settings->jsonl)
 			print_object(printer->out, total);
 		else if (total->calls)
-			print_row(printer->out, total, graph_has_several_targets(printer));
+			print_row(&table, total, graph_has_several_targets(printer));
 	}
 }

@@ -15,7 +15,7 @@ static void add_frame(struct buffer *line, const char *name)
 	buffer_fill(line, ';', line->size > 0);
 	size_t start = line->size;
 
-	cell_text(line, 0, name);
+	text_add_printable_string(line, name);
 	for (char *at = line->data + start; at < line->data + line->size; at++) {
 		if (*at == ';')
 			*at = ':';

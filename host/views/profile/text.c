@@ -2,9 +2,12 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "host/views/cells.h"
+#include "host/views/profile/headings.h"
 #include "host/views/profile/profile.h"
+#include "host/views/table.h"
 
+#define SHARE_WIDTH 8
+#define AMOUNT_WIDTH 14
 #define DEFAULT_TREE_PERCENT 0.5
 #define HOT_PERCENT 5.0
 #define WARM_PERCENT 0.5
@@ -15,17 +18,10 @@ struct printer {
 	const struct stack_tree *tree;
 	bool diff, show_module, show_self;
 	double min_percent;
+	struct column columns[6];
+	struct table table;
 	struct buffer branches;
 };
-
-static void add_amount(struct buffer *out, int width, const struct measure *measure,
-		       uint64_t weight)
-{
-	if (measure->is_time)
-		cell_duration(out, width, weight);
-	else
-		cell_count(out, width, weight);
-}
 
 void measure_describe(struct buffer *out, const struct measure *measure)
 {
@@ -35,7 +31,10 @@ void measure_describe(struct buffer *out, const struct measure *measure)
 					     [TASK_BLOCKED] = "blocked"};
 
 	buffer_printf(out, "%" PRIu64 " samples, ", measure->samples);
-	add_amount(out, 0, measure, measure->total);
+	if (measure->is_time)
+		cell_duration(out, measure->total);
+	else
+		text_add_unsigned(out, measure->total);
 	buffer_add_text(out, measure->is_time ? ", " : " events, ");
 	for (size_t state = TASK_RUNNING; state <= TASK_BLOCKED; state++) {
 		if (measure->time_by_state[state])
@@ -57,10 +56,10 @@ static void print_title(struct output *output, const struct profile *profile,
 
 	style_add(out, output->colour, STYLE_BOLD);
 	if (profile->several_targets) {
-		cell_text(out, 0, section->target);
+		text_add_printable_string(out, section->target);
 		buffer_add_text(out, ": ");
 	}
-	cell_text(out, 0, section->name);
+	text_add_printable_string(out, section->name);
 	style_add(out, output->colour, STYLE_PLAIN);
 	if (profile->options.old_file) {
 		buffer_add_text(out, "\n  old: ");
@@ -88,67 +87,82 @@ static bool is_shown(const struct printer *printer, struct weight total)
 	       printer->min_percent;
 }
 
-static void add_styled(const struct printer *printer, enum style style, const char *format,
-		       double value)
+static void add_share(struct printer *printer, struct weight weight, enum side side)
 {
 	struct output *output = printer->output;
-
-	style_add(&output->buffer, output->colour, style);
-	buffer_printf(&output->buffer, format, value);
-	style_add(&output->buffer, output->colour, STYLE_PLAIN);
-}
-
-static void add_share(const struct printer *printer, struct weight weight, enum side side)
-{
 	double share = share_of(printer, weight, side);
 	enum style style = share >= WARM_PERCENT ? STYLE_PLAIN : STYLE_DIM;
 
-	add_styled(printer, share >= HOT_PERCENT && !printer->diff ? STYLE_RED : style, "%7.2f%%",
-		   share);
+	style_add(&output->buffer, output->colour,
+		  share >= HOT_PERCENT && !printer->diff ? STYLE_RED : style);
+	table_printf(&printer->table, "%.2f%%", share);
+	style_add(&output->buffer, output->colour, STYLE_PLAIN);
 }
 
-/* `main` is the weight that the rows are ordered by. */
-static void add_numbers(const struct printer *printer, struct weight main, struct weight other)
+static void add_change(struct printer *printer, struct weight weight)
 {
-	struct buffer *out = &printer->output->buffer;
+	struct output *output = printer->output;
+	double change = change_of(printer, weight);
+	enum style style = change > 0 ? STYLE_RED : STYLE_GREEN;
 
+	style_add(&output->buffer, output->colour, fabs(change) < WARM_PERCENT ? STYLE_DIM : style);
+	table_printf(&printer->table, "%+.2f", change);
+	style_add(&output->buffer, output->colour, STYLE_PLAIN);
+}
+
+static void add_amount(struct printer *printer, struct weight weight, enum side side)
+{
+	if (printer->measures[side].is_time)
+		table_duration(&printer->table, weight.of[side]);
+	else
+		table_count(&printer->table, weight.of[side]);
+}
+
+/* Also opens the last cell, for the label. `main` is the weight that the rows are ordered by. */
+static void add_numbers(struct printer *printer, struct weight main, struct weight other)
+{
 	if (printer->diff) {
-		double change = change_of(printer, main);
-		enum style style = change > 0 ? STYLE_RED : STYLE_GREEN;
-
-		add_styled(printer, fabs(change) < WARM_PERCENT ? STYLE_DIM : style, "%+8.2f",
-			   change);
+		add_change(printer, main);
 		add_share(printer, main, SIDE_OLD);
 	}
 	add_share(printer, main, SIDE_NEW);
 	if (printer->diff)
-		add_amount(out, 14, &printer->measures[SIDE_OLD], main.of[SIDE_OLD]);
+		add_amount(printer, main, SIDE_OLD);
 	else if (printer->show_self)
 		add_share(printer, other, SIDE_NEW);
-	add_amount(out, 14, &printer->measures[SIDE_NEW], main.of[SIDE_NEW]);
-	buffer_add_text(out, "  ");
+	add_amount(printer, main, SIDE_NEW);
+	table_open_cell(&printer->table);
 }
 
-static void print_columns(const struct printer *printer, bool total_first, enum profile_key key)
+/* Chooses the columns that add_numbers fills, and prints their headings. */
+static void start_table(struct printer *printer, bool total_first, enum profile_key key)
 {
-	static const char *const keys[] = {"FUNCTION", "LINE", "MODULE", "THREAD", "CPU"};
-	const char *amount = printer->measures[SIDE_NEW].is_time ? "TIME" : "EVENTS";
-	struct buffer line = {0};
+	bool is_time = printer->measures[SIDE_NEW].is_time;
+	const char *amount = is_time ? "TIME" : "EVENTS";
+	struct column *next = printer->columns;
 
-	if (printer->diff)
-		buffer_printf(&line, "  CHANGE     OLD     NEW%7s %-6s%7s %-6s", "OLD", amount,
-			      "NEW", amount);
-	else if (printer->show_self)
-		buffer_printf(&line, "%s%14s",
-			      total_first ? "   TOTAL    SELF" : "    SELF   TOTAL", amount);
-	else
-		buffer_printf(&line, "   TOTAL%14s", amount);
-	buffer_printf(&line, "  %s", keys[key]);
-	print_styled_line(printer->output, STYLE_DIM, buffer_text(&line));
-	buffer_free(&line);
+	if (printer->diff) {
+		*next++ = (struct column){"CHANGE", .width = SHARE_WIDTH};
+		*next++ = (struct column){"OLD", .width = SHARE_WIDTH};
+		*next++ = (struct column){"NEW", .width = SHARE_WIDTH};
+		*next++ = (struct column){is_time ? "OLD TIME  " : "OLD EVENTS",
+					  .width = AMOUNT_WIDTH};
+		amount = is_time ? "NEW TIME  " : "NEW EVENTS";
+	} else if (printer->show_self) {
+		*next++ = (struct column){total_first ? "TOTAL" : "SELF", .width = SHARE_WIDTH};
+		*next++ = (struct column){total_first ? "SELF" : "TOTAL", .width = SHARE_WIDTH};
+	} else {
+		*next++ = (struct column){"TOTAL", .width = SHARE_WIDTH};
+	}
+	*next++ = (struct column){amount, .width = AMOUNT_WIDTH, .gap = 2};
+	*next++ = (struct column){profile_key_heading(key), .left = true};
+	printer->table = (struct table){.out = &printer->output->buffer,
+					.columns = printer->columns,
+					.column_count = (size_t)(next - printer->columns)};
+	table_print_headings(&printer->table, printer->output->colour, STYLE_DIM);
 }
 
-static void add_label(const struct printer *printer, const struct label *label)
+static void add_label(struct printer *printer, const struct label *label)
 {
 	static const enum style styles[] = {[LABEL_STATE] = STYLE_CYAN,
 					    [LABEL_GROUP] = STYLE_BOLD,
@@ -157,7 +171,7 @@ static void add_label(const struct printer *printer, const struct label *label)
 	bool colour = printer->output->colour;
 
 	style_add(out, colour, label->kernel ? STYLE_YELLOW : styles[label->kind]);
-	cell_text(out, 0, label->name);
+	text_add_printable_string(out, label->name);
 	style_add(out, colour, STYLE_PLAIN);
 	style_add(out, colour, STYLE_DIM);
 	if (label->inlined)
@@ -165,10 +179,10 @@ static void add_label(const struct printer *printer, const struct label *label)
 	if (printer->show_module && *label->module && *label->name != '[' &&
 	    (!printer->diff || label_has_namesake_elsewhere(label))) {
 		buffer_add_text(out, "  ");
-		cell_text(out, 0, label_module_name(label));
+		text_add_printable_string(out, label_module_name(label));
 	}
 	style_add(out, colour, STYLE_PLAIN);
-	buffer_add_char(out, '\n');
+	table_end_row(&printer->table);
 }
 
 static int compare_changes(const void *left, const void *right, void *printer)
@@ -196,7 +210,7 @@ static void print_flat(struct printer *printer, const struct profile *profile)
 		qsort_r(rows.list.items, rows.list.count, sizeof(*rows.list.items), compare_changes,
 			printer);
 	printer->show_self = !groups && !profile->options.reshaping.callers_of;
-	print_columns(printer, by_total, profile->options.key);
+	start_table(printer, by_total, profile->options.key);
 	vector_for_each(row, &rows.list) {
 		if (!is_shown(printer, by_total ? row->self : row->total) ||
 		    (printer->diff && !row->self.of[SIDE_NEW] && !row->self.of[SIDE_OLD]))
@@ -264,7 +278,7 @@ void profile_print(struct output *output, const struct profile *profile,
 		printer.min_percent = DEFAULT_TREE_PERCENT *
 				      share_of(&printer, tree->nodes.items[0].total, SIDE_NEW) /
 				      100;
-	print_columns(&printer, true, options->key < BY_THREAD ? options->key : BY_FUNCTION);
+	start_table(&printer, true, options->key < BY_THREAD ? options->key : BY_FUNCTION);
 	print_children(&printer, 0);
 	buffer_free(&printer.branches);
 }

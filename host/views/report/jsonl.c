@@ -1,38 +1,26 @@
-#include "host/base/text.h"
 #include "host/views/report/line.h"
-
-/* As a string, since many readers of JSON keep only 53 bits of a number. */
-static void add_address(struct buffer *out, uint64_t address)
-{
-	ADD_LITERAL(out, "\"0x");
-	text_add_hex(out, address);
-	buffer_add_char(out, '"');
-}
 
 static void add_symbol(struct buffer *out, const struct stack_frame *frame)
 {
-	if (frame->function)
-		ADD_STRING(out, "function", frame->function);
+	json_optional_string(out, "function", frame->function);
 	if (frame->function && !frame->inlined)
-		ADD_NUMBER(out, "offset", frame->function_offset);
-	if (frame->module)
-		ADD_STRING(out, "module", frame->module);
-	if (frame->file)
-		ADD_STRING(out, "file", frame->file);
+		json_unsigned(out, "offset", frame->function_offset);
+	json_optional_string(out, "module", frame->module);
+	json_optional_string(out, "file", frame->file);
 	if (frame->file && frame->line)
-		ADD_NUMBER(out, "line", frame->line);
+		json_unsigned(out, "line", frame->line);
 	if (frame->inlined)
-		ADD_LITERAL(out, ",\"inlined\":true");
+		json_bool(out, "inlined", true);
 	if (frame->kernel)
-		ADD_LITERAL(out, ",\"kernel\":true");
+		json_bool(out, "kernel", true);
 }
 
 void report_frame_json(struct buffer *out, const struct stack_frame *frame)
 {
-	ADD_LITERAL(out, "{\"address\":");
-	add_address(out, frame->address);
+	json_open_object(out, NULL);
+	json_hex(out, "address", frame->address);
 	add_symbol(out, frame);
-	buffer_add_char(out, '}');
+	json_close_object(out);
 }
 
 void report_opening_json(struct buffer *out, enum record_type type, const struct target *target)
@@ -44,17 +32,16 @@ void report_opening_json(struct buffer *out, enum record_type type, const struct
 		[RECORD_LOST] = "lost",
 	};
 
-	ADD_LITERAL(out, "{\"type\":");
-	text_add_json(out, types[type], strlen(types[type]));
-	ADD_STRING(out, "target", target->name);
+	json_open_line(out, types[type]);
+	json_string(out, "target", target->name);
 }
 
 static inline void add_number(struct buffer *out, const struct field *field, uint64_t value)
 {
 	if (field->is_signed)
-		text_add_signed(out, (int64_t)value);
+		json_signed(out, NULL, (int64_t)value);
 	else
-		text_add_unsigned(out, value);
+		json_unsigned(out, NULL, value);
 }
 
 static void add_array(struct buffer *out, const struct field *field, struct bytes bytes)
@@ -63,15 +50,13 @@ static void add_array(struct buffer *out, const struct field *field, struct byte
 
 	if (size != 2 && size != 4 && size != 8)
 		size = 1;
-	buffer_add_char(out, '[');
+	json_open_array(out, NULL);
 	for (size_t at = 0; at + size <= bytes.size; at += size) {
 		uint64_t value = load_uint(bytes.data + at, size, field->big_endian);
 
-		if (at)
-			buffer_add_char(out, ',');
 		add_number(out, field, field->is_signed ? sign_extend(value, size) : value);
 	}
-	buffer_add_char(out, ']');
+	json_close_array(out);
 }
 
 static inline void add_field(struct buffer *out, const struct field *field, struct bytes payload)
@@ -81,7 +66,7 @@ static inline void add_field(struct buffer *out, const struct field *field, stru
 	struct bytes bytes = field_bytes(field, payload);
 
 	if (field->kind == FIELD_STRING)
-		text_add_json(out, (const char *)bytes.data, bytes.size);
+		json_text(out, NULL, bytes.data, bytes.size);
 	else
 		add_array(out, field, bytes);
 }
@@ -92,31 +77,29 @@ static void add_event(struct buffer *out, const struct line *line, struct buffer
 
 	scratch->size = 0;
 	format_print(labels->event->format, line_payload(line), scratch);
-	ADD_LITERAL(out, ",\"text\":");
-	text_add_json(out, scratch->data, scratch->size);
-	ADD_LITERAL(out, ",\"fields\":{");
+	json_text(out, "text", scratch->data, scratch->size);
+	json_open_object(out, "fields");
 	for (size_t i = 0; i < labels->field_count; i++) {
+		out->size -= labels->field_keys[i]->text[0] == ',';
 		snippet_add(out, labels->field_keys[i]);
 		add_field(out, &labels->fields[i], line_payload(line));
 	}
-	buffer_add_char(out, '}');
+	json_close_object(out);
 }
 
 static void add_counters(struct buffer *out, const struct line_details *details)
 {
 	const struct line_counter *counters = details->counters;
 
-	ADD_LITERAL(out, ",\"counters\":");
+	json_open_object(out, "counters");
 	for (size_t i = 0; i < details->counter_count; i++) {
-		buffer_add_char(out, i ? ',' : '{');
-		snippet_add(out, counters[i].labels->name);
-		buffer_add_char(out, ':');
-		text_add_unsigned(out, counters[i].total);
+		json_key(out, counters[i].labels->event->name);
+		json_unsigned(out, NULL, counters[i].total);
 	}
-	buffer_add_char(out, '}');
+	json_close_object(out);
 	if (counters[0].time_running < counters[0].time_enabled) {
-		ADD_NUMBER(out, "time_enabled", counters[0].time_enabled);
-		ADD_NUMBER(out, "time_running", counters[0].time_running);
+		json_unsigned(out, "time_enabled", counters[0].time_enabled);
+		json_unsigned(out, "time_running", counters[0].time_running);
 	}
 }
 
@@ -124,14 +107,11 @@ static void add_stack(struct buffer *out, const struct line_details *details)
 {
 	const struct snippet *const *frames = line_frames(details);
 
-	ADD_LITERAL(out, ",\"stack\":[");
-	for (size_t i = 0; i < details->frame_count; i++) {
-		if (i)
-			buffer_add_char(out, ',');
+	json_open_array(out, "stack");
+	for (size_t i = 0; i < details->frame_count; i++)
 		snippet_add(out, frames[i]);
-	}
-	buffer_add_char(out, ']');
-	ADD_STRING(out, "stack_end", stack_end_name(details->stack_end));
+	json_close_array(out);
+	json_string(out, "stack_end", stack_end_name(details->stack_end));
 }
 
 static void add_details(struct buffer *out, const struct line *line)
@@ -140,13 +120,12 @@ static void add_details(struct buffer *out, const struct line *line)
 
 	if (line->type == RECORD_LOST) {
 		if (details->loss_count)
-			ADD_NUMBER(out, "count", details->loss_count);
-		ADD_STRING(out, "cause", loss_cause_name(details->loss_cause));
+			json_unsigned(out, "count", details->loss_count);
+		json_string(out, "cause", loss_cause_name(details->loss_cause));
 	}
 	if (line->type == RECORD_SAMPLE) {
-		ADD_NUMBER(out, "period", details->period);
-		ADD_LITERAL(out, ",\"address\":");
-		add_address(out, details->address);
+		json_unsigned(out, "period", details->period);
+		json_hex(out, "address", details->address);
 	}
 	if (details->place)
 		add_symbol(out, details->place);
@@ -164,31 +143,28 @@ static inline void add_line(const struct report_style *style, struct buffer *out
 	else
 		report_opening_json(out, line->type, line->target);
 	if (line_counts_ticks(line))
-		ADD_NUMBER(out, "ticks", line->time);
+		json_unsigned(out, "ticks", line->time);
 	else
-		ADD_NUMBER(out, "time", line->time);
+		json_unsigned(out, "time", line->time);
 	if (style->wall && !line_counts_ticks(line))
-		ADD_NUMBER(out, "wall", line->wall);
+		json_unsigned(out, "wall", line->wall);
 	if (line->cpu >= 0)
-		ADD_NUMBER(out, "cpu", (uint64_t)line->cpu);
+		json_unsigned(out, "cpu", (uint64_t)line->cpu);
 	if (line->pid >= 0)
-		ADD_NUMBER(out, "pid", (uint64_t)line->pid);
+		json_unsigned(out, "pid", (uint64_t)line->pid);
 	if (line->tid >= 0) {
-		ADD_NUMBER(out, "tid", (uint64_t)line->tid);
-		ADD_LITERAL(out, ",\"comm\":");
-		text_add_json(out, line->comm, interned_size(line->comm));
+		json_unsigned(out, "tid", (uint64_t)line->tid);
+		json_text(out, "comm", line->comm, interned_size(line->comm));
 	}
 	if (line->buffer && line->buffer->name[0])
-		ADD_STRING(out, "instance", line->buffer->name);
-	if (line->labels) {
-		ADD_LITERAL(out, ",\"event\":");
-		snippet_add(out, line->labels->name);
-	}
+		json_string(out, "instance", line->buffer->name);
+	if (line->labels)
+		json_raw(out, "event", line->labels->name->text, line->labels->name->size);
 	if (line->type == RECORD_EVENT)
 		add_event(out, line, scratch);
 	if (line->has_details)
 		add_details(out, line);
-	ADD_LITERAL(out, "}\n");
+	json_close_line(out);
 }
 
 void report_print_jsonl(const void *style, struct bytes batch, struct buffer *out)

@@ -1,44 +1,90 @@
 #include <inttypes.h>
 
-#include "host/views/cells.h"
 #include "host/views/sched/sched.h"
+#include "host/views/table.h"
 
 enum {
+	INDENT = 2,
 	NAME_WIDTH = 24,
 	SHARES_SHOWN = 4
 };
 
-static void add_activity(struct buffer *out, int width, struct activity activity)
+static const struct column cpu_columns[] = {
+	{"CPU", .width = 5},	   {"TASKS", .width = 8},	{"IRQ", .width = 8},
+	{"SOFTIRQ", .width = 8},   {"IDLE", .width = 8},	{"UNKNOWN", .width = 8},
+	{"SWITCHES", .width = 10}, {"INTERRUPTS", .width = 12}, {"OFFLINE", .width = 8},
+};
+
+static const struct column task_columns[] = {
+	{"TASK", .width = NAME_WIDTH, .left = true},
+	{"RUN", .width = 10},
+	{"RUNNABLE", .width = 10},
+	{"SLEEP", .width = 10},
+	{"SWITCHES", .width = 10},
+	{"MEAN WAIT", .width = 10},
+	{"MAX WAIT", .width = 10},
+	{"WAKE-UPS", .width = 10},
+	{"P50", .width = 10},
+	{"P99", .width = 10},
+	{"MAX", .width = 10},
+};
+
+static const struct column wakeup_columns[] = {
+	{"TASK", .width = NAME_WIDTH, .left = true},
+	{"LATENCY", .width = 10},
+	{"WOKEN AT", .width = 15},
+	{"CPU", .width = 5, .gap = 2},
+	{"WOKEN BY", .width = NAME_WIDTH, .left = true, .gap = 1},
+	{"WHAT RAN INSTEAD", .left = true},
+};
+
+static const struct column guest_columns[] = {
+	{"TASK", .width = NAME_WIDTH, .left = true},
+	{"TIME", .width = 10},
+	{"RUNNING", .width = 10},
+	{"IN EXITS", .width = 10},
+	{"PREEMPTED", .width = 11},
+};
+
+static void add_activity(struct buffer *out, struct activity activity)
 {
 	struct buffer name = {0};
 
 	activity_add_name(&name, activity);
-	cell_text(out, width, buffer_text(&name));
+	text_add_printable_string(out, buffer_text(&name));
 	buffer_free(&name);
 }
 
-static void add_task(struct buffer *out, const struct sched_task *task)
+static void activity_cell(struct table *table, struct activity activity)
 {
-	add_activity(out, NAME_WIDTH, (struct activity){ACTIVITY_TASK, .task = task});
+	add_activity(table_open_cell(table), activity);
+	table_close_cell(table);
+}
+
+static void task_cell(struct table *table, const struct sched_task *task)
+{
+	activity_cell(table, (struct activity){ACTIVITY_TASK, .task = task});
 }
 
 static void add_shares(struct buffer *out, const struct shares *shares, uint64_t whole)
 {
 	for (size_t i = 0; i < MIN(shares->list.count, SHARES_SHOWN); i++) {
 		buffer_add_text(out, i ? ", " : "");
-		add_activity(out, 0, shares->list.items[i].activity);
+		add_activity(out, shares->list.items[i].activity);
 		buffer_printf(out, " %.1f%%", percent_of(shares->list.items[i].time, whole));
 	}
 	if (shares->list.count > SHARES_SHOWN)
 		buffer_printf(out, " and %zu more", shares->list.count - SHARES_SHOWN);
-	buffer_add_char(out, '\n');
 }
 
-static void print_heading(struct output *output, const char *title, const char *columns)
+static void print_heading(struct output *output, const char *title, struct table *table)
 {
 	buffer_add_char(&output->buffer, '\n');
-	print_styled_line(output, STYLE_BOLD, title);
-	print_styled_line(output, STYLE_DIM, columns);
+	style_add(&output->buffer, output->colour, STYLE_BOLD);
+	buffer_add_text(&output->buffer, title);
+	style_add(&output->buffer, output->colour, STYLE_PLAIN);
+	buffer_add_char(&output->buffer, '\n');
+	table_print_headings(table, output->colour, STYLE_DIM);
 }
 
 static void print_overview(struct output *output, const struct target_summary *target,
@@ -48,10 +94,10 @@ static void print_overview(struct output *output, const struct target_summary *t
 	struct buffer *out = &output->buffer;
 
 	if (label_target) {
-		cell_text(out, 0, target->target->name);
+		text_add_printable_string(out, target->target->name);
 		buffer_add_text(out, ": ");
 	}
-	cell_duration(out, 0, target->to - MIN(target->from, target->to));
+	cell_duration(out, target->to - MIN(target->from, target->to));
 	buffer_printf(out, ", %zu tasks, %" PRIu64 " wake-ups\n", target->tasks.count,
 		      target->latency.count);
 	if (!target->latency.count)
@@ -59,11 +105,11 @@ static void print_overview(struct output *output, const struct target_summary *t
 	buffer_add_text(out, "Wake-up latency: ");
 	for (size_t i = 0; i < ARRAY_SIZE(shares); i++) {
 		buffer_printf(out, "p%g ", shares[i] * 100);
-		cell_duration(out, 0, histogram_percentile(&target->latency, shares[i]));
+		cell_duration(out, histogram_percentile(&target->latency, shares[i]));
 		buffer_add_text(out, ", ");
 	}
 	buffer_add_text(out, "max ");
-	cell_duration(out, 0, target->latency.max);
+	cell_duration(out, target->latency.max);
 	buffer_add_char(out, '\n');
 }
 
@@ -71,111 +117,108 @@ static void print_cpus(struct output *output, const struct target_summary *targe
 {
 	static const enum activity_kind kinds[] = {ACTIVITY_TASK, ACTIVITY_IRQ, ACTIVITY_SOFTIRQ,
 						   ACTIVITY_IDLE, ACTIVITY_UNKNOWN};
-	struct buffer *out = &output->buffer;
+	struct table table = TABLE(&output->buffer, cpu_columns, 0);
 
-	print_heading(
-		output, "CPUs",
-		"  CPU   TASKS     IRQ SOFTIRQ    IDLE UNKNOWN  SWITCHES  INTERRUPTS OFFLINE");
+	print_heading(output, "CPUs", &table);
 	vector_for_each(cpu, &target->cpus) {
 		if (!cpu->total)
 			continue;
-		cell_count(out, 5, (uint64_t)(cpu - target->cpus.items));
+		table_count(&table, (uint64_t)(cpu - target->cpus.items));
 		for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-			buffer_printf(out, "%7.1f%%", percent_of(cpu->time[kinds[i]], cpu->total));
-		cell_count(out, 10, cpu->switches);
-		cell_count(out, 12, cpu->interrupts);
-		buffer_printf(out, "%7.1f%%\n",
-			      percent_of(cpu->time[ACTIVITY_OFFLINE], cpu->total));
+			table_percent(&table, cpu->time[kinds[i]], cpu->total);
+		table_count(&table, cpu->switches);
+		table_count(&table, cpu->interrupts);
+		table_percent(&table, cpu->time[ACTIVITY_OFFLINE], cpu->total);
+		table_end_row(&table);
 	}
 }
 
-static void add_duration_if(struct buffer *out, bool known, uint64_t duration)
+static void duration_cell_if(struct table *table, bool known, uint64_t duration)
 {
 	if (known)
-		cell_duration(out, 10, duration);
+		table_duration(table, duration);
 	else
-		buffer_printf(out, "%10s", "-");
+		table_text(table, "-");
 }
 
 static void print_tasks(struct output *output, const struct target_summary *target)
 {
-	struct buffer *out = &output->buffer;
+	struct table table = TABLE(&output->buffer, task_columns, INDENT);
 
-	print_heading(output, "Tasks",
-		      "  TASK                           RUN  RUNNABLE     SLEEP  SWITCHES MEAN WAIT"
-		      "  MAX WAIT  WAKE-UPS       P50       P99       MAX");
+	print_heading(output, "Tasks", &table);
 	vector_for_each(each, &target->tasks) {
 		const struct task_summary *task = *each;
 		const struct histogram *latency = &task->latency;
 
-		buffer_add_text(out, "  ");
-		add_task(out, task->task);
-		cell_duration(out, 10, task->time[TASK_RUNNING]);
-		cell_duration(out, 10, task->time[TASK_WAITING]);
-		cell_duration(out, 10, task->time[TASK_SLEEPING] + task->time[TASK_BLOCKED]);
-		cell_count(out, 10, task->switches);
-		add_duration_if(out, task->waits, task->wait_sum / MAX(task->waits, 1));
-		add_duration_if(out, task->waits, task->wait_max);
-		cell_count(out, 10, latency->count);
-		add_duration_if(out, latency->count, histogram_percentile(latency, 0.5));
-		add_duration_if(out, latency->count, histogram_percentile(latency, 0.99));
-		add_duration_if(out, latency->count, latency->max);
-		buffer_add_char(out, '\n');
+		task_cell(&table, task->task);
+		table_duration(&table, task->time[TASK_RUNNING]);
+		table_duration(&table, task->time[TASK_WAITING]);
+		table_duration(&table, task->time[TASK_SLEEPING] + task->time[TASK_BLOCKED]);
+		table_count(&table, task->switches);
+		duration_cell_if(&table, task->waits, task->wait_sum / MAX(task->waits, 1));
+		duration_cell_if(&table, task->waits, task->wait_max);
+		table_count(&table, latency->count);
+		duration_cell_if(&table, latency->count, histogram_percentile(latency, 0.5));
+		duration_cell_if(&table, latency->count, histogram_percentile(latency, 0.99));
+		duration_cell_if(&table, latency->count, latency->max);
+		table_end_row(&table);
 		output_pace(output);
 	}
 }
 
 static void print_worst(struct output *output, const struct target_summary *target)
 {
-	struct buffer *out = &output->buffer;
+	struct table table = TABLE(&output->buffer, wakeup_columns, INDENT);
 
 	if (!target->worst.count)
 		return;
-	print_heading(output, "Slowest wake-ups",
-		      "  TASK                       LATENCY       WOKEN AT  CPU  "
-		      "WOKEN BY                 WHAT RAN INSTEAD");
+	print_heading(output, "Slowest wake-ups", &table);
 	vector_for_each(wakeup, &target->worst) {
-		buffer_add_text(out, "  ");
-		add_task(out, wakeup->task);
-		cell_duration(out, 10, wakeup->latency);
-		cell_time(out, 15, wakeup->time);
-		buffer_printf(out, "%5d  ", wakeup->cpu);
-		add_activity(out, NAME_WIDTH, wakeup->waker);
-		buffer_add_char(out, ' ');
-		add_shares(out, &wakeup->instead, wakeup->latency);
+		task_cell(&table, wakeup->task);
+		table_duration(&table, wakeup->latency);
+		cell_time(table_open_cell(&table), wakeup->time);
+		table_close_cell(&table);
+		table_printf(&table, "%d", wakeup->cpu);
+		activity_cell(&table, wakeup->waker);
+		add_shares(table_open_cell(&table), &wakeup->instead, wakeup->latency);
+		table_end_row(&table);
 	}
 }
 
-static void print_split(struct buffer *out, const struct guest_split *split)
+static void print_shares_below(struct buffer *out, const char *label, const struct shares *shares,
+			       uint64_t whole)
 {
-	buffer_add_text(out, "  ");
+	if (!shares->list.count)
+		return;
+	buffer_printf(out, "      %s: ", label);
+	add_shares(out, shares, whole);
+	buffer_add_char(out, '\n');
+}
+
+static void print_split(struct table *table, const struct guest_split *split)
+{
 	if (split->task)
-		add_task(out, split->task);
+		task_cell(table, split->task);
 	else
-		buffer_printf(out, "vCPU %-*d", NAME_WIDTH - (int)strlen("vCPU "), split->vcpu);
-	cell_duration(out, 10, split->total);
-	buffer_printf(out, "%9.1f%%%9.1f%%%10.1f%%\n",
-		      percent_of(guest_split_running(split), split->total),
-		      percent_of(shares_total(&split->exits), split->total),
-		      percent_of(shares_total(&split->preempted), split->total));
-	if (split->exits.list.count) {
-		buffer_add_text(out, "      exits: ");
-		add_shares(out, &split->exits, split->total);
-	}
-	if (split->preempted.list.count) {
-		buffer_add_text(out, "      preempted by: ");
-		add_shares(out, &split->preempted, split->total);
-	}
+		table_printf(table, "vCPU %d", split->vcpu);
+	table_duration(table, split->total);
+	table_percent(table, guest_split_running(split), split->total);
+	table_percent(table, shares_total(&split->exits), split->total);
+	table_percent(table, shares_total(&split->preempted), split->total);
+	table_end_row(table);
+	print_shares_below(table->out, "exits", &split->exits, split->total);
+	print_shares_below(table->out, "preempted by", &split->preempted, split->total);
 }
 
 static void print_guest(struct output *output, const struct guests *guests,
 			const struct target *guest)
 {
-	print_heading(output, "As the hypervisor saw it",
-		      "  TASK                          TIME   RUNNING  IN EXITS  PREEMPTED");
+	struct table table = TABLE(&output->buffer, guest_columns, INDENT);
+
+	print_heading(output, "As the hypervisor saw it", &table);
 	vector_for_each(split, &guests->splits) {
 		if ((*split)->guest == guest && (*split)->total)
-			print_split(&output->buffer, *split);
+			print_split(&table, *split);
 	}
 }
 

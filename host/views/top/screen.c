@@ -5,7 +5,8 @@
 #include <locale.h>
 #include <wchar.h>
 
-#include "host/views/cells.h"
+#include "host/views/profile/headings.h"
+#include "host/views/table.h"
 
 enum {
 	PAIR_ALARM = 1,
@@ -56,7 +57,7 @@ static void put_until(int end, attr_t attributes, const char *text)
 	struct buffer printable = {0};
 	int room = MIN(end, COLS - 1) - getcurx(stdscr);
 
-	cell_text(&printable, 0, text);
+	text_add_printable_string(&printable, text);
 	attron(attributes);
 	for (const char *at = buffer_text(&printable); *at;) {
 		wchar_t character;
@@ -160,7 +161,15 @@ static int draw_cpus(const struct recent *recent, const struct target *target, i
 	return line + (drawn + across - 1) / across;
 }
 
-static void draw_row(const struct top_state *state, const struct flat_row *row, int line)
+/* Draws the cells that were added since the last call. */
+static void put_cells(struct table *table, attr_t attributes)
+{
+	put_until(COLS, attributes, buffer_text(table->out));
+	table->out->size = 0;
+}
+
+static void draw_row(const struct top_state *state, struct table table, const struct flat_row *row,
+		     int line)
 {
 	const struct label *label = row->label;
 	double self = percent_of(row->self.of[SIDE_NEW], state->total);
@@ -169,10 +178,14 @@ static void draw_row(const struct top_state *state, const struct flat_row *row, 
 
 	move(line, 0);
 	if (state->callers_of)
-		PUT(A_NORMAL, "%8s", "");
+		table_text(&table, "");
 	else
-		PUT(self >= HOT_PERCENT ? COLOR_PAIR(PAIR_ALARM) : A_NORMAL, "%7.1f%%", self);
-	PUT(A_NORMAL, "%7.1f%%  ", percent_of(row->total.of[SIDE_NEW], state->total));
+		table_percent(&table, row->self.of[SIDE_NEW], state->total);
+	put_cells(&table,
+		  self >= HOT_PERCENT && !state->callers_of ? COLOR_PAIR(PAIR_ALARM) : A_NORMAL);
+	table_percent(&table, row->total.of[SIDE_NEW], state->total);
+	table_open_cell(&table);
+	put_cells(&table, A_NORMAL);
 	put_until(name_end - 1, label->kernel ? COLOR_PAIR(PAIR_KERNEL) : A_NORMAL, label->name);
 	put_until(name_end - 1, A_DIM, label->inlined ? " (inlined)" : "");
 	if (has_modules) {
@@ -183,22 +196,29 @@ static void draw_row(const struct top_state *state, const struct flat_row *row, 
 
 static void draw_table(struct top_state *state, int line)
 {
-	static const char *const keys[] = {"FUNCTION", "LINE", "MODULE", "THREAD", "CPU"};
+	const struct column columns[] = {
+		{state->callers_of ? "" : "SELF", .width = 8},
+		{"TOTAL", .width = 8, .gap = 2},
+		{state->callers_of ? "CALLERS OF " : profile_key_heading(state->recent.labels.key),
+		 .left = true},
+	};
+	AUTO(buffer_free) struct buffer cells = {0};
+	struct table headings = TABLE(&cells, columns, 0);
 	size_t page = state->page = (size_t)MAX(LINES - 3 - line, 1);
 
 	state->first_row = MIN(state->first_row, state->cursor);
 	if (state->cursor >= state->first_row + page)
 		state->first_row = state->cursor + 1 - page;
 	move(line, 0);
+	table_add_headings(&headings);
+	put_cells(&headings, A_BOLD);
 	if (state->callers_of)
-		PUT(A_BOLD, "%16s  CALLERS OF %s", "TOTAL", state->callers_of->name);
-	else
-		PUT(A_BOLD, "%8s%8s  %s", "SELF", "TOTAL", keys[state->recent.labels.key]);
+		put_until(COLS, A_BOLD, state->callers_of->name);
 	if (*state->filter && !state->typing)
 		PUT(A_BOLD, " matching '%s'", state->filter);
 	for (size_t at = state->first_row;
 	     at < MIN(state->rows.list.count, state->first_row + page); at++) {
-		draw_row(state, &state->rows.list.items[at], ++line);
+		draw_row(state, TABLE(&cells, columns, 0), &state->rows.list.items[at], ++line);
 		if (at == state->cursor)
 			mvchgat(line, 0, -1, A_REVERSE, 0, NULL);
 	}
