@@ -157,13 +157,3 @@ static inline void json_finish(struct buffer *out)
 {
 	out->size--;
 }
-
-/* The earlier convention, until its last users have moved. */
-#define ADD_NUMBER(out, key, value)                                                                \
-	(ADD_LITERAL(out, ",\"" key "\":"), text_add_unsigned(out, value))
-#define ADD_STRING(out, key, text) (ADD_LITERAL(out, ",\"" key "\":"), json_add_string(out, text))
-
-static inline void json_add_string(struct buffer *out, const char *text)
-{
-	text_add_json(out, text, strlen(text));
-}

@@ -48,8 +48,7 @@ bool output_make_private(struct output *output, struct error *error)
 	    !(status.st_mode & (S_IRWXG | S_IRWXO)) ||
 	    fchmod(output->fd, status.st_mode & S_IRWXU) == 0)
 		return true;
-	/* A new file fails only where there are no modes, as on FAT; stdout is the caller's choice.
-	 */
+	/* On a new file, fchmod fails only where there are no modes, as on FAT. */
 	return output->created || !output->path ||
 	       fail_errno(error,
 			  "%s may be read by others, so remove it or name another file: "

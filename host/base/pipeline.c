@@ -40,7 +40,7 @@ static struct job *job_at(struct pipeline *pipeline, size_t number)
 	return &pipeline->jobs[number % pipeline->job_count];
 }
 
-/* This and the next are called with the lock, and let go of it while they work. */
+/* This function and the next are called with the lock held, and release it to work. */
 static void write_finished(struct pipeline *pipeline)
 {
 	while (!pipeline->writing && pipeline->oldest < pipeline->next &&
@@ -133,7 +133,7 @@ static void drain(struct pipeline *pipeline, size_t pending)
 
 bool pipeline_submit(struct pipeline *pipeline, struct buffer *batch)
 {
-	/* Small inputs start no thread, and the first write, which may start a pager, is ours. */
+	/* No threads before the first write: it may fork a pager, and small inputs need none. */
 	if (!pipeline->started && pipeline->output->written) {
 		pipeline->started = true;
 		start_workers(pipeline);

@@ -1,3 +1,4 @@
+/* What each file in commands/ defines, and the exit statuses. */
 #pragma once
 
 #include "common/error.h"
@@ -9,8 +10,7 @@ enum {
 
 struct command {
 	const char *name, *summary;
-	/* argv[0] is the command's name. Returns the exit status; main prints error->text, if set.
-	 */
+	/* argv[0] is the command's name. Returns the exit status; main prints any error. */
 	int (*run)(int argc, char **argv, struct error *error);
 };
 

@@ -1,3 +1,4 @@
+/* Finds the command that was named, runs it and reports its error. */
 #include <signal.h>
 #include <stdio.h>
 
@@ -66,7 +67,7 @@ static int dispatch(int argc, char **argv, struct error *error)
 	return 0;
 }
 
-/* No option names it, yet commands read it, and agents may hold its only other copy. */
+/* Keeps -o from overwriting the user's key, which is an input that no option names. */
 static void protect_own_key(void)
 {
 	struct error no_home;

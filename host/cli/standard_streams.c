@@ -8,7 +8,8 @@
 bool reserve_standard_streams(struct error *error)
 {
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
-		/* Each is opened the wrong way round. Opened again as /dev/stdout, it is full. */
+		/* Opened in the wrong direction, so that using it fails. /dev/full also makes
+		 * writes fail after it is opened again as /dev/stdout. */
 		const char *path = fd == STDIN_FILENO ? "/dev/null" : "/dev/full";
 
 		if (fcntl(fd, F_GETFD) < 0 &&

@@ -36,7 +36,7 @@ struct term {
 	} kind;
 	enum comparison comparison;
 	bool negated, is_signed;
-	const struct field *field; /* NULL: the CPU, or for text the task's name */
+	const struct field *field; /* NULL for the pseudo-fields CPU and COMM */
 	uint64_t number;
 	const char *text;
 	const struct cpuset *cpus;
@@ -221,7 +221,7 @@ static struct term *parse_operand(struct parser *parser)
 	return term;
 }
 
-/* Alternatives if `any`, else the conditions of one alternative. */
+/* Terms joined by || if `any`, else by &&. */
 static struct term *parse_list(struct parser *parser, bool any)
 {
 	struct term *list = arena_allocate(&parser->filter->arena, sizeof(*list));

@@ -1,3 +1,4 @@
+/* Filters events on the host, by expressions in the kernel's filter syntax. */
 #pragma once
 
 #include "host/decode/format.h"

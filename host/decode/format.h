@@ -1,9 +1,10 @@
+/* A target's event formats: the fields of each kind of event, and its text. */
 #pragma once
 
 #include "host/base/buffer.h"
 #include "host/decode/kallsyms.h"
 
-/* One target's event formats, and what printing them needs. */
+/* The formats of one target, with the symbols and types that printing them needs. */
 struct formats;
 
 enum field_kind {
@@ -51,14 +52,14 @@ struct format *formats_add(struct formats *formats, const char *system, struct b
 struct format *formats_by_id(const struct formats *formats, uint32_t id);
 /* Such as "6.12.0". Only the layout of system calls depends on it. */
 void formats_set_release(struct formats *formats, const char *release);
-/* These stay the caller's. */
+/* The caller keeps the symbols and the BTF, which must outlive the formats. */
 void formats_set_kallsyms(struct formats *formats, struct kallsyms *kallsyms);
 void formats_set_printk(struct formats *formats, struct bytes printk_formats);
 void formats_set_btf(struct formats *formats, struct bytes btf);
 /* Asked for the enum names that BTF lacks, by one thread at a time. */
 typedef bool enum_finder(void *context, const char *name, int64_t *value);
 void formats_set_enum_finder(struct formats *formats, enum_finder *find, void *context);
-/* In the order of their adding. */
+/* In the order in which they were added. */
 struct format *const *formats_all(const struct formats *formats, size_t *count);
 
 /* Parses the fields now rather than on first use. The calls below are safe on any thread. */

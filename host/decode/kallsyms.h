@@ -1,8 +1,9 @@
+/* Names kernel addresses from a copy of the target's /proc/kallsyms. */
 #pragma once
 
 #include "common/cursor.h"
 
-/* A target's kernel symbols. The text is parsed on first use; lookups are thread-safe. */
+/* The text is parsed on first use; lookups are thread-safe. */
 struct kallsyms;
 
 struct kernel_symbol {

@@ -1,9 +1,10 @@
+/* The enum values and types that print formats name without defining, from the kernel's BTF. */
 #pragma once
 
 #include "host/base/map.h"
 #include "host/decode/format.h"
 
-/* The enum values and types that print formats name without defining. All zero is empty. */
+/* All zero is empty. */
 struct kernel_types {
 	struct bytes raw_btf;
 	struct btf *btf;	/* parsed on first use */

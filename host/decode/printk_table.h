@@ -1,8 +1,9 @@
+/* The kernel strings that events refer to by address. */
 #pragma once
 
 #include "host/base/map.h"
 
-/* The kernel strings that events refer to by address. All zero is empty. */
+/* All zero is empty. */
 struct printk_table {
 	struct map by_address;
 	struct arena arena;

@@ -1,3 +1,4 @@
+/* Puts into words what a recording lost, and how to lose less. */
 #pragma once
 
 #include "host/model/target.h"

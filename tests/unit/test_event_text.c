@@ -217,6 +217,53 @@ TEST(a_format_that_cannot_be_parsed_prints_its_fields)
 	CHECK("", "\"said=\"%s\"\", \"so\"", "", "said=\"so\"");
 }
 
+TEST(a_field_keeps_only_the_first_number_of_its_bounds)
+{
+	use_target(false, 8);
+	struct format *format = fixture_format(
+		formats, "xhci-hcd:a-b",
+		FIELD("u8 grid[2][3]", 8, 6, 0) FIELD("u8 ip[sizeof(a[0])]", 14, 4, 0)
+			FIELD("__data_loc struct page *[] pages", 20, 4, 0),
+		"\"\"");
+	size_t count;
+	const struct field *fields = format_fields(format, &count);
+
+	CU_ASSERT_EQUAL_FATAL(count, 3);
+	CU_ASSERT_STRING_EQUAL(fields[0].type, "u8[2]");
+	CU_ASSERT_STRING_EQUAL(fields[1].type, "u8[]");
+	CU_ASSERT_STRING_EQUAL(fields[2].name, "pages");
+	CU_ASSERT(fields[2].dynamic && fields[2].element_size == 8);
+}
+
+/* The sanitizers see to it that libtraceevent neither leaks nor crashes. */
+TEST(no_declaration_hides_the_field_after_it)
+{
+	static const char *const parts[] = {"int",	  "x",	 "__data_loc", "__attribute__",
+					    "STA_PR_FMT", "8",	 "0",	       " ",
+					    " ",	  " ",	 " x",	       " x",
+					    "*",	  "[",	 "]",	       "[]",
+					    "[4]",	  "(",	 ")",	       ";",
+					    ":",	  ".",	 "\"",	       "\t",
+					    "\n",	  "\xff"};
+
+	for (size_t round = 0; round < 20000; round++) {
+		AUTO(buffer_free) struct buffer lines = {0};
+
+		if (round % 1000 == 0)
+			use_target(false, 8);
+		buffer_add_text(&lines, round % 2 ? "\tfield:" : "\tfield:char ");
+		for (uint64_t left = fixture_random() % 7; left--;)
+			buffer_add_text(&lines, parts[fixture_random() % ARRAY_SIZE(parts)]);
+		buffer_printf(&lines, ";\toffset:%u;\tsize:%u;\n" FIELD("int last", 12, 4, 1),
+			      (unsigned)fixture_random() >> round % 32,
+			      (unsigned)fixture_random() >> round % 31);
+		const struct field *last = format_field(
+			fixture_format(formats, "test:e", buffer_text(&lines), "\"\""), "last");
+
+		CU_ASSERT_FATAL(last && last->offset == 12 && last->is_signed);
+	}
+}
+
 TEST(deep_and_explosive_formats_are_refused)
 {
 	AUTO(buffer_free) struct buffer deep = {0}, doubling = {0};

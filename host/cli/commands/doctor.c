@@ -1,3 +1,4 @@
+/* `tracewire doctor`: shows what works on a target, and what the rest needs. */
 #include "host/base/strings.h"
 #include "host/base/terminal.h"
 #include "host/base/text.h"

@@ -1,3 +1,4 @@
+/* `tracewire export`: converts a recording for another tool. */
 #include <sys/stat.h>
 
 #include "host/cli/command.h"

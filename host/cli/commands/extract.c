@@ -1,3 +1,4 @@
+/* `tracewire extract`: fetches what is already in a target's buffer. */
 #include "host/cli/command.h"
 #include "host/cli/options/record_options.h"
 #include "host/cli/record_run.h"

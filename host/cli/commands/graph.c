@@ -1,3 +1,4 @@
+/* `tracewire graph`: shows the kernel's function graph, from a file or live. */
 #include "host/views/graph/graph.h"
 #include "host/cli/command.h"
 #include "host/cli/live_run.h"

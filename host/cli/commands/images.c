@@ -1,3 +1,4 @@
+/* `tracewire images`: lists or prunes the programs fetched from targets. */
 #include <fnmatch.h>
 
 #include "host/base/json.h"

@@ -1,3 +1,4 @@
+/* `tracewire info`: shows what a recording holds and what it lacks. */
 #include "host/views/info/info.h"
 #include "host/cli/command.h"
 #include "host/cli/view_run.h"

@@ -1,3 +1,4 @@
+/* `tracewire keygen`: makes a key for socket links. */
 #include <fcntl.h>
 #include <stdio.h>
 

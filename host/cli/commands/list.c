@@ -1,3 +1,4 @@
+/* `tracewire list`: lists a target's counters and tracepoints. */
 #include "host/base/strings.h"
 #include "host/base/text.h"
 #include "host/capture/query.h"
@@ -61,7 +62,7 @@ static void list_counters(struct listing *listing)
 		struct error error;
 
 		counter_lookup(name, &attr);
-		/* Some have nothing to count in so short a try. */
+		/* A counter that opens is listed, even if it counted nothing in the trial. */
 		if (is_listed(listing->settings, name) &&
 		    (session_counter_ticks(listing->session, &attr, &error) || !error.code))
 			add_line(listing, name, "counter");

@@ -1,3 +1,4 @@
+/* `tracewire profile`: shows where the samples or the time went. */
 #include "host/views/profile/profile.h"
 
 #include "host/cli/command.h"

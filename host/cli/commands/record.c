@@ -1,3 +1,4 @@
+/* `tracewire record`: records targets into a file. */
 #include "host/base/output.h"
 #include "host/base/text.h"
 #include "host/capture/request/plan.h"

@@ -1,3 +1,4 @@
+/* `tracewire report`: prints a recording's events in time order. */
 #include "host/views/report/report.h"
 #include "host/cli/command.h"
 #include "host/cli/view_run.h"

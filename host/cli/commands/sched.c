@@ -1,3 +1,4 @@
+/* `tracewire sched`: shows run time, wait time and wake-up latency. */
 #include "host/views/sched/sched.h"
 
 #include "host/cli/command.h"

@@ -1,3 +1,4 @@
+/* `tracewire stat`: counts events on a target. */
 #include "host/base/quantity.h"
 #include "host/capture/explain.h"
 #include "host/capture/live_source.h"

@@ -1,3 +1,4 @@
+/* `tracewire top`: shows a live profile. */
 #include "host/views/top/top.h"
 
 #include "host/capture/capture.h"

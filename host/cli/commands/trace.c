@@ -1,3 +1,4 @@
+/* `tracewire trace`: prints a target's events as they happen. */
 #include "host/cli/command.h"
 #include "host/cli/live_run.h"
 #include "host/cli/options/tracer_options.h"

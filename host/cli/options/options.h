@@ -1,3 +1,4 @@
+/* Parses a command line, and prints --help, from tables of options. */
 #pragma once
 
 #include <stddef.h>

@@ -1,3 +1,4 @@
+/* The options of the commands that reach targets: which targets, events and tasks. */
 #pragma once
 
 #include "host/capture/capture.h"

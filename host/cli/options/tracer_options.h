@@ -1,3 +1,4 @@
+/* The options of the kernel's function tracers. */
 #pragma once
 
 #include "host/cli/options/record_options.h"

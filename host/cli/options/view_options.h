@@ -1,3 +1,4 @@
+/* The options of the commands that read recordings: inputs, selectors and images. */
 #pragma once
 
 #include "host/analyses/analysis.h"

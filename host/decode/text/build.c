@@ -1,3 +1,4 @@
+/* Builds expressions, applying C's conversions and folding what is constant. */
 #include "host/decode/text/expression.h"
 
 /* Bounds both the time to print an event and the depth of recursion. */
@@ -70,7 +71,7 @@ expression_ref build_field(struct builder *builder, const struct field *field)
 				  .type = c_integer(field->size, field->is_signed),
 				  .field = *field};
 
-	if (field->dynamic) { /* named by itself, it is the word that locates the array */
+	if (field->dynamic) { /* as a number, a dynamic array is its offset and length */
 		if (field->size != 4)
 			return build_unknown();
 		node.field.kind = FIELD_NUMBER;

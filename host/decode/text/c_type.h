@@ -1,3 +1,4 @@
+/* Reads C type names, and applies C's rules for integers at the target's sizes. */
 #pragma once
 
 #include "host/decode/format_private.h"

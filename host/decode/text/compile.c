@@ -1,3 +1,4 @@
+/* Compiles a print format into steps, each some literal text and one conversion. */
 #include "host/decode/text/parser.h"
 #include "host/decode/text/pointer.h"
 #include "host/decode/text/program.h"

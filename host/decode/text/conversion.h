@@ -14,7 +14,7 @@ struct conversion {
 
 /* `text` follows the percent sign. Returns the text after the conversion; NULL if it is invalid. */
 const char *conversion_parse(struct conversion *conversion, const char *text, unsigned long_size);
-/* For an asterisk's argument. */
+/* For a width or precision that is given as an argument, as in %*d. */
 void conversion_set_width(struct conversion *conversion, uint64_t argument);
 void conversion_set_precision(struct conversion *conversion, uint64_t argument);
 void conversion_print_number(const struct conversion *conversion, uint64_t value,

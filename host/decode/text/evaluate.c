@@ -1,3 +1,4 @@
+/* Evaluates an expression over one event's bytes. */
 #include "host/base/text.h"
 #include "host/decode/text/expression.h"
 #include "host/decode/text/pointer.h"
@@ -17,7 +18,7 @@ static uint64_t divide(expression_ref expression, uint64_t left, uint64_t right,
 		return give_up(evaluation);
 	if (!expression->type.is_signed)
 		return quotient ? left / right : left % right;
-	if (right == UINT64_MAX) /* the lowest number over -1 would trap */
+	if (right == UINT64_MAX) /* dividing the most negative number by -1 would trap */
 		return quotient ? -left : 0;
 	return (uint64_t)(quotient ? (int64_t)left / (int64_t)right
 				   : (int64_t)left % (int64_t)right);

@@ -106,7 +106,7 @@ static expression_ref parse_swap(struct parser *parser, const struct helper *hel
 					      .operands = {parse_expression(parser)}});
 }
 
-/* The operand of that number; the others only advise the compiler. */
+/* A builtin whose value is one of its operands; the others only advise the compiler. */
 static expression_ref parse_hinted(struct parser *parser, const struct helper *helper)
 {
 	for (unsigned i = 0; i < helper->number; i++) {

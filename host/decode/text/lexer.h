@@ -1,8 +1,8 @@
+/* Splits print formats and field types into C's tokens. */
 #pragma once
 
 #include "host/base/buffer.h"
 
-/* C's tokens, as print formats and field types use them. */
 enum token_kind {
 	TOKEN_END,
 	TOKEN_NAME,

@@ -61,7 +61,7 @@ const struct field *parse_field_name(struct parser *parser)
 	return field;
 }
 
-/* Its type is the first that holds it, from the one that its suffix names. */
+/* As in C, a number gets the smallest type that its suffix allows and its value fits. */
 static expression_ref parse_number(struct parser *parser)
 {
 	const char *end = parser->lexer.text + parser->lexer.length;
@@ -373,7 +373,7 @@ static expression_ref parse_prefixed(struct parser *parser, char prefix)
 	}
 }
 
-/* After "{". Only a ktime_t's has a value. */
+/* After "{". Only the value of a ktime_t is known. */
 static expression_ref parse_compound_literal(struct parser *parser)
 {
 	struct lexer *lexer = &parser->lexer;

@@ -265,7 +265,7 @@ static bool print_physical_address(const struct formats *formats, struct bytes m
 	return true;
 }
 
-/* Not the kernel's: a probe's string, which is empty when reading it faulted. */
+/* %pQ, our own extension: a probe's string, which is empty if reading it faulted. */
 static bool print_probe_string(struct bytes memory, struct buffer *out)
 {
 	if (memory.size)

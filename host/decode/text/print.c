@@ -1,3 +1,4 @@
+/* Prints an event by running the steps of its compiled print format. */
 #include "host/base/text.h"
 #include "host/decode/text/pointer.h"
 #include "host/decode/text/program.h"

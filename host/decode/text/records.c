@@ -28,7 +28,7 @@ static struct bytes tail_at(const struct text_program *program, size_t index, st
 	return (struct bytes){event.data + offset, event.size - offset};
 }
 
-/* Fields: ip, buf. Nearly all come from user space, which needs no symbols to tell. */
+/* Fields: ip, buf. Without symbols, a marker is taken to come from user space, as most do. */
 static void print_marker_label(const struct text_program *program, struct bytes event,
 			       struct buffer *out)
 {

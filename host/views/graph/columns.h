@@ -1,8 +1,9 @@
+/* The time, CPU, task and duration at the left of a graph's lines. */
 #pragma once
 
 #include "host/analyses/calls/calls.h"
 
-/* The time, CPU, task and duration at the left of a graph's lines. Most of it repeats. */
+/* Most of a line's columns repeat those of the line before, so their text is kept. */
 struct graph_columns {
 	const struct call_tree *tree;
 	bool name_target;

@@ -1,3 +1,4 @@
+/* The function graph as JSON lines, one for each call. */
 #include "host/views/graph/printer.h"
 
 static inline struct bytes function_label(struct graph_printer *printer,

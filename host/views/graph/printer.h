@@ -1,3 +1,4 @@
+/* What the graph's three forms share: text, jsonl and the summary. */
 #pragma once
 
 #include "host/analyses/calls/attach.h"
@@ -13,7 +14,7 @@ struct graph_level {
 	int32_t call;
 	int depth, indent;
 	const struct call_site *site;
-	size_t inlined_count; /* the outermost so many of the site's */
+	size_t inlined_count; /* how many of the site's frames are open, from the outermost */
 };
 
 struct function_total {
@@ -54,7 +55,7 @@ static inline bool graph_has_several_targets(const struct graph_printer *printer
 }
 
 void graph_print_text(struct graph_printer *printer, const struct call_tree *tree);
-/* What stands for an event or a loss among the calls. */
+/* The text of a note: an event or a loss, shown among the calls. */
 void graph_describe_record(struct graph_printer *printer, const struct record *record,
 			   struct buffer *out);
 /* Its notes are lines of `report --format jsonl`. */

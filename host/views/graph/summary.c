@@ -1,3 +1,4 @@
+/* `graph --summary`: the calls and times of each function. */
 #include "host/views/graph/printer.h"
 #include "host/views/table.h"
 

@@ -1,3 +1,4 @@
+/* The function graph as indented text, with the inlined callers. */
 #include <inttypes.h>
 
 #include "host/base/terminal.h"
@@ -5,7 +6,7 @@
 #include "host/views/graph/columns.h"
 #include "host/views/graph/printer.h"
 
-/* One tree on its way out. */
+/* The state while one tree of calls is printed. */
 struct tree_printer {
 	struct graph_printer *printer;
 	const struct call_tree *tree;

@@ -1,3 +1,4 @@
+/* What `info` has gathered, and its two ways of printing that. */
 #pragma once
 
 #include "host/views/info/info.h"

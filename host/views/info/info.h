@@ -1,3 +1,4 @@
+/* The `info` view: what a recording holds and what it lacks. */
 #pragma once
 
 #include "host/analyses/analysis.h"

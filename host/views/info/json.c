@@ -1,3 +1,4 @@
+/* `info` as one JSON object. */
 #include "host/base/json.h"
 #include "host/views/info/facts.h"
 

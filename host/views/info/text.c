@@ -1,3 +1,4 @@
+/* `info` as text. */
 #include <inttypes.h>
 
 #include "host/views/info/facts.h"

@@ -142,6 +142,7 @@ static void start_table(struct printer *printer, bool total_first, enum profile_
 	struct column *next = printer->columns;
 
 	if (printer->diff) {
+		/* TIME is padded to the length of EVENTS, so that OLD and NEW keep their places. */
 		*next++ = (struct column){"CHANGE", .width = SHARE_WIDTH};
 		*next++ = (struct column){"OLD", .width = SHARE_WIDTH};
 		*next++ = (struct column){"NEW", .width = SHARE_WIDTH};

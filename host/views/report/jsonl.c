@@ -1,3 +1,4 @@
+/* A report's records as JSON lines. */
 #include "host/views/report/line.h"
 
 static void add_symbol(struct buffer *out, const struct stack_frame *frame)

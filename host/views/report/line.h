@@ -1,3 +1,4 @@
+/* Records as the report hands them, in batches, to the threads that print them. */
 #pragma once
 
 #include "host/base/json.h"

@@ -1,3 +1,4 @@
+/* A report's records as text, in the kernel's layout. */
 #include <inttypes.h>
 #include <stdio.h>
 

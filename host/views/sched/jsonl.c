@@ -1,3 +1,4 @@
+/* The scheduling summary as JSON lines. */
 #include "host/base/json.h"
 #include "host/views/sched/sched.h"
 

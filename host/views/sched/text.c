@@ -1,3 +1,4 @@
+/* The scheduling summary as tables. */
 #include <inttypes.h>
 
 #include "host/views/sched/sched.h"

@@ -1,18 +1,18 @@
+/* Prints one figure of `stat`, as text or as JSON. */
 #pragma once
 
 #include "host/base/buffer.h"
 
-/* One figure of `stat`, as text or as JSON. */
 struct counter_line {
 	const char *target, *event;
-	bool labelled;	     /* in text too, with the target's name */
+	bool labelled;	     /* the text shows the target's name */
 	bool timed;	     /* belongs to the interval that ends at `time` */
 	uint64_t time;	     /* since the start */
 	int cpu;	     /* -1: all */
 	const char *missing; /* why the target lacks it, or NULL */
 	bool counted, is_time;
 	double value;	/* scaled; the mean, over runs */
-	uint64_t raw;	/* the mean too */
+	uint64_t raw;	/* not scaled; the mean, over runs */
 	double running; /* the share of the time that it counted */
 	unsigned runs;
 	double deviation; /* of one run */

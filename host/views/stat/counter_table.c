@@ -15,7 +15,7 @@ struct reading {
 /* Over the runs so far. */
 struct tally {
 	unsigned runs;
-	double mean, squares; /* Welford's sums */
+	double mean, squares; /* for the variance, by Welford's method */
 	double raw, enabled, running;
 };
 
@@ -50,7 +50,7 @@ struct counter_table {
 	VECTOR(struct table_target) targets;
 };
 
-/* Each is the count of `event` for each of `base`. */
+/* The ratios shown beside a counter: its count divided by that of `base`. */
 static const struct {
 	const char *event, *base;
 	double factor;
@@ -89,7 +89,7 @@ static struct row *add_row(struct table_target *target, const char *name)
 }
 
 /* A counter may be named twice, as in two groups. */
-static struct row *free_row(struct table_target *target, const char *name)
+static struct row *unclaimed_row(struct table_target *target, const char *name)
 {
 	vector_for_each(row, &target->rows)
 		if (!(*row)->bound && !(*row)->missing && strcmp((*row)->name, name) == 0)
@@ -105,7 +105,7 @@ void counter_table_expect(struct counter_table *table, unsigned target, const ch
 void counter_table_miss(struct counter_table *table, unsigned target, const char *name,
 			const char *reason)
 {
-	free_row(&table->targets.items[target], name)->missing = reason;
+	unclaimed_row(&table->targets.items[target], name)->missing = reason;
 }
 
 static struct cell *cell_for(struct table_target *target, const struct event *event, int cpu)
@@ -113,7 +113,7 @@ static struct cell *cell_for(struct table_target *target, const struct event *ev
 	struct row *row = map_get(&target->by_event, event->index);
 
 	if (!row) {
-		row = free_row(target, event->name);
+		row = unclaimed_row(target, event->name);
 		row->bound = true;
 		row->is_time = event->attr && counter_is_clock(event->attr);
 		row->always_counts = event->attr &&
@@ -162,7 +162,10 @@ static struct reading times_of_tasks(const struct row *row)
 static void tally_row(const struct table_target *target, struct row *row)
 {
 	struct reading shared = times_of_tasks(row);
-	/* The times are read a moment apart, and those of several CPUs further. */
+	/*
+	 * Enabled and running times are read a moment apart, those of several CPUs even more so.
+	 * A gap of one part in `slack` is therefore not missed time.
+	 */
 	uint64_t slack = target->follows_tasks && row->cells.count > 1 ? 20 : 1000;
 	double value = 0, raw = 0, enabled = 0, running = 0;
 

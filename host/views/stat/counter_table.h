@@ -1,9 +1,9 @@
+/* Gathers what `stat` prints: counts by target, counter and CPU, over intervals or runs. */
 #pragma once
 
 #include "host/base/output.h"
 #include "host/model/timeline.h"
 
-/* What `stat` prints: counts by target, counter and CPU, over intervals or runs. */
 struct counter_table;
 
 struct counter_style {
@@ -14,7 +14,7 @@ struct counter_table *counter_table_new(const struct counter_style *style, struc
 /* In the timeline's order. The names here and below must outlive the table. */
 void counter_table_add_target(struct counter_table *table, const char *name, uint64_t start_time,
 			      bool follows_tasks);
-/* Gives a counter its place. */
+/* Adds a counter's row; rows are printed in the order of these calls. */
 void counter_table_expect(struct counter_table *table, unsigned target, const char *name);
 void counter_table_miss(struct counter_table *table, unsigned target, const char *name,
 			const char *reason);

@@ -1,11 +1,11 @@
+/* Holds back what is written to stderr while `top` has the screen. */
 #pragma once
 
 #include "host/base/buffer.h"
 
-/* Holds back what is written to stderr while the screen is in use. */
 struct held_messages {
 	int real_stderr;
-	struct buffer text; /* only the latest part of a flood */
+	struct buffer text; /* only the end, if there was much */
 };
 
 bool messages_hold(struct held_messages *held, struct error *error);

@@ -1,3 +1,4 @@
+/* Draws `top` with ncurses. */
 #pragma once
 
 #include "host/views/top/recent.h"
