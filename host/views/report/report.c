@@ -48,9 +48,7 @@ static const struct event_labels *make_labels(struct report *report, const struc
 	report_opening_json(&report->scratch, event->format ? RECORD_EVENT : RECORD_SAMPLE, target);
 	labels->opening = make_snippet(report);
 	for (size_t i = 0; i < count; i++) {
-		buffer_add_text(&report->scratch, i ? "," : "");
-		text_add_json(&report->scratch, fields[i].name, strlen(fields[i].name));
-		buffer_add_char(&report->scratch, ':');
+		json_key(&report->scratch, fields[i].name);
 		labels->field_keys[i] = make_snippet(report);
 	}
 	return labels;
