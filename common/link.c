@@ -13,7 +13,8 @@ static void stop_blocking(int fd)
 
 void link_over_pipes(struct link *link, int read_fd, int write_fd)
 {
-	*link = (struct link){.read_fd = read_fd, .write_fd = write_fd};
+	/* The pipes may lead through a terminal or any other program. */
+	*link = (struct link){.read_fd = read_fd, .write_fd = write_fd, .traits.can_damage = true};
 	stop_blocking(read_fd);
 	stop_blocking(write_fd);
 }
@@ -22,6 +23,7 @@ bool link_over_socket(struct link *link, int fd, const struct key *key, bool ser
 		      struct error *error)
 {
 	link_over_pipes(link, fd, fd);
+	link->traits = (struct link_traits){.can_resume = true};
 	link->tls = CONFIG_TLS ? tls_new(fd, key, server, error) : NULL;
 	if (!link->tls)
 		link_close(link);

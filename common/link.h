@@ -1,3 +1,4 @@
+/* A byte stream between host and agent that never blocks. Its users must ignore SIGPIPE. */
 #pragma once
 
 #include <sys/types.h>
@@ -5,10 +6,18 @@
 #include "common/error.h"
 #include "common/key.h"
 
-/* A byte stream that never blocks: a pair of pipes, or TLS over a socket. Ignore SIGPIPE. */
+/* What the layers above must know of a link. Whoever makes the link sets them. */
+struct link_traits {
+	/* It can be made again, so the agent keeps each frame until the host acknowledges it. */
+	bool can_resume;
+	/* Bytes may change on the way, so a bad checksum does not mean a broken peer. */
+	bool can_damage;
+};
+
 struct link {
 	int read_fd, write_fd;
-	struct tls *tls;
+	struct tls *tls; /* NULL: the bytes go as they are */
+	struct link_traits traits;
 };
 
 #define LINK_CLOSED ((struct link){.read_fd = -1, .write_fd = -1})
@@ -24,6 +33,11 @@ enum handshake {
 	HANDSHAKE_WANTS_WRITE,
 	HANDSHAKE_FAILED
 };
+
+static inline bool link_has_handshake(const struct link *link)
+{
+	return link->tls;
+}
 
 /* Call until it is done. A wrong key fails with error->code EKEYREJECTED. */
 enum handshake link_handshake(struct link *link, struct error *error);

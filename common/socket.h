@@ -1,3 +1,4 @@
+/* Addresses for TCP and vsock, and the sockets that listen on them or connect to them. */
 #pragma once
 
 #include <stdint.h>

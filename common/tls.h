@@ -1,8 +1,8 @@
+/* TLS with a pre-shared key, for link.c, whose functions of the same names say what these do. */
 #pragma once
 
 #include "common/link.h"
 
-/* For common/link.c, whose functions of the same names say what these do. */
 struct tls *tls_new(int fd, const struct key *key, bool server, struct error *error);
 enum handshake tls_handshake(struct tls *tls, struct error *error);
 ssize_t tls_read(struct tls *tls, void *buffer, size_t size);

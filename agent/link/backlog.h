@@ -1,8 +1,8 @@
+/* The session's frames, numbered, from when they are made until the host has written them. */
 #pragma once
 
 #include "common/frame.h"
 
-/* The session's frames, numbered, from when they are made until the host has written them. */
 bool backlog_open(size_t size);
 void backlog_close(void);
 bool backlog_has_room(size_t payload_size);

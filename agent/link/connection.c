@@ -126,8 +126,8 @@ bool connection_write(struct connection *connection, bool owner)
 			continue;
 		}
 		backlog_sent((size_t)written);
-		/* A pipe cannot be taken up again, so nothing is kept for it. */
-		if (!connection->link.tls)
+		/* Nothing is kept for a host that cannot come back for it. */
+		if (!connection->link.traits.can_resume)
 			backlog_acknowledge_all();
 	}
 }

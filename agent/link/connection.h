@@ -1,3 +1,4 @@
+/* One host's link: takes its messages apart, and writes replies and the backlog to it. */
 #pragma once
 
 #include <poll.h>

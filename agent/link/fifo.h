@@ -1,8 +1,8 @@
+/* A ring of bytes. Offsets count from its oldest byte. */
 #pragma once
 
 #include "common/frame.h"
 
-/* A ring of bytes. Offsets count from its oldest byte. */
 struct fifo {
 	uint8_t *data;
 	size_t size, start, used;

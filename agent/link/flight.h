@@ -1,8 +1,8 @@
+/* The flight recorder's store: the latest data frames, given up from one key frame to the next. */
 #pragma once
 
 #include "common/frame.h"
 
-/* The flight recorder's store: the latest data frames, given up from one key frame to the next. */
 bool flight_open(size_t size, uint64_t keep_time);
 void flight_close(void);
 void flight_add(const struct frame *frame);

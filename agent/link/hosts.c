@@ -2,8 +2,6 @@
 
 #include "agent/link/backlog.h"
 #include "agent/link/connection.h"
-#include "agent/link/sockets.h"
-#include "agent/query.h"
 #include "agent/system/files.h"
 #include "agent/system/signals.h"
 #include "agent/target/describe.h"
@@ -15,10 +13,10 @@
 
 static struct {
 	struct connection *all[HOSTS_MAX];
-	bool pipes;
-	bool more_to_serve; /* input may be waiting where a poll does not see it */
-	bool busy;	    /* from Start until the session has ended */
-	bool ending;	    /* only its last frames remain to be delivered */
+	struct link_source source; /* all zero if the first link is the only one */
+	bool more_to_serve;	   /* input may be waiting where a poll does not see it */
+	bool busy;		   /* from Start until the session has ended */
+	bool ending;		   /* only its last frames remain to be delivered */
 	struct connection *owner;
 	uint64_t session, reconnect_time;
 	uint64_t owner_lost_at, progress_at;
@@ -40,7 +38,7 @@ static void add(struct link link)
 {
 	struct connection **place = NULL;
 
-	/* Strangers who never finish a handshake must not lock the host out. */
+	/* Peers that never finish a handshake must not lock the host out. */
 	for (struct connection **slot = hosts.all; slot < hosts.all + HOSTS_MAX; slot++) {
 		if (!*slot) {
 			place = slot;
@@ -59,12 +57,22 @@ static void add(struct link link)
 	*place = connection_new(link);
 }
 
+static bool has_source(void)
+{
+	/* Sockets are the only source, so an agent without them leaves the code out. */
+	return CONFIG_TLS && hosts.source.next;
+}
+
+void hosts_accept_from(struct link_source source)
+{
+	hosts.source = source;
+}
+
 void hosts_use_pipes(int read_fd, int write_fd)
 {
 	struct link link;
 
 	link_over_pipes(&link, read_fd, write_fd);
-	hosts.pipes = true;
 	add(link);
 	if (read_fd < 0 && hosts.all[0]) {
 		hosts.owner = hosts.all[0];
@@ -88,7 +96,7 @@ bool hosts_connected(void)
 
 bool hosts_remain(void)
 {
-	return !hosts.pipes || hosts_connected();
+	return has_source() || hosts_connected();
 }
 
 static void greet(struct connection *connection)
@@ -209,7 +217,7 @@ static void dispatch(struct connection *connection, tw_Message *message, struct 
 		tw_Message *answer = MESSAGE(answer, .id = message->query.id);
 
 		connection_reply(connection, answer,
-				 query_answer(&message->query, &answer->answer));
+				 hosts.answer(&message->query, &answer->answer));
 		break;
 	}
 	case tw_Message_resume_tag:
@@ -280,7 +288,7 @@ static void serve_all(bool knocking)
 		if (*slot && !serve(*slot))
 			drop(slot);
 	}
-	if (CONFIG_TLS && !hosts.pipes && knocking && sockets_next(hosts_connected(), &link))
+	if (has_source() && knocking && hosts.source.next(hosts_connected(), &link))
 		add(link);
 }
 
@@ -305,13 +313,14 @@ void hosts_wait(struct pollfd *watched, size_t count, uint64_t timeout)
 		watched[2 * i].fd = watched[2 * i + 1].fd = -1;
 		if (!connection)
 			continue;
-		if ((hosts.pipes && connection->handshake != HANDSHAKE_DONE) ||
-		    (connection->handshake == HANDSHAKE_DONE &&
-		     !connection_write(connection, owner)))
+		/* Without a handshake to wait for, the host is greeted at once. */
+		if (connection->handshake == HANDSHAKE_DONE
+			    ? !connection_write(connection, owner)
+			    : !link_has_handshake(&connection->link))
 			timeout = 0;
 		connection_watch(connection, owner, &watched[2 * i]);
 	}
-	*listener = (struct pollfd){CONFIG_TLS ? sockets_listener() : -1, POLLIN, 0};
+	*listener = (struct pollfd){has_source() ? hosts.source.fd : -1, POLLIN, 0};
 	if (poll(watched, count, (int)((timeout + MILLISECOND - 1) / MILLISECOND)) < 0) {
 		for (size_t i = 0; i < count; i++)
 			watched[i].revents = 0;
@@ -339,7 +348,8 @@ bool hosts_take_request(struct request *request)
 void hosts_begin_session(uint64_t id, uint64_t reconnect_time)
 {
 	hosts.session = id;
-	hosts.reconnect_time = hosts.pipes || !hosts.owner ? 0 : reconnect_time;
+	hosts.reconnect_time =
+		hosts.owner && hosts.owner->link.traits.can_resume ? reconnect_time : 0;
 }
 
 struct orders *hosts_orders(void)

@@ -1,10 +1,10 @@
+/* The connected hosts: their handshakes, questions and requests, and who owns the session. */
 #pragma once
 
 #include <poll.h>
 
 #include "agent/request.h"
-
-/* The connected hosts: their handshakes, questions and requests, and who owns the session. */
+#include "common/link.h"
 
 enum {
 	HOSTS_MAX = 8,
@@ -28,6 +28,16 @@ struct orders {
 	bool describe_threads;
 };
 
+/* Where links keep coming from, such as a listening socket. */
+struct link_source {
+	/* Readable when `next` has a link. With -1, `next` is asked after every wait. */
+	int fd;
+	/* False if there is no new link. `connected` says whether any host is connected. */
+	bool (*next)(bool connected, struct link *link);
+};
+
+/* Serves every host that comes from the source. */
+void hosts_accept_from(struct link_source source);
 /* Serves one host over these descriptors, and no other. Without read_fd it is a file to fill. */
 void hosts_use_pipes(int read_fd, int write_fd);
 /* Call before serving any host. The function gives an answer's data, which lasts until the next. */

@@ -1,11 +1,10 @@
-#pragma once
-
-#include "common/frame.h"
-
 /*
  * Gathers a session's messages and chunks into compressed frames. While the backlog is full these
  * calls wait: the kernel's buffers then take up the slack, and the kernel counts any loss exactly.
  */
+#pragma once
+
+#include "common/frame.h"
 
 enum {
 	OUTBOX_DATA_MAX = 96 << 10

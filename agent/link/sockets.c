@@ -3,6 +3,7 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
+#include "agent/link/hosts.h"
 #include "agent/system/files.h"
 #include "agent/target/describe.h"
 #include "common/secrets.h"
@@ -14,8 +15,7 @@ enum {
 };
 
 static struct {
-	bool dialling;
-	int listener;
+	int listener; /* -1 when dialling out */
 	struct address address;
 	struct key key;
 	uint64_t next_dial;
@@ -80,30 +80,6 @@ static void announce(bool with_key)
 		print_command(url);
 }
 
-bool sockets_open(const char *url, bool listening, const char *key_file, struct error *error)
-{
-	if (!parse_url(url, error))
-		return false;
-	if (!listening && !key_file)
-		return fail_usage(
-			error, "--connect needs --key-file; make one with `tracewire keygen FILE`");
-	if (!(key_file ? key_load(&sockets.key, key_file, error)
-		       : key_generate(&sockets.key, error)))
-		return false;
-	sockets.dialling = !listening;
-	if (sockets.dialling)
-		return true;
-	sockets.listener = socket_listen(&sockets.address, error);
-	if (sockets.listener >= 0)
-		announce(!key_file);
-	return sockets.listener >= 0;
-}
-
-int sockets_listener(void)
-{
-	return sockets.listener;
-}
-
 static int dial(struct error *error)
 {
 	int fd = socket_connect(&sockets.address, DIAL_TIMEOUT_MS, error);
@@ -116,14 +92,35 @@ static int dial(struct error *error)
 	return fd;
 }
 
-bool sockets_next(bool connected, struct link *link)
+/* It dials only while there is no other link, once a second. */
+static bool next_link(bool connected, struct link *link)
 {
 	struct error error;
 	int fd = -1;
 
 	if (sockets.listener >= 0)
 		fd = socket_accept(sockets.listener, &error);
-	else if (sockets.dialling && !connected && clock_now() >= sockets.next_dial)
+	else if (!connected && clock_now() >= sockets.next_dial)
 		fd = dial(&error);
 	return fd >= 0 && link_over_socket(link, fd, &sockets.key, true, &error);
+}
+
+bool sockets_open(const char *url, bool listening, const char *key_file, struct error *error)
+{
+	if (!parse_url(url, error))
+		return false;
+	if (!listening && !key_file)
+		return fail_usage(
+			error, "--connect needs --key-file; make one with `tracewire keygen FILE`");
+	if (!(key_file ? key_load(&sockets.key, key_file, error)
+		       : key_generate(&sockets.key, error)))
+		return false;
+	if (listening) {
+		sockets.listener = socket_listen(&sockets.address, error);
+		if (sockets.listener < 0)
+			return false;
+		announce(!key_file);
+	}
+	hosts_accept_from((struct link_source){sockets.listener, next_link});
+	return true;
 }

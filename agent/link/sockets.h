@@ -1,10 +1,7 @@
+/* Links to hosts over TCP or vsock, by listening or by dialling out. */
 #pragma once
 
-#include "common/link.h"
+#include "common/error.h"
 
-/* Where connections come from: a listening socket, or dialling out. */
+/* From then on, hosts.h serves the links that come of it. */
 bool sockets_open(const char *url, bool listening, const char *key_file, struct error *error);
-/* To poll; -1 when dialling. */
-int sockets_listener(void);
-/* A new connection, if there is one. It dials only while there is no other, once a second. */
-bool sockets_next(bool connected, struct link *link);

@@ -1,3 +1,4 @@
+/* Finds out what a target can record, for `tracewire doctor`. */
 #pragma once
 
 #include "host/capture/session.h"

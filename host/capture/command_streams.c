@@ -23,12 +23,12 @@ void command_streams_read(struct command_streams *streams)
 		return;
 	streams->input.size += (size_t)MAX(size, 0);
 	streams->input_ended = size <= 0;
-	streams->has_news = true;
+	streams->needs_sending = true;
 }
 
 bool command_streams_next(struct command_streams *streams, tw_Input *about, struct bytes *data)
 {
-	if (!streams->has_news)
+	if (!streams->needs_sending)
 		return false;
 	struct cursor unsent = cursor_over(buffer_bytes(&streams->input), LITTLE_ENDIAN_ORDER);
 
@@ -38,7 +38,7 @@ bool command_streams_next(struct command_streams *streams, tw_Input *about, stru
 			    .ended = streams->input_ended,
 			    .closed_outputs = streams->closed_outputs};
 	streams->input_sent = streams->input.size;
-	streams->has_news = false;
+	streams->needs_sending = false;
 	return true;
 }
 
@@ -56,7 +56,7 @@ void command_streams_taken(struct command_streams *streams, uint64_t offset)
 void command_streams_rewind(struct command_streams *streams)
 {
 	streams->input_sent = 0;
-	streams->has_news = streams->takes_input || streams->closed_outputs;
+	streams->needs_sending = streams->takes_input || streams->closed_outputs;
 }
 
 /* On a terminal, only the line ends and tabs of what a target prints keep their meaning. */
@@ -91,7 +91,7 @@ void command_streams_show(struct command_streams *streams, unsigned command_fd, 
 	if (output_write(&output, data))
 		return;
 	streams->closed_outputs |= bit;
-	streams->has_news = true;
+	streams->needs_sending = true;
 	/* A reader that has had enough, such as head, loses nothing that it wanted. */
 	if (output.failure != EPIPE && !streams->failure)
 		streams->failure = output.failure;

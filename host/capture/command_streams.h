@@ -1,6 +1,5 @@
-#pragma once
-
 /* This process's stdin, stdout and stderr, as those of a command that runs on another machine. */
+#pragma once
 
 #include "common/frame.h"
 #include "host/base/buffer.h"
@@ -12,8 +11,8 @@ struct command_streams {
 	uint64_t input_offset; /* of `input` in the whole */
 	size_t input_sent;
 	uint32_t closed_outputs; /* as in Input */
-	bool has_news;
-	int failure; /* errno of the first write that lost output */
+	bool needs_sending;	 /* the agent has yet to hear of some change */
+	int failure;		 /* errno of the first write that lost output */
 };
 
 /* The descriptor to wait for before command_streams_read, or -1. */

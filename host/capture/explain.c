@@ -4,9 +4,6 @@
 
 #include "host/base/strings.h"
 #include "host/base/text.h"
-#include "host/capture/capture.h"
-#include "host/capture/query.h"
-#include "host/capture/request/event_catalog.h"
 
 const char *explain_perf_error(int code)
 {
@@ -188,14 +185,6 @@ void explain_failure(const struct session *session, const tw_Failure *failure, s
 	}
 }
 
-void explain_suggest(struct session *session, const tw_Failure *failure, struct error *error)
-{
-	const struct event_spec *spec = request_event(&session->request, failure->request);
-
-	if (failure->kind == tw_Failure_Kind_UNKNOWN_EVENT && spec && spec->kind == SPEC_TRACEPOINT)
-		catalog_fail_unknown(session, spec->pattern, error);
-}
-
 void explain_notice(const struct session *session, const tw_Notice *notice)
 {
 	const char *target = session->name;
@@ -204,7 +193,7 @@ void explain_notice(const struct session *session, const tw_Notice *notice)
 	switch (notice->kind) {
 	case tw_Notice_Kind_COUNTER_MISSING:
 		/* `stat` shows it in its table. */
-		if (session->capture->options->purpose != CAPTURE_COUNT)
+		if (session->capture_options->purpose != CAPTURE_COUNT)
 			warn_user("%s: going on without %s: %s", target, name,
 				  explain_perf_error(notice->error));
 		break;
@@ -229,11 +218,11 @@ void explain_notice(const struct session *session, const tw_Notice *notice)
 		break;
 	case tw_Notice_Kind_COMMAND_LINGERS:
 		warn_user("%s: waiting for the command to end; Ctrl-C %s kills it", target,
-			  session->capture->interrupted ? "again" : "twice");
+			  session->interrupted ? "again" : "twice");
 		break;
 	case tw_Notice_Kind_COMMAND_RUNS_ON:
 		warn_user("%s: the command goes on as process %" PRIu64 "%s", target, notice->count,
-			  session->transport.kind == TRANSPORT_LOCAL
+			  transport_is_local(&session->channel.transport)
 				  ? ""
 				  : ", and its further output is discarded");
 		break;

@@ -1,6 +1,5 @@
-#pragma once
-
 /* The end of `extract`: a target keeps a copy of what it sent until the file is safe. */
+#pragma once
 
 #include "host/capture/capture.h"
 

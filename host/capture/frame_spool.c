@@ -9,7 +9,7 @@
 
 void frame_spool_relieve(struct frame_spool *spool)
 {
-	struct frame_queue *queue = &spool->session->data;
+	struct frame_queue *queue = &spool->session->feed.data;
 	size_t size = frame_queue_size(queue);
 
 	if (size < MOST_IN_MEMORY || spool->failed)
@@ -32,8 +32,7 @@ void frame_spool_relieve(struct frame_spool *spool)
 
 bool frame_spool_is_empty(const struct frame_spool *spool)
 {
-	return spool->taken == spool->written && !frame_queue_size(&spool->session->described) &&
-	       !frame_queue_size(&spool->session->data);
+	return spool->taken == spool->written && !feed_size(&spool->session->feed);
 }
 
 static bool read_back(struct frame_spool *spool, size_t size)
@@ -66,8 +65,8 @@ static bool take_from_disk(struct frame_spool *spool, struct frame *frame)
 
 bool frame_spool_take(struct frame_spool *spool, struct frame *frame)
 {
-	if (spool->taken == spool->written || frame_queue_size(&spool->session->described))
-		return session_next_frame(spool->session, frame);
+	if (spool->taken == spool->written || frame_queue_size(&spool->session->feed.described))
+		return feed_next(&spool->session->feed, frame);
 	if (take_from_disk(spool, frame))
 		return true;
 	/* A frame that cannot be expanded, which the reader counts as a loss. */

@@ -1,6 +1,5 @@
-#pragma once
-
 /* A session's frames that wait for a live reader. When they are many, they wait on disk. */
+#pragma once
 
 #include "host/capture/session.h"
 
@@ -15,6 +14,6 @@ struct frame_spool {
 /* Moves the session's frames out of memory, if they have piled up. */
 void frame_spool_relieve(struct frame_spool *spool);
 bool frame_spool_is_empty(const struct frame_spool *spool);
-/* As session_next_frame. The frame is valid until the next call or the next poll. */
+/* As feed_next. The frame is valid until the next call or the next poll. */
 bool frame_spool_take(struct frame_spool *spool, struct frame *frame);
 void frame_spool_free(struct frame_spool *spool);

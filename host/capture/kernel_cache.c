@@ -44,7 +44,7 @@ static void record_frames(struct session *session, const struct buffer *frames)
 	struct frame frame;
 
 	while (frame_queue_take(&queue, &frame))
-		session_record_kernel_file(session, &frame);
+		feed_add_kernel_file(&session->feed, &frame);
 }
 
 void kernel_file_record(struct session *session, tw_KernelFile_Kind kind, struct bytes contents)
@@ -72,7 +72,7 @@ int kernel_cache_open(struct session *session, const char *path, uint64_t stamp)
 	if (fd < 0 || read(fd, &header, sizeof(header)) != sizeof(header) || header.stamp != stamp)
 		return -1;
 	if (header.kernel_code.start)
-		session->kernel_code = header.kernel_code;
+		session->kernel_code.core = header.kernel_code;
 	return take_fd(&fd);
 }
 

@@ -1,11 +1,10 @@
-#pragma once
-
-#include "host/capture/session.h"
-
 /*
  * Kernel files in the user's cache, one for each target and kind. They are kept as ready-made
  * frames, so that a short recording need not compress megabytes. Each path may be NULL.
  */
+#pragma once
+
+#include "host/capture/session.h"
 
 /* Starts each file of the cache. The stamp stands for the state of the target that it shows. */
 struct cache_header {

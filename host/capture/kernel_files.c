@@ -5,10 +5,8 @@
 #include "host/base/text.h"
 #include "host/capture/kernel_cache.h"
 #include "host/capture/query.h"
-#include "host/capture/transfers.h"
 
 enum {
-	MAX_MODULES = 1 << 14,
 	MAX_SYMBOLS_SIZE = 256 << 20
 };
 
@@ -20,34 +18,15 @@ static uint64_t boot_stamp(const struct session *session)
 				    session->hello.uid);
 }
 
-/* A line of /proc/modules: the name and size count, and the address, but not the users. */
-static uint64_t stamp_module(struct session *session, char *line, uint64_t stamp)
-{
-	struct code_range range = {0};
-
-	for (unsigned field = 0; line; field++) {
-		const char *word = strsep(&line, " ");
-
-		if (field == 1)
-			range.size = strtoull(word, NULL, 10);
-		else if (field && starts_with(word, "0x"))
-			range.start = strtoull(word, NULL, 16);
-		else if (field)
-			continue;
-		stamp = XXH3_64bits_withSeed(word, strlen(word), stamp);
-	}
-	vector_push(&session->module_code, range);
-	return stamp;
-}
-
 static uint64_t stamp_modules(struct session *session, struct buffer *modules)
 {
-	uint64_t stamp = boot_stamp(session);
+	return kernel_code_read_modules(&session->kernel_code, buffer_text(modules),
+					boot_stamp(session));
+}
 
-	session->module_code.count = 0;
-	for (char *rest = buffer_text(modules); rest && session->module_code.count < MAX_MODULES;)
-		stamp = stamp_module(session, strsep(&rest, "\n"), stamp);
-	return stamp;
+bool kernel_files_cache_covers(const struct session *session, uint64_t address)
+{
+	return kernel_code_covers(&session->kernel_code, address);
 }
 
 /* 0 if the modules are not known. */
@@ -60,33 +39,6 @@ static uint64_t symbols_stamp(struct session *session)
 	    cause.code != ENOENT)
 		return 0;
 	return stamp_modules(session, &modules);
-}
-
-static uint64_t address_of(const char *symbols, const char *line_end)
-{
-	const char *at = strstr(symbols, line_end);
-
-	while (at && at > symbols && at[-1] != '\n')
-		at--;
-	return at ? strtoull(at, NULL, 16) : 0;
-}
-
-static struct code_range kernel_code_in(const char *symbols)
-{
-	uint64_t start = address_of(symbols, " _stext\n");
-
-	return (struct code_range){start, address_of(symbols, " _etext\n") - start};
-}
-
-bool kernel_files_cache_covers(const struct session *session, uint64_t address)
-{
-	if (!session->kernel_code.start ||
-	    address - session->kernel_code.start < session->kernel_code.size)
-		return true;
-	vector_for_each(range, &session->module_code)
-		if (address - range->start < range->size)
-			return true;
-	return false;
 }
 
 /* BPF programs and trampolines come and go, and a stale name is worse than none. */
@@ -145,9 +97,9 @@ static void cache_symbols(struct session *session, uint64_t stamp, struct buffer
 	AUTO_FREE char *path = symbols_path(session, stamp);
 	AUTO(buffer_free) struct buffer lasting = {0};
 
-	session->kernel_code = kernel_code_in(buffer_text(symbols));
+	kernel_code_read_symbols(&session->kernel_code, buffer_text(symbols));
 	keep_lasting_symbols(buffer_bytes(symbols), &lasting);
-	kernel_cache_store(path, (struct cache_header){stamp, session->kernel_code},
+	kernel_cache_store(path, (struct cache_header){stamp, session->kernel_code.core},
 			   tw_KernelFile_Kind_KALLSYMS, buffer_bytes(&lasting));
 }
 
@@ -180,7 +132,7 @@ void kernel_files_add_symbols(struct session *session)
 	AUTO_FREE char *path = symbols_path(session, stamp);
 	struct error cause;
 
-	session->symbols_stamp = stamp;
+	session->kernel_code.recorded_stamp = stamp;
 	if (kernel_cache_record(session, path, stamp))
 		return;
 	if (fetch_symbols(session, stamp, &symbols, &cause))
@@ -200,12 +152,12 @@ static void start_update(struct symbols_update *update, const tw_Query *query,
 			 void (*end)(void *context, const struct error *failure))
 {
 	update->busy = true;
-	transfer_start(update->session, &(struct transfer){.query = *query,
-							   .whole = true,
-							   .urgent = true,
-							   .take = take_update,
-							   .end = end,
-							   .context = update});
+	session_start_transfer(update->session, &(struct transfer){.query = *query,
+								   .whole = true,
+								   .urgent = true,
+								   .take = take_update,
+								   .end = end,
+								   .context = update});
 }
 
 static void end_update(struct symbols_update *update)
@@ -218,11 +170,11 @@ static void end_modules(void *context, const struct error *failure)
 {
 	struct symbols_update *update = context;
 	struct session *session = update->session;
-	uint64_t before = session->symbols_stamp;
+	uint64_t before = session->kernel_code.recorded_stamp;
 
 	if (!failure)
-		session->symbols_stamp = stamp_modules(session, &update->text);
-	update->modules_changed |= session->symbols_stamp != before;
+		session->kernel_code.recorded_stamp = stamp_modules(session, &update->text);
+	update->modules_changed |= session->kernel_code.recorded_stamp != before;
 	end_update(update);
 }
 
@@ -243,7 +195,7 @@ static void end_symbols(void *context, const struct error *failure)
 	} else if (hash != update->hash &&
 		   kernel_symbols_show_addresses(buffer_text(&update->text))) {
 		update->hash = hash;
-		cache_symbols(session, session->symbols_stamp, &update->text);
+		cache_symbols(session, session->kernel_code.recorded_stamp, &update->text);
 		kernel_file_record(session, tw_KernelFile_Kind_KALLSYMS,
 				   buffer_bytes(&update->text));
 	}
@@ -258,7 +210,7 @@ void symbols_update_read(struct symbols_update *update)
 
 void symbols_update_cancel(struct symbols_update *update)
 {
-	transfers_cancel(update->session, update);
+	transfers_cancel(&update->session->transfers, update);
 	end_update(update);
 }
 

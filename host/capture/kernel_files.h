@@ -1,11 +1,11 @@
-#pragma once
-
-#include "host/capture/session.h"
-
 /*
  * Kernel files that are slow to read on a small target, and so are added to the recording only when
  * something in it needs them. Both are cached for as long as the target is not restarted.
  */
+#pragma once
+
+#include "host/capture/session.h"
+
 void kernel_files_add_types(struct session *session);
 /* Cached symbols lack those of BPF programs. */
 void kernel_files_add_symbols(struct session *session);

@@ -2,7 +2,6 @@
 
 #include "host/base/text.h"
 #include "host/capture/frame_spool.h"
-#include "host/capture/transfers.h"
 #include "host/sources/frame_reader.h"
 
 /* The latest mark of a healthy target is at most half a second old. */
@@ -44,7 +43,7 @@ static enum source_status session_next(struct source *source, struct piece *piec
 
 	(void)error;
 	while (!frame_reader_next(&live->reader, piece)) {
-		if (!session_next_frame(live->only, &frame))
+		if (!feed_next(&live->only->feed, &frame))
 			return live->only->state == SESSION_ENDED ? SOURCE_END : SOURCE_IDLE;
 		load(live, &frame, 0);
 	}
@@ -56,16 +55,18 @@ static int64_t lag_of(const struct lane *lane, uint64_t now)
 {
 	const struct session *session = lane->frames.session;
 	const struct clock_reading *reading = &session->clock.meter.kept;
-	uint64_t offset = reading->target_time ? reading->host_time - reading->target_time
-					       : session->start_time - session->started.time;
+	uint64_t offset = reading->target_time
+				  ? reading->host_time - reading->target_time
+				  : session->run.start_time - session->run.started.time;
 
 	return (int64_t)(now - (lane->mark + offset));
 }
 
 /* While a file is on its way, the reader holds a record back, and could take no others. */
-static bool can_give(const struct lane *lane)
+static bool has_frame_ready(const struct lane *lane)
 {
-	return !frame_spool_is_empty(&lane->frames) && !transfers_are_pending(lane->frames.session);
+	return !frame_spool_is_empty(&lane->frames) &&
+	       !transfers_are_pending(&lane->frames.session->transfers);
 }
 
 static bool has_more(const struct lane *lane)
@@ -73,7 +74,7 @@ static bool has_more(const struct lane *lane)
 	const struct session *session = lane->frames.session;
 
 	return session->state == SESSION_RECORDING || !frame_spool_is_empty(&lane->frames) ||
-	       transfers_are_pending(session);
+	       transfers_are_pending(&session->transfers);
 }
 
 /*
@@ -86,9 +87,9 @@ static struct lane *choose_lane(struct live_source *live)
 	struct lane *oldest = NULL;
 
 	vector_for_each(lane, &live->lanes) {
-		if (frame_queue_size(&lane->frames.session->described))
+		if (frame_queue_size(&lane->frames.session->feed.described))
 			return lane;
-		if ((lane->behind ? can_give(lane) : has_more(lane)) &&
+		if ((lane->behind ? has_frame_ready(lane) : has_more(lane)) &&
 		    (!oldest || lag_of(lane, now) > lag_of(oldest, now)))
 			oldest = lane;
 	}
@@ -102,18 +103,18 @@ static bool load_frame(struct live_source *live)
 
 	if (!lane)
 		return false;
-	const struct frame_queue *described = &lane->frames.session->described;
+	const struct frame_queue *described = &lane->frames.session->feed.described;
 	bool describes = frame_queue_size(described);
 
-	if ((!describes && !can_give(lane)) || !frame_spool_take(&lane->frames, &frame))
+	if ((!describes && !has_frame_ready(lane)) || !frame_spool_take(&lane->frames, &frame))
 		return false;
 	live->just_described = describes && !frame_queue_size(described);
-	load(live, &frame, (unsigned)lane->frames.session->number);
+	load(live, &frame, (unsigned)lane->frames.session->feed.number);
 	return true;
 }
 
 /* Makes a piece if a target has fallen behind or caught up. */
-static bool tell_of_change(struct live_source *live, struct piece *piece)
+static bool report_lag_change(struct live_source *live, struct piece *piece)
 {
 	uint64_t now = clock_now();
 
@@ -125,12 +126,12 @@ static bool tell_of_change(struct live_source *live, struct piece *piece)
 		if (lane->behind == (lane->waited >= PATIENCE))
 			continue;
 		lane->behind = !lane->behind;
-		if (!session->restoring && session->state == SESSION_RECORDING)
+		if (!session->run.restoring && session->state == SESSION_RECORDING)
 			warn_user(lane->behind ? "%s is behind; its records will come late"
 					       : "%s has caught up",
 				  session->name);
 		*piece = (struct piece){.kind = lane->behind ? PIECE_BEHIND : PIECE_CAUGHT_UP,
-					.target = (unsigned)session->number};
+					.target = (unsigned)session->feed.number};
 		return true;
 	}
 	return false;
@@ -149,7 +150,7 @@ static size_t count_fetching(const struct live_source *live)
 	size_t count = 0;
 
 	vector_for_each(lane, &live->lanes)
-		count += transfers_are_pending(lane->frames.session);
+		count += transfers_are_pending(&lane->frames.session->transfers);
 	return count;
 }
 
@@ -164,7 +165,7 @@ static bool wait_for_frames(struct live_source *live)
 
 	/* Targets that fail together are waited for together. */
 	vector_for_each(lane, &live->lanes)
-		if (live->lanes.count > 1 && has_more(lane) && !can_give(lane) &&
+		if (live->lanes.count > 1 && has_more(lane) && !has_frame_ready(lane) &&
 		    lag_of(lane, start) > (int64_t)LAG_WHEN_BEHIND)
 			lane->waited += took;
 	return count_fetching(live) == fetching;
@@ -181,7 +182,7 @@ static enum source_status live_next(struct source *source, struct piece *piece, 
 			live->just_described = false;
 			return SOURCE_IDLE;
 		}
-		if (tell_of_change(live, piece))
+		if (report_lag_change(live, piece))
 			return SOURCE_PIECE;
 		if (load_frame(live))
 			continue;
@@ -226,7 +227,7 @@ struct source *live_source_new(struct capture *capture)
 
 	live->capture = capture;
 	vector_for_each(session, &capture->sessions)
-		if ((*session)->number >= 0)
+		if ((*session)->feed.number >= 0)
 			vector_push(&live->lanes, (struct lane){.frames = {*session, .fd = -1}});
 	capture->while_waiting = relieve_memory;
 	capture->reader = live;

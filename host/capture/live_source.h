@@ -1,3 +1,4 @@
+/* Lets a capture be read as a source while it records. */
 #pragma once
 
 #include "host/capture/capture.h"

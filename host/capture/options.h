@@ -1,3 +1,4 @@
+/* What the user asked to have recorded, and on which targets. */
 #pragma once
 
 #include "host/capture/request/event_spec.h"

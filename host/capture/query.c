@@ -1,8 +1,7 @@
 #include "host/capture/query.h"
 
 #include "common/perf_flags.h"
-#include "host/capture/capture.h"
-#include "host/capture/transfers.h"
+#include "host/capture/loop.h"
 
 enum {
 	/* For a file that is held in memory, such as a library that is searched for a symbol. */
@@ -41,12 +40,12 @@ static bool await(struct session *session, const tw_Query *query, bool whole, st
 	if (!session->capture)
 		return fail_usage(wait->error,
 				  "this needs a look at the target, so name it with -t");
-	transfer_start(session, &(struct transfer){.query = *query,
-						   .whole = whole,
-						   .urgent = true,
-						   .take = take_awaited,
-						   .end = end_wait,
-						   .context = wait});
+	session_start_transfer(session, &(struct transfer){.query = *query,
+							   .whole = whole,
+							   .urgent = true,
+							   .take = take_awaited,
+							   .end = end_wait,
+							   .context = wait});
 	while (!wait->ended)
 		capture_wait(session->capture);
 	return wait->good;

@@ -1,11 +1,10 @@
-#pragma once
-
-#include "host/capture/session.h"
-
 /*
  * Questions to a target. Each runs the capture's loop until it is answered, so recording goes on,
  * and asks again after a reconnection. A refusal sets error->code to the target's errno.
  */
+#pragma once
+
+#include "host/capture/session.h"
 
 /* The caller frees the answer's data. */
 bool session_ask(struct session *session, const tw_Query *query, struct answer *answer,

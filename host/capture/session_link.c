@@ -6,38 +6,26 @@
 #include <xxhash.h>
 
 #include "host/base/text.h"
-#include "host/capture/capture.h"
+#include "host/capture/clocks/clocks.h"
+#include "host/capture/session_frames.h"
 
 enum {
-	FIRST_DIAL_MS = 15000,
-	REDIAL_MS = 5000,
 	/* Once there is nothing more to record, or the user wants to stop. */
 	LAST_ATTEMPTS = 3,
 };
 
 #define PROBE_AFTER SECOND
-#define NOTICEABLE_SILENCE (3 * SECOND)
-/* A socket is then dialled again, which costs nothing if it was only slow. */
-#define SOCKET_PATIENCE (10 * SECOND)
+/* A link that can resume is then made again, which costs nothing if it was only slow. */
+#define RESUMABLE_PATIENCE (10 * SECOND)
 #define STOPPING_PATIENCE (30 * SECOND)
 /* An agent does not answer while it turns thousands of events or functions on or off. */
 #define BUSY_PATIENCE (120 * SECOND)
-#define FIRST_RETRY_PAUSE (20 * MILLISECOND)
-#define LONGEST_RETRY_PAUSE SECOND
-
-static bool over_socket(const struct session *session)
-{
-	return session->transport.kind == TRANSPORT_SOCKET;
-}
 
 void session_link_close(struct session *session)
 {
-	if (session->dial)
-		dial_cancel(TAKE(session->dial));
-	connection_close(&session->connection);
-	session->link_state = LINK_GONE;
-	session->unanswered = 0;
-	session->expecting_since = session->clock.ping_time = 0;
+	channel_close(&session->channel);
+	transfers_forget_questions(&session->transfers);
+	session->clock.ping_time = 0;
 }
 
 void session_link_abandon(struct session *session, const struct error *cause)
@@ -46,54 +34,27 @@ void session_link_abandon(struct session *session, const struct error *cause)
 	session_fail(session, cause);
 }
 
-static void dial(struct session *session)
+static bool would_resume(const struct session *session)
 {
-	struct error cause;
-
-	session->dial = dial_start(&session->transport.endpoint,
-				   session->connections ? REDIAL_MS : FIRST_DIAL_MS, &cause);
-	session->link_state = LINK_DIALING;
-	if (!session->dial)
-		session_link_abandon(session, &cause);
-}
-
-void session_link_open(struct session *session)
-{
-	struct error cause;
-
-	if (over_socket(session)) {
-		dial(session);
-		return;
-	}
-	int command_stdout = -1;
-
-	if (capture_command_of(session->capture, session))
-		command_stdout =
-			session->capture->options->stdout_is_data ? STDERR_FILENO : STDOUT_FILENO;
-	if (transport_spawn(&session->transport, command_stdout, &session->connection.link, &cause))
-		session->link_state = LINK_GREETING;
-	else
-		session_link_abandon(session, &cause);
+	return session->channel.traits.can_resume && request_reconnect_seconds(session->options);
 }
 
 static bool may_reconnect(const struct session *session)
 {
-	if (!over_socket(session) || !request_reconnect_seconds(session->options) ||
-	    session->state < SESSION_RECORDING || session->error.text[0])
+	if (!would_resume(session) || session->state < SESSION_RECORDING || session->error.text[0])
 		return false;
-	return (session->state == SESSION_RECORDING && !session->capture->interrupted) ||
-	       session->failed_attempts < LAST_ATTEMPTS;
+	return (session->state == SESSION_RECORDING && !session->interrupted) ||
+	       session->channel.failed_attempts < LAST_ATTEMPTS;
 }
 
 static void give_up(struct session *session, struct error *cause)
 {
+	struct transport *transport = &session->channel.transport;
+
 	session_link_close(session);
-	if (session->state == SESSION_NEW && over_socket(session))
-		transport_advise(&session->transport, cause);
-	else if (session->state == SESSION_NEW)
-		fail(cause, "no agent answered, and its command ended with status %d",
-		     child_reap(&session->transport.child));
-	else if (session->restoring)
+	if (session->state == SESSION_NEW)
+		transport->kind->advise(transport, cause);
+	else if (session->run.restoring)
 		fail(cause, "%s while the agent was tidying up; the recording is whole",
 		     cause->text);
 	else if (session->state == SESSION_RECORDING)
@@ -105,22 +66,32 @@ static void lose_link(struct session *session, struct error *cause)
 {
 	uint64_t now = clock_now();
 
-	session->failed_attempts += session->link_state != LINK_UP;
+	session->channel.failed_attempts += session->channel.state != CHANNEL_UP;
 	if (!may_reconnect(session)) {
-		if (session->down_since)
+		if (session->channel.down_since)
 			fail(cause, "the link was lost and did not come back");
 		give_up(session, cause);
 		return;
 	}
-	if (!session->down_since) {
-		session->down_since = now;
+	if (!session->channel.down_since) {
+		session->channel.down_since = now;
 		if (session->state == SESSION_RECORDING)
 			warn_user("%s: %s; reconnecting", session->name, cause->text);
 	}
 	session_link_close(session);
-	session->link_state = LINK_WAITING;
-	session->next_attempt = now + MIN(FIRST_RETRY_PAUSE << MIN(session->failed_attempts, 8),
-					  LONGEST_RETRY_PAUSE);
+	channel_retry_later(&session->channel, now);
+}
+
+void session_link_open(struct session *session)
+{
+	struct error cause;
+
+	if (channel_connect(&session->channel, &cause))
+		return;
+	if (session->channel.down_since)
+		lose_link(session, &cause);
+	else
+		session_link_abandon(session, &cause);
 }
 
 static bool has_boot_id_of_host(const tw_Target *target)
@@ -146,16 +117,16 @@ static void resume(struct session *session)
 {
 	if (session->state != SESSION_RECORDING)
 		return;
-	session_send(
-		session,
-		MESSAGE(resume, .session = session->started.session, .sequence = session->sequence),
-		NO_BYTES);
-	session->acknowledged = 0;
-	if (session->stopping)
-		session_send(session, MESSAGE(stop, .signal = session->killing ? SIGKILL : 0),
-			     NO_BYTES);
+	channel_send(&session->channel,
+		     MESSAGE(resume, .session = session->run.started.session,
+			     .sequence = session->run.sequence),
+		     NO_BYTES);
+	session->run.acknowledged = 0;
+	if (session->run.stopping)
+		channel_send(&session->channel,
+			     MESSAGE(stop, .signal = session->run.killing ? SIGKILL : 0), NO_BYTES);
 	command_streams_rewind(&session->streams);
-	if (session->hello.session == session->started.session)
+	if (session->hello.session == session->run.started.session)
 		warn_user("%s: reconnected", session->name);
 }
 
@@ -176,50 +147,54 @@ static bool take_greeting(struct session *session, const struct frame *frame, st
 	if (!message_read(&payload, &target, &data) || target.which_body != tw_Message_target_tag)
 		return fail(cause, "its agent did not describe the target");
 	session->hello = hello.hello;
-	session->link_state = LINK_UP;
-	session->down_since = session->failed_attempts = 0;
-	if (session->connections++)
+	channel_greeted(&session->channel);
+	if (session->channel.greetings > 1)
 		resume(session);
 	else
 		meet(session, &target.target);
 	return true;
 }
 
-static bool take_frames(struct session *session, struct error *cause)
+static bool take_frame(struct session *session, const struct frame *frame, struct error *cause)
 {
-	enum frame_status status;
-	struct frame frame;
+	if (session->channel.state == CHANNEL_GREETING)
+		return take_greeting(session, frame, cause);
+	return session_take_frame(session, frame) ||
+	       fail(cause, "the agent broke the protocol after frame %u", session->run.sequence);
+}
 
-	while ((status = connection_next(&session->connection, &frame)) == FRAME_OK) {
-		if (session->link_state == LINK_GREETING) {
-			if (!take_greeting(session, &frame, cause))
-				return false;
-		} else if (!session_take_frame(session, &frame)) {
-			return fail(cause, "the agent broke the protocol after frame %u",
-				    session->sequence);
-		}
+static void handle_damage(struct session *session)
+{
+	struct error cause;
+
+	/* The agent still has every frame that was not acknowledged. */
+	if (session->channel.traits.can_damage && may_reconnect(session)) {
+		fail(&cause, "the link damaged the data");
+		lose_link(session, &cause);
+		return;
 	}
-	if (status == FRAME_INCOMPLETE)
-		return true;
-	return fail(
-		cause, "%s",
-		session->link_state == LINK_GREETING
-			? "what answered is not `tracewire-agent --stdio`, or something else prints on its stdout"
-			: "the link damaged the data; it must pass all bytes unchanged, with no terminal in between");
+	fail(&cause, "%s",
+	     session->channel.state == CHANNEL_GREETING
+		     ? "what answered is not `tracewire-agent --stdio`, or something else prints on its stdout"
+		     : "the link damaged the data; it must pass all bytes unchanged, with no terminal in between");
+	session_link_abandon(session, &cause);
 }
 
 static void receive(struct session *session)
 {
-	uint64_t before = session->received;
-	bool open = connection_receive(&session->connection, &session->received);
+	bool open = channel_receive(&session->channel);
+	enum frame_status status;
+	struct frame frame;
 	struct error cause;
 
-	if (session->received != before) {
-		session->last_heard = clock_now();
-		session->expecting_since = 0;
+	while ((status = connection_next(&session->channel.connection, &frame)) == FRAME_OK) {
+		if (!take_frame(session, &frame, &cause)) {
+			session_link_abandon(session, &cause);
+			return;
+		}
 	}
-	if (!take_frames(session, &cause)) {
-		session_link_abandon(session, &cause);
+	if (status != FRAME_INCOMPLETE) {
+		handle_damage(session);
 	} else if (!open) {
 		fail(&cause, "the link was lost");
 		lose_link(session, &cause);
@@ -230,40 +205,34 @@ static void finish_dial(struct session *session)
 {
 	struct error cause;
 
-	if (!dial_finish(TAKE(session->dial), &session->connection.link, &cause)) {
+	if (!channel_finish_dial(&session->channel, &cause))
 		lose_link(session, &cause);
-		return;
-	}
-	session->link_state = LINK_GREETING;
-	session->expecting_since = clock_now();
-	/* The greeting may have come with the end of the handshake. */
-	session->connection.more_to_read = true;
 }
 
 static uint64_t patience(const struct session *session)
 {
-	if (session->state != SESSION_RECORDING || session->restoring)
+	if (session->state != SESSION_RECORDING || session->run.restoring)
 		return BUSY_PATIENCE;
 	/* A link that cannot be made again is waited for as long as the recording is wanted. */
-	if (!session->stopping &&
-	    (!over_socket(session) || !request_reconnect_seconds(session->options)))
+	if (!session->run.stopping && !would_resume(session))
 		return UINT64_MAX;
 	if (tracer_is_wanted(&session->options->tracer))
 		return BUSY_PATIENCE;
-	return session->stopping ? STOPPING_PATIENCE : SOCKET_PATIENCE;
+	return session->run.stopping ? STOPPING_PATIENCE : RESUMABLE_PATIENCE;
 }
 
 static void watch_silence(struct session *session, uint64_t now)
 {
 	struct error cause;
 
-	if (session->expecting_since && now - session->expecting_since > patience(session)) {
+	if (session->channel.expecting_since &&
+	    now - session->channel.expecting_since > patience(session)) {
 		fail(&cause, "the target stopped answering");
 		lose_link(session, &cause);
-	} else if (session->link_state == LINK_UP && !session->expecting_since &&
-		   now - session->last_heard > PROBE_AFTER) {
-		session->expecting_since = now;
-		session_send(session, MESSAGE(ping, 0), NO_BYTES);
+	} else if (session->channel.state == CHANNEL_UP && !session->channel.expecting_since &&
+		   now - session->channel.last_heard > PROBE_AFTER) {
+		session->channel.expecting_since = now;
+		channel_send(&session->channel, MESSAGE(ping, 0), NO_BYTES);
 	}
 }
 
@@ -273,30 +242,25 @@ static void watch_outage(struct session *session)
 	uint64_t allowed = request_reconnect_seconds(session->options) * SECOND;
 	struct error cause;
 
-	if (session->state == SESSION_ENDED || session->capture->interrupted)
+	if (session->state == SESSION_ENDED || session->interrupted)
 		allowed = MIN(allowed, REDIAL_MS * MILLISECOND);
-	if (session->down_since && now - session->down_since > allowed) {
+	if (session->channel.down_since && now - session->channel.down_since > allowed) {
 		fail(&cause, "the link was lost and did not come back");
 		give_up(session, &cause);
-	} else if (session->link_state == LINK_WAITING && now >= session->next_attempt) {
-		dial(session);
+	} else if (session->channel.state == CHANNEL_WAITING &&
+		   now >= session->channel.next_attempt) {
+		session_link_open(session);
 	}
 }
 
 bool session_link_prepare(const struct session *session, struct pollfd fds[SESSION_POLL_FDS])
 {
-	const struct connection *connection = &session->connection;
+	int input = session->state == SESSION_RECORDING
+			    ? command_streams_input_fd(&session->streams)
+			    : -1;
 
-	fds[0] = (struct pollfd){.fd = session->dial ? dial_fd(session->dial)
-						     : connection->link.read_fd,
-				 .events = POLLIN};
-	fds[1] = (struct pollfd){.fd = connection->outgoing.size ? connection->link.write_fd : -1,
-				 .events = POLLOUT};
-	fds[2] = (struct pollfd){.fd = session->state == SESSION_RECORDING
-					       ? command_streams_input_fd(&session->streams)
-					       : -1,
-				 .events = POLLIN};
-	return connection->more_to_read;
+	fds[CHANNEL_POLL_FDS] = (struct pollfd){.fd = input, .events = POLLIN};
+	return channel_watch(&session->channel, fds);
 }
 
 static void relay_streams(struct session *session, bool has_input)
@@ -309,41 +273,36 @@ static void relay_streams(struct session *session, bool has_input)
 	if (session->state == SESSION_RECORDING &&
 	    session_has_feature(session, tw_Feature_FEATURE_INPUT) &&
 	    command_streams_next(&session->streams, &message->input, &data))
-		session_send(session, message, data);
+		channel_send(&session->channel, message, data);
 }
 
 void session_link_serve(struct session *session, const struct pollfd fds[SESSION_POLL_FDS])
 {
-	if (session->dial && fds[0].revents)
-		finish_dial(session);
-	else if (fds[0].revents || session->connection.more_to_read)
+	if (session->channel.dial && fds[0].revents)
+		finish_session_link_open(session);
+	else if (fds[0].revents || session->channel.connection.more_to_read)
 		receive(session);
-	relay_streams(session, fds[2].revents);
-	if (fds[1].revents && !connection_flush(&session->connection))
-		session->connection.outgoing.size = 0;
+	relay_streams(session, fds[CHANNEL_POLL_FDS].revents);
+	if (fds[1].revents && !connection_flush(&session->channel.connection))
+		session->channel.connection.outgoing.size = 0;
 	uint64_t now = clock_now();
 
-	if (session->link_state == LINK_UP || session->link_state == LINK_GREETING)
+	if (session->channel.state == CHANNEL_UP || session->channel.state == CHANNEL_GREETING)
 		watch_silence(session, now);
-	if (session->link_state == LINK_UP)
+	if (session->channel.state == CHANNEL_UP)
 		clock_tick(session, now);
-	else if (session->link_state != LINK_GONE)
+	else if (session->channel.state != CHANNEL_GONE)
 		watch_outage(session);
 }
 
 void session_link_acknowledge(struct session *session)
 {
-	if (session->link_state != LINK_UP || session->acknowledged == session->sequence ||
+	if (session->channel.state != CHANNEL_UP ||
+	    session->run.acknowledged == session->run.sequence ||
 	    session->state < SESSION_STARTING ||
-	    (!over_socket(session) && session->state != SESSION_ENDED))
+	    (!session->channel.traits.can_resume && session->state != SESSION_ENDED))
 		return;
-	session->acknowledged = session->sequence;
-	session_send(session, MESSAGE(acknowledge, .sequence = session->sequence), NO_BYTES);
-}
-
-bool session_link_is_silent(const struct session *session)
-{
-	return session->link_state != LINK_UP ||
-	       (session->expecting_since &&
-		clock_now() - session->expecting_since > NOTICEABLE_SILENCE);
+	session->run.acknowledged = session->run.sequence;
+	channel_send(&session->channel, MESSAGE(acknowledge, .sequence = session->run.sequence),
+		     NO_BYTES);
 }

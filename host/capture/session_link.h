@@ -1,13 +1,13 @@
+/* Keeps a session connected: greets its agent, notices silence, and reconnects. */
 #pragma once
 
 #include <poll.h>
 
 #include "host/capture/session.h"
 
-/* Keeps a session connected: greets its agent, notices silence, and reconnects. */
-
 enum {
-	SESSION_POLL_FDS = 3
+	/* The last is for the command's input. */
+	SESSION_POLL_FDS = CHANNEL_POLL_FDS + 1
 };
 
 /* A target that cannot be reached fails its session. */
@@ -19,6 +19,3 @@ void session_link_serve(struct session *session, const struct pollfd fds[SESSION
 void session_link_acknowledge(struct session *session);
 void session_link_abandon(struct session *session, const struct error *cause);
 void session_link_close(struct session *session);
-
-/* Longer than the agent ever is while it records. */
-bool session_link_is_silent(const struct session *session);

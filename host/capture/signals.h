@@ -1,3 +1,4 @@
+/* Counts the user's signals, for the capture's loop to act on. */
 #pragma once
 
 #include <signal.h>

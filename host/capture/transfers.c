@@ -1,6 +1,6 @@
 #include "host/capture/transfers.h"
 
-#include "host/capture/capture.h"
+#include "common/util.h"
 
 enum {
 	MAX_OUTSTANDING = 4
@@ -8,19 +8,7 @@ enum {
 
 #define LONGEST_REST (200 * MILLISECOND)
 
-/* Of one target. Only the first transfer asks, and its query's offset follows what it has got. */
-struct transfer_queue {
-	VECTOR(struct transfer) waiting;
-	bool asking; /* else the answers on their way are of no use to the first */
-	uint64_t asked_at, rest_until;
-};
-
-static struct transfer_queue *queue_of(const struct session *session)
-{
-	return map_get(&session->capture->transfers, (uintptr_t)session);
-}
-
-static void end_first(struct transfer_queue *queue, const struct error *failure)
+static void end_first(struct transfers *queue, const struct error *failure)
 {
 	struct transfer first = queue->waiting.items[0];
 
@@ -40,15 +28,14 @@ static bool check_answer(const tw_Query *query, const struct answer *answer, str
 			  query->root == tw_Query_Root_ROOT_MAPPED_FILE ? "it" : query->path);
 }
 
-static void take_answer(const struct session *session, struct transfer_queue *queue,
-			const struct answer *answer)
+static void take_answer(struct transfers *queue, const struct answer *answer, bool recording)
 {
 	struct transfer *first = &queue->waiting.items[0];
 	uint64_t now = clock_now();
 	struct error error = {0};
 
 	/* An agent has one thread, so answers without a pause would keep it from its buffers. */
-	if (session->state == SESSION_RECORDING && answer->about.more)
+	if (recording && answer->about.more)
 		queue->rest_until = now + MIN(now - queue->asked_at, LONGEST_REST);
 	first->query.offset += answer->data.size;
 	/* What was asked ahead assumed a full part. */
@@ -61,58 +48,48 @@ static void take_answer(const struct session *session, struct transfer_queue *qu
 }
 
 /* Asks ahead once a file has proved long, so that a distant target is not waited for each time. */
-static void ask(struct session *session, struct transfer_queue *queue)
+static void ask(struct transfers *queue, struct channel *channel, bool recording)
 {
 	const struct transfer *first = &queue->waiting.items[0];
 	bool may_hurry = first->whole && first->query.offset &&
-			 first->query.kind == tw_Query_Kind_READ &&
-			 session->state != SESSION_RECORDING;
+			 first->query.kind == tw_Query_Kind_READ && !recording;
 
 	/* The agent takes only so many questions at once, so useless ones are waited out. */
-	if (session->unanswered && !queue->asking)
+	if (queue->unanswered && !queue->asking)
 		return;
-	while (session->unanswered < (may_hurry ? MAX_OUTSTANDING : 1)) {
+	while (queue->unanswered < (may_hurry ? MAX_OUTSTANDING : 1)) {
 		tw_Message message = {.which_body = tw_Message_query_tag, .query = first->query};
 
-		message.query.id = ++session->last_asked;
-		message.query.offset += (uint64_t)session->unanswered++ * QUERY_MAX_SIZE;
+		message.query.id = ++queue->last_id;
+		message.query.offset += (uint64_t)queue->unanswered++ * QUERY_MAX_SIZE;
 		queue->asking = true;
 		queue->asked_at = clock_now();
-		session_send(session, &message, NO_BYTES);
+		channel_send(channel, &message, NO_BYTES);
 	}
 }
 
-void transfers_advance(struct session *session)
+void transfers_advance(struct transfers *queue, struct channel *channel, bool recording)
 {
-	struct transfer_queue *queue = queue_of(session);
-
-	if (!queue)
-		return;
-	vector_for_each(answer, &session->answers) {
+	vector_for_each(answer, &queue->answers) {
 		if (queue->asking)
-			take_answer(session, queue, answer);
+			take_answer(queue, answer, recording);
 		buffer_free(&answer->data);
 	}
-	session->answers.count = 0;
-	while (queue->waiting.count && session->link_state == LINK_GONE) {
+	queue->answers.count = 0;
+	while (queue->waiting.count && channel->state == CHANNEL_GONE) {
 		struct error lost;
 
 		fail(&lost, "the link was lost");
 		lost.code = ENOTCONN;
 		end_first(queue, &lost);
 	}
-	if (queue->waiting.count && session->link_state == LINK_UP &&
+	if (queue->waiting.count && channel->state == CHANNEL_UP &&
 	    clock_now() >= queue->rest_until)
-		ask(session, queue);
+		ask(queue, channel, recording);
 }
 
-void transfer_start(struct session *session, const struct transfer *transfer)
+void transfers_add(struct transfers *queue, const struct transfer *transfer)
 {
-	if (!queue_of(session))
-		map_put(&session->capture->transfers, (uintptr_t)session,
-			NEW(struct transfer_queue));
-	struct transfer_queue *queue = queue_of(session);
-
 	vector_push(&queue->waiting, *transfer);
 	if (transfer->urgent) {
 		memmove(queue->waiting.items + 1, queue->waiting.items,
@@ -120,23 +97,12 @@ void transfer_start(struct session *session, const struct transfer *transfer)
 		queue->waiting.items[0] = *transfer;
 		queue->asking = false;
 	}
-	transfers_advance(session);
 }
 
-bool transfers_are_pending(const struct session *session)
+void transfers_cancel(struct transfers *queue, const void *context)
 {
-	const struct transfer_queue *queue = queue_of(session);
-
-	return queue && queue->waiting.count;
-}
-
-void transfers_cancel(struct session *session, const void *context)
-{
-	struct transfer_queue *queue = queue_of(session);
 	size_t kept = 0;
 
-	if (!queue)
-		return;
 	vector_for_each(transfer, &queue->waiting)
 		if (transfer->context != context)
 			queue->waiting.items[kept++] = *transfer;
@@ -144,22 +110,35 @@ void transfers_cancel(struct session *session, const void *context)
 	queue->asking = false;
 }
 
-int transfers_limit_wait(const struct session *session, int timeout_ms)
+int transfers_limit_wait(const struct transfers *queue, const struct channel *channel,
+			 int timeout_ms)
 {
-	if (!transfers_are_pending(session) || session->unanswered ||
-	    session->link_state != LINK_UP)
+	if (!transfers_are_pending(queue) || queue->unanswered || channel->state != CHANNEL_UP)
 		return timeout_ms;
-	uint64_t due = queue_of(session)->rest_until, left = due - MIN(clock_now(), due);
+	uint64_t due = queue->rest_until, left = due - MIN(clock_now(), due);
 
 	return MIN(timeout_ms, (int)((left + MILLISECOND - 1) / MILLISECOND));
 }
 
-void transfers_free(struct session *session)
+void transfers_note_answer(struct transfers *queue, const tw_Answer *about, struct bytes data)
 {
-	transfers_advance(session);
-	struct transfer_queue *queue = map_remove(&session->capture->transfers, (uintptr_t)session);
+	struct answer answer = {.about = *about};
 
-	if (queue)
-		vector_free(&queue->waiting);
-	free(queue);
+	if (!queue->unanswered || about->id != queue->last_id - queue->unanswered + 1)
+		return;
+	queue->unanswered--;
+	buffer_add(&answer.data, data.data, data.size);
+	vector_push(&queue->answers, answer);
+}
+
+void transfers_forget_questions(struct transfers *queue)
+{
+	queue->unanswered = 0;
+}
+
+void transfers_free(struct transfers *queue, struct channel *channel)
+{
+	transfers_advance(queue, channel, false);
+	vector_free(&queue->waiting);
+	vector_free(&queue->answers);
 }

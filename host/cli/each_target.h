@@ -1,3 +1,4 @@
+/* The run of a command that asks its targets questions and records nothing. */
 #pragma once
 
 #include "host/base/output.h"

@@ -41,7 +41,7 @@ static void add_kernel_files(struct session *session)
 	struct kernel_needs needs = {.formats = formats_new(target->big_endian,
 							    target->long_size == 4 ? 4 : 8,
 							    target->machine)};
-	struct frame_queue unread = session->described;
+	struct frame_queue unread = session->feed.described;
 	AUTO(buffer_free) struct buffer scratch = {0};
 	struct frame frame;
 	tw_Message message;
@@ -79,8 +79,8 @@ static bool has_its_images(void *context, const struct record *record)
 	sampled_files_note(target->files, record);
 	new_kernel_code_note(&target->code, record);
 	new_kernel_code_follow(&target->code);
-	return !transfers_are_pending(target->session) &&
-	       !frame_queue_size(&target->session->described);
+	return !transfers_are_pending(&target->session->transfers) &&
+	       !frame_queue_size(&target->session->feed.described);
 }
 
 static bool view_with_images(struct analysis *analysis, void *context, struct error *error)
@@ -99,7 +99,7 @@ static int view_live(struct capture *capture, struct view_options *options, view
 
 	options->live = live_source_new(capture);
 	vector_for_each(session, &capture->sessions) {
-		if ((*session)->number < 0)
+		if ((*session)->feed.number < 0)
 			continue;
 		add_kernel_files(*session);
 		targets[count++] = (struct live_target){
@@ -123,7 +123,7 @@ static int run_view(struct capture *capture, struct view_options *options, view_
 	struct error later;
 
 	capture->resolver = target_probe_resolver(&options->images);
-	capture->has_reader = true;
+	capture->sink.has_reader = true;
 	if (!capture_start(capture, error))
 		return exit_status_of(error);
 	int status = view_live(capture, options, view, settings, error);

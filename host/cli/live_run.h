@@ -1,3 +1,4 @@
+/* The run of a command that shows a view while it records. */
 #pragma once
 
 #include "host/cli/options/record_options.h"

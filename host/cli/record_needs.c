@@ -80,7 +80,7 @@ void record_needs_meet_last(struct record_needs *needs)
 	/* An event's text may name a function of a module too. */
 	needs->code.may_have_new_module = true;
 	needs->code.next_reading = 0;
-	while (!record_needs_meet(needs) || transfers_are_pending(needs->session))
+	while (!record_needs_meet(needs) || transfers_are_pending(&needs->session->transfers))
 		capture_wait(needs->session->capture);
 }
 

@@ -1,13 +1,13 @@
+/*
+ * Watches one target's records go by, to fetch only the symbols, types and files that reading them
+ * will need.
+ */
 #pragma once
 
 #include "host/capture/session.h"
 #include "host/images/images.h"
 #include "host/model/record.h"
 
-/*
- * Watches one target's records go by, to fetch only the symbols, types and files that reading them
- * will need.
- */
 struct record_needs;
 
 struct record_needs *record_needs_new(struct session *session, const struct image_options *images);

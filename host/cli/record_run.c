@@ -7,7 +7,6 @@
 #include "host/base/text.h"
 #include "host/capture/extracted.h"
 #include "host/capture/live_source.h"
-#include "host/capture/session_link.h"
 #include "host/cli/command.h"
 #include "host/cli/record_needs.h"
 #include "host/cli/target_images.h"
@@ -36,7 +35,7 @@ struct run {
 static bool open_watches(struct run *run, const struct image_options *images, struct error *error)
 {
 	vector_for_each(session, &run->capture->sessions) {
-		if ((*session)->number < 0)
+		if ((*session)->feed.number < 0)
 			continue;
 		struct source *source = session_source_new(*session);
 		struct timeline *timeline = timeline_open(&source, 1, NULL, error);
@@ -120,7 +119,7 @@ static void show_status(struct run *run)
 		      capture_link_is_down(run->capture) ? "waiting for the target"
 		      : run->capture->stopping		 ? "stopping"
 							 : "Ctrl-C stops");
-	progress_show(buffer_text(&text), recorder_bytes(run->capture->recorder), 0);
+	progress_show(buffer_text(&text), recorder_bytes(run->capture->sink.recorder), 0);
 }
 
 static void meet_needs(struct run *run)
@@ -128,10 +127,10 @@ static void meet_needs(struct run *run)
 	bool has_names = true;
 
 	vector_for_each(watch, &run->watches)
-		if (!session_link_is_silent(watch->session))
+		if (!channel_is_silent(&watch->session->channel))
 			has_names &= record_needs_meet(watch->needs);
 	if (has_names)
-		recorder_close_finished(run->capture->recorder);
+		recorder_close_finished(run->capture->sink.recorder);
 }
 
 static void follow(struct run *run)
@@ -140,7 +139,7 @@ static void follow(struct run *run)
 	/* A local command writes to the terminal itself, across any status line. */
 	bool shares_terminal =
 		options->command && isatty(STDOUT_FILENO) &&
-		vector_last(&run->capture->sessions)->transport.kind == TRANSPORT_LOCAL;
+		transport_is_local(&vector_last(&run->capture->sessions)->channel.transport);
 
 	run->start = clock_now();
 	run->capture->while_waiting = read_all_arrivals;
@@ -153,7 +152,7 @@ static void follow(struct run *run)
 	}
 	read_all_arrivals(run);
 	run->capture->while_waiting = NULL;
-	run->capture->has_reader = false;
+	run->capture->sink.has_reader = false;
 	vector_for_each(watch, &run->watches)
 		if (!run->capture->error.text[0])
 			record_needs_meet_last(watch->needs);
@@ -167,17 +166,17 @@ static double seconds_between(uint64_t from, uint64_t to)
 
 static double recorded_seconds(const struct session *session)
 {
-	return seconds_between(session->started.time,
-			       MAX(session->finished.time, session->last_mark));
+	return seconds_between(session->run.started.time,
+			       MAX(session->run.finished.time, session->run.last_mark));
 }
 
 static void summarize_flight(const struct session *session)
 {
 	double seconds = recorded_seconds(session);
 
-	if (session->finished.time && seconds > 0)
+	if (session->run.finished.time && seconds > 0)
 		warn_user("%s: the agent used %.2f%% of one CPU for %.1f s", session->name,
-			  100 * seconds_between(0, session->finished.agent_cpu_time) / seconds,
+			  100 * seconds_between(0, session->run.finished.agent_cpu_time) / seconds,
 			  seconds);
 }
 
@@ -221,9 +220,9 @@ static void summarize(struct run *run)
 	if (capture->options->purpose != CAPTURE_EXTRACT)
 		buffer_printf(&text, " in %.2f s", seconds);
 	buffer_add_text(&text, "; wrote ");
-	text_add_size(&text, recorder_bytes(capture->recorder));
+	text_add_size(&text, recorder_bytes(capture->sink.recorder));
 	buffer_add_text(&text, " to ");
-	recorder_describe(capture->recorder, &text);
+	recorder_describe(capture->sink.recorder, &text);
 	if (!capture->error.text[0])
 		warn_user("%s", buffer_text(&text));
 	summarize_losses(run);
@@ -248,7 +247,7 @@ int record_run(const struct capture_options *options, struct image_options *imag
 	if (!run.capture)
 		return exit_status_of(error);
 	run.capture->resolver = target_probe_resolver(images);
-	run.capture->has_reader = true;
+	run.capture->sink.has_reader = true;
 	if (!capture_start(run.capture, error) || !open_watches(&run, images, error))
 		return exit_status_of(error);
 	follow(&run);

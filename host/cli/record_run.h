@@ -1,3 +1,4 @@
+/* The run of a command that records to a file. */
 #pragma once
 
 #include "host/capture/options.h"

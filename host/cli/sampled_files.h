@@ -1,9 +1,8 @@
-#pragma once
-
 /*
  * Starts to fetch a target's program or library when a sample or a stack first passes through it,
  * while the target is still there to send it.
  */
+#pragma once
 
 #include "host/capture/session.h"
 #include "host/images/images.h"

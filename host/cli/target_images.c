@@ -88,7 +88,7 @@ static bool store_part(void *context, const struct answer *answer, struct error 
 						    &download->identity, error);
 	download->done += answer->data.size;
 	/* While it records, `record` has a status line of its own. */
-	if (!session->capture->recorder || !capture_is_running(session->capture))
+	if (!session->capture->sink.recorder || !capture_is_running(session->capture))
 		progress_show(download->path, download->done, download->identity.size);
 	return download->entry &&
 	       store_entry_append(download->entry, buffer_bytes(&answer->data), error);
@@ -117,7 +117,7 @@ static const tw_MappedFile *servable_file(const struct session *session,
 {
 	if (!session_has_feature(session, tw_Feature_FEATURE_SERVE_FILES))
 		return NULL;
-	return session_mapped_file(session, identity);
+	return announced_files_find(&session->files, identity);
 }
 
 bool target_image_is_wanted(const struct session *session, const struct image_options *images,
@@ -129,7 +129,7 @@ bool target_image_is_wanted(const struct session *session, const struct image_op
 	    !image_store_lacks(images, &session->target, file->path, &announced->identity))
 		return false;
 	/* Without a recording that must outlast it, a copy anywhere on this machine will do. */
-	struct elf_file *copy = session->capture->recorder
+	struct elf_file *copy = session->capture->sink.recorder
 					? NULL
 					: find_local_binary(images, &session->target, file->path,
 							    &announced->identity);
@@ -146,11 +146,12 @@ void target_image_fetch(struct session *session, const char *path, const tw_File
 
 	*download = (struct download){
 		.session = session, .path = duplicate_text(path), .identity = announced->identity};
-	transfer_start(session, &(struct transfer){.query = {.kind = tw_Query_Kind_READ,
-							     .root = tw_Query_Root_ROOT_MAPPED_FILE,
-							     .mapped_file = announced->index},
-						   .whole = true,
-						   .take = store_part,
-						   .end = end_download,
-						   .context = download});
+	session_start_transfer(session,
+			       &(struct transfer){.query = {.kind = tw_Query_Kind_READ,
+							    .root = tw_Query_Root_ROOT_MAPPED_FILE,
+							    .mapped_file = announced->index},
+						  .whole = true,
+						  .take = store_part,
+						  .end = end_download,
+						  .context = download});
 }

@@ -1,9 +1,8 @@
+/* Joins the capture's view of a target's files to the stage that understands them. */
 #pragma once
 
 #include "host/capture/capture.h"
 #include "host/images/images.h"
-
-/* Joins the capture's view of a target's files to the stage that understands them. */
 
 /* The options must outlive the resolver. */
 struct probe_resolver target_probe_resolver(struct image_options *images);

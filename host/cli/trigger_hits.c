@@ -90,7 +90,7 @@ void trigger_hits_summarize(const struct trigger_hits *hits, struct target *targ
 	struct target_clock *clock = &target->state->clock;
 	uint64_t armed = 0;
 
-	vector_for_each(window, &hits->session->windows) {
+	vector_for_each(window, &hits->session->windows.ended) {
 		uint64_t to = clock_to_common(clock, window->to);
 		uint64_t noticed = MIN(clock_to_common(clock, window->fired), to);
 		const struct hit *hit = first_between(hits, armed, noticed);

@@ -1,6 +1,5 @@
-#pragma once
-
 /* Finds the events that fired a flight recorder. The agent knows only when it noticed them. */
+#pragma once
 
 #include "host/capture/session.h"
 #include "host/model/record.h"

@@ -1,3 +1,4 @@
+/* perf's names for its generic counters, to and from their attributes. */
 #pragma once
 
 #include "common/wire.pb.h"

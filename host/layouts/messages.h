@@ -1,9 +1,8 @@
+/* Messages and frames in growing buffers. */
 #pragma once
 
 #include "common/frame.h"
 #include "host/base/buffer.h"
-
-/* Messages and frames in growing buffers. */
 
 void buffer_add_message(struct buffer *out, tw_Message *message, struct bytes data);
 void buffer_add_frame(struct buffer *out, const struct frame *frame);

@@ -1,13 +1,13 @@
-#pragma once
-
-#include "host/base/buffer.h"
-#include "host/layouts/page.h"
-
 /*
  * Packs one CPU's events into ftrace sub-buffers. Set the first three members and zero the rest.
  * Finished pages collect in `pages`, each padded to layout.size; the caller takes them and sets
  * pages.size to 0 whenever it likes.
  */
+#pragma once
+
+#include "host/base/buffer.h"
+#include "host/layouts/page.h"
+
 struct page_builder {
 	struct page_layout layout;
 	bool big_endian;

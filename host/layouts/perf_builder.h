@@ -1,3 +1,4 @@
+/* Builds perf records, for data that did not come from the kernel in that form. */
 #pragma once
 
 #include "common/perf_sample.h"

@@ -1,8 +1,7 @@
+/* The numbers of the perf.data format, for its reader and its writer. */
 #pragma once
 
 #include "common/perf_record.h"
-
-/* The numbers of the perf.data format, for its reader and its writer. */
 
 #define PERF_FILE_MAGIC UINT64_C(0x32454c4946524550)
 #define KERNEL_IMAGE_NAME "[kernel.kallsyms]"

@@ -1,3 +1,4 @@
+/* Reads and writes a recording's index, which lets a reader seek by time. */
 #pragma once
 
 #include "common/frame.h"

@@ -1,10 +1,10 @@
+/* Writes a recording. A failed write shows in output->failure. */
 #pragma once
 
 #include "common/frame.h"
 #include "common/sample_pack.h"
 #include "host/base/output.h"
 
-/* Writes a recording. A failed write shows in output->failure. */
 struct twr_writer;
 
 struct twr_writer *twr_writer_new(struct output *output);

@@ -1,9 +1,9 @@
+/* Takes the frames of a recording or a link apart into pieces. All zero is new. */
 #pragma once
 
 #include "host/base/map.h"
 #include "host/sources/source.h"
 
-/* Takes the frames of a recording or a link apart into pieces. All zero is new. */
 struct frame_reader {
 	struct map targets; /* of struct frame_target */
 	struct frame_target *target;

@@ -1,9 +1,8 @@
+/* Runs a file's reader on its own thread, so that paging and decompression overlap the rest. */
 #pragma once
 
 #include "host/sources/source.h"
 
-/* Runs a file's reader on a thread of its own, so that paging and decompression overlap the rest.
- */
 struct read_ahead;
 
 typedef enum source_status piece_reader(struct source *, struct piece *, struct error *);

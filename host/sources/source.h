@@ -1,14 +1,14 @@
+/*
+ * Gives every kind of input in a recording's terms: common/wire.proto's recorded messages, raw
+ * pages and raw perf records. A source interleaves its CPUs and gives a Mark (or a round) often,
+ * so that the merge holds little. What describes data comes before it; from a file, that includes
+ * what was written late (kernel files, clock samples, guests). The end of input implies a Mark.
+ */
 #pragma once
 
 #include "common/frame.h"
 #include "host/base/memory.h"
 
-/*
- * Every kind of input, told in a recording's terms: common/wire.proto's recorded messages, raw
- * pages and raw perf records. A source interleaves its CPUs and gives a Mark (or a round) often,
- * so that the merge holds little. What describes data comes before it; from a file, that includes
- * what was written late (kernel files, clock samples, guests). The end of input implies a Mark.
- */
 enum piece_kind {
 	PIECE_MESSAGE,
 	PIECE_PAGES,

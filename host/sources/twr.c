@@ -1,3 +1,4 @@
+/* Reads a recording (.twr) as a source. */
 #include <inttypes.h>
 
 #include "host/base/text.h"

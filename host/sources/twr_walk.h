@@ -1,8 +1,8 @@
+/* Steps through the frames of a recording, and finds the next whole one after damage. */
 #pragma once
 
 #include "host/layouts/twr_index.h"
 
-/* Steps through the frames of a recording, and finds its feet again after damage. */
 struct twr_walk {
 	struct bytes file;
 	uint64_t offset;

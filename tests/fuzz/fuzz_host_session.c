@@ -1,9 +1,9 @@
 /* What a target sends, through the host's session, its series of files and the live source. */
 #include <stdio.h>
 
-#include "host/capture/capture.h"
 #include "host/capture/explain.h"
 #include "host/capture/live_source.h"
+#include "host/capture/session_frames.h"
 #include "host/capture/writer/preamble.h"
 #include "tests/fuzz/sealed_frames.h"
 
@@ -19,11 +19,11 @@ static void take_frames(struct session *session, struct bytes input)
 	seal_frames(&frames.bytes, input);
 	while (preamble && frame_queue_take(&frames, &frame)) {
 		/* Recordings serve as seeds, and their numbers have gaps. */
-		frame.sequence = frame.sequence ? session->sequence + 1 : 0;
+		frame.sequence = frame.sequence ? session->run.sequence + 1 : 0;
 		if (session_take_frame(session, &frame))
 			preamble_add(preamble, &frame, &lasting);
-		if (session->refused)
-			explain_failure(session, &session->failure, &error);
+		if (session->run.refused)
+			explain_failure(session, &session->run.failure, &error);
 	}
 	if (preamble)
 		preamble_write(preamble, writer, &error);
@@ -37,17 +37,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const struct target_options target = {.address = "fuzz"};
 	static const struct capture_options options = {.stdout_is_data = true};
-	struct capture capture = {.options = &options, .has_reader = true};
+	static const struct frame_sink sink = {.has_reader = true};
 	struct error error;
 	struct piece piece;
 
 	if (size < FILE_HEADER_SIZE)
 		return 0;
-	struct session *session = session_new(&capture, &target);
+	struct session *session = session_new(&options, &target, &sink);
 	struct source *source = session_source_new(session);
 
 	session->state = SESSION_STARTING;
-	session->number = 0;
+	session->feed.number = 0;
 	take_frames(session, (struct bytes){data + FILE_HEADER_SIZE, size - FILE_HEADER_SIZE});
 	while (source->methods->next(source, &piece, &error) == SOURCE_PIECE)
 		continue;

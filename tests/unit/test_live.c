@@ -88,7 +88,7 @@ TEST(frames_that_pile_up_leave_memory_and_come_back_in_order)
 		if (fills) {
 			added++;
 			frame_queue_add(
-				&session->data,
+				&session->feed.data,
 				&(struct frame){FRAME_PAGES, .sequence = added,
 						.payload = {filling, added * 7919 % 60000}});
 			frame_spool_relieve(&spool);
@@ -99,6 +99,6 @@ TEST(frames_that_pile_up_leave_memory_and_come_back_in_order)
 		}
 	}
 	CU_ASSERT(taken == added && !wrong);
-	CU_ASSERT(spool.written > 16 * MIB && session->data.bytes.capacity <= 8 * MIB);
-	buffer_free(&session->data.bytes);
+	CU_ASSERT(spool.written > 16 * MIB && session->feed.data.bytes.capacity <= 8 * MIB);
+	buffer_free(&session->feed.data.bytes);
 }

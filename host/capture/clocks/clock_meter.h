@@ -1,3 +1,4 @@
+/* Works out from pings how a target's clock stands to the host's, and how surely. */
 #pragma once
 
 #include "common/wire.pb.h"
@@ -22,3 +23,15 @@ void clock_meter_add(struct clock_meter *meter, const tw_Ping *reply, uint64_t n
  * loosen the bound and bend durations. `needed` keeps it whatever its error.
  */
 bool clock_meter_end_round(struct clock_meter *meter, bool needed);
+
+/* All that the host knows of one target's clock. */
+struct session_clock {
+	struct clock_meter meter;
+	bool is_common;	    /* its clock is the recording's */
+	bool has_guests;    /* their samples are tied to its own */
+	uint64_t ping_time; /* of the ping that is under way; 0 if none */
+	uint64_t next_round;
+	unsigned needed_rounds;
+	struct clock_reading recent[2]; /* kept or not; the later one last */
+	tw_ClockSample recorded;
+};

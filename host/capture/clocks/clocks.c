@@ -1,6 +1,6 @@
 #include "host/capture/clocks/clocks.h"
 
-#include "host/capture/capture.h"
+#include "common/util.h"
 
 enum {
 	PINGS_PER_ROUND = 6,
@@ -10,20 +10,11 @@ enum {
 
 #define ROUND_INTERVAL SECOND
 #define TIME_OF_DAY_INTERVAL (60 * SECOND)
-#define MEASURING_PATIENCE (10 * SECOND)
-
-static bool has_guests(const struct session *session)
-{
-	vector_for_each(other, &session->capture->sessions)
-		if ((*other)->guest.hypervisor == session)
-			return true;
-	return false;
-}
 
 static uint64_t round_interval(const struct session *session)
 {
-	return session->clock.is_common && !has_guests(session) ? TIME_OF_DAY_INTERVAL
-								: ROUND_INTERVAL;
+	return session->clock.is_common && !session->clock.has_guests ? TIME_OF_DAY_INTERVAL
+								      : ROUND_INTERVAL;
 }
 
 static void record_sample(struct session *session, tw_ClockSample sample)
@@ -34,8 +25,8 @@ static void record_sample(struct session *session, tw_ClockSample sample)
 	    sample.common_time <= recorded->common_time)
 		return;
 	*recorded = sample;
-	session_record(
-		session,
+	feed_add_message(
+		&session->feed,
 		&(tw_Message){.which_body = tw_Message_clock_sample_tag, .clock_sample = sample},
 		NO_BYTES);
 }
@@ -70,7 +61,8 @@ static void record_through_hypervisor(struct session *session)
 	sample.wall_time = 0;
 	sample.error += GUEST_CLOCK_ERROR;
 	record_sample(session, sample);
-	session_record(session, MESSAGE(wall_clock, own->target_time, own->wall_time), NO_BYTES);
+	feed_add_message(&session->feed, MESSAGE(wall_clock, own->target_time, own->wall_time),
+			 NO_BYTES);
 }
 
 static void end_round(struct session *session, uint64_t now)
@@ -101,7 +93,7 @@ void clock_tick(struct session *session, uint64_t now)
 	    (session->state != SESSION_RECORDING && !clock->needed_rounds))
 		return;
 	clock->ping_time = clock_now();
-	session_send(session, MESSAGE(ping, .host_time = clock->ping_time), NO_BYTES);
+	channel_send(&session->channel, MESSAGE(ping, .host_time = clock->ping_time), NO_BYTES);
 }
 
 void clock_take_reply(struct session *session, const tw_Ping *reply)
@@ -118,32 +110,16 @@ void clock_take_reply(struct session *session, const tw_Ping *reply)
 	clock_tick(session, now);
 }
 
-static void measure(struct session *session)
+void clock_start_measuring(struct session *session)
 {
-	struct session_clock *clock = &session->clock;
-	uint64_t deadline = clock_now() + MEASURING_PATIENCE;
-
-	clock->needed_rounds = CLOSE_ROUNDS;
-	clock->next_round = clock_now();
-	clock_tick(session, clock->next_round);
-	while (clock->needed_rounds && session->link_state != LINK_GONE && clock_now() < deadline)
-		capture_poll(session->capture, CAPTURE_TICK_MS);
+	session->clock.needed_rounds = CLOSE_ROUNDS;
+	session->clock.next_round = clock_now();
+	clock_tick(session, session->clock.next_round);
 }
 
-static bool needs_measuring(const struct session *session)
+bool clock_needs_measuring(const struct session *session)
 {
-	return session->link_state != LINK_GONE && round_interval(session) == ROUND_INTERVAL;
-}
-
-void clocks_measure(struct capture *capture)
-{
-	/* One at a time, so that no reply waits behind another; hypervisors before their guests. */
-	vector_for_each(session, &capture->sessions)
-		if (needs_measuring(*session) && !(*session)->guest.hypervisor)
-			measure(*session);
-	vector_for_each(session, &capture->sessions)
-		if (needs_measuring(*session) && (*session)->guest.hypervisor)
-			measure(*session);
+	return session->channel.state != CHANNEL_GONE && round_interval(session) == ROUND_INTERVAL;
 }
 
 void clocks_record_first(struct session *session)

@@ -1,9 +1,9 @@
+/* Ties a KVM guest's clock to its hypervisor's through the TSC, which is exact. */
 #pragma once
 
 #include "host/base/memory.h"
 #include "host/capture/clocks/clock_meter.h"
 
-struct capture;
 struct session;
 
 /* How a guest's TSC follows its hypervisor's: (host * ratio >> fraction_bits) + offset. */
@@ -22,12 +22,8 @@ struct guest {
 /* What reading a clock and the TSC one after the other may be out by. */
 #define GUEST_CLOCK_ERROR MICROSECOND
 
-/* Sets each guest's hypervisor, from --guest-of or a vsock link to a guest of a local target. */
-bool guests_pair(struct capture *capture, struct error *error);
-/* Finds the guest's VM on its hypervisor, once both clocks are measured. Warns if it cannot. */
-void guest_find_machine(struct session *session);
-void guest_record(struct session *session);
-
+/* Whether this relation fits the latest measurements of the guest's and its hypervisor's clocks. */
+bool guest_tsc_agrees(const struct session *session, const struct tsc_relation *tsc);
 /* Whether the TSC relation is known, and still agrees with the latest measurements. */
 bool guest_clock_is_exact(const struct session *session);
 /* The guest's clock when the hypervisor's TSC read host_cycles, from two of its own readings. */

@@ -1,3 +1,4 @@
+/* Finds the installed agent that suits a target's architecture. */
 #pragma once
 
 #include "common/error.h"

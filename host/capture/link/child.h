@@ -1,3 +1,4 @@
+/* Starts and reaps the process whose pipes lead to an agent. */
 #pragma once
 
 #include <sys/types.h>

@@ -1,3 +1,4 @@
+/* Queues of frames, and their reading and writing over one link. */
 #pragma once
 
 #include "common/frame.h"

@@ -1,3 +1,4 @@
+/* Connects a socket to an agent, or waits for one to call, in the background. */
 #pragma once
 
 #include "common/link.h"

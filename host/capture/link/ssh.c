@@ -10,6 +10,7 @@
 #include "host/base/quantity.h"
 #include "host/base/strings.h"
 #include "host/capture/link/agents.h"
+#include "host/capture/link/spawned.h"
 #include "host/capture/signals.h"
 
 #define PROMPT "tracewire: "
@@ -155,13 +156,16 @@ static bool converse(struct child *child, const char *destination,
 	return send_agent(child->to_fd, prompt + strlen("machine "), options->agent, error);
 }
 
-bool ssh_launch(struct child *child, const char *destination, const struct target_options *options,
-		struct error *error)
+static bool open_ssh(struct transport *transport, struct link *link, struct error *error)
 {
-	if (!start_ssh(child, destination, options, error))
+	struct child *child = transport->state;
+
+	if (!start_ssh(child, transport->rest, transport->options, error))
 		return false;
-	if (converse(child, destination, options, error))
+	if (converse(child, transport->rest, transport->options, error)) {
+		spawned_take_link(transport, link);
 		return true;
+	}
 	close_at(&child->to_fd);
 	close_at(&child->from_fd);
 	if (signals_interrupts())
@@ -169,3 +173,8 @@ bool ssh_launch(struct child *child, const char *destination, const struct targe
 	child_reap(child);
 	return false;
 }
+
+const struct transport_kind ssh_transport = {.init = spawned_init,
+					     .open = open_ssh,
+					     .advise = spawned_advise,
+					     .release = spawned_release};

@@ -1,8 +1,6 @@
+/* Logs in to [USER@]HOST[:PORT], copies the agent and starts it, all over one connection. */
 #pragma once
 
-#include "host/capture/link/child.h"
-#include "host/capture/options.h"
+#include "host/capture/link/transport.h"
 
-/* Logs in to [USER@]HOST[:PORT], copies the agent and starts it, all over one connection. */
-bool ssh_launch(struct child *child, const char *destination, const struct target_options *options,
-		struct error *error);
+extern const struct transport_kind ssh_transport;

@@ -1,33 +1,42 @@
+/* The way to one target's agent. The scheme of the target's address picks its kind. */
 #pragma once
 
-#include "host/capture/link/child.h"
 #include "host/capture/link/dial.h"
-#include "host/capture/link/keys.h"
 #include "host/capture/options.h"
 
-enum transport_kind {
-	TRANSPORT_LOCAL,
-	TRANSPORT_SSH,
-	TRANSPORT_EXEC,
-	TRANSPORT_SOCKET,
+struct transport;
+
+/* A kind has either `open` or `dial`. Each is called again if a link that can resume is lost. */
+struct transport_kind {
+	/* The agent is this process's child, so its command can share our stdin and stdout. */
+	bool is_local;
+	/* Reads the address, and sets the transport's state. */
+	bool (*init)(struct transport *transport, struct error *error);
+	/* Makes a link while all targets wait. */
+	bool (*open)(struct transport *transport, struct link *link, struct error *error);
+	/* Starts to make one in the background. */
+	struct dial *(*dial)(struct transport *transport, int timeout_ms, struct error *error);
+	/* No agent ever answered: adds to the error what the user can do. The link is closed. */
+	void (*advise)(struct transport *transport, struct error *error);
+	/* Frees the state, also after `init` has failed. The link is closed. */
+	void (*release)(struct transport *transport);
 };
 
-/* The way to one target's agent. */
 struct transport {
-	enum transport_kind kind;
+	const struct transport_kind *kind; /* NULL until the address is read */
 	const struct target_options *options;
-	const char *rest; /* of the address, after its scheme */
-	struct endpoint endpoint;
-	struct child child;
+	const char *rest;      /* of the address, after its scheme */
+	int command_stdout;    /* what a local agent gives to its command; -1 if it has none */
+	const char *vsock_cid; /* NULL unless over vsock; empty if the address names no CID */
+	void *state;	       /* the kind's own */
 };
 
-/* Reads the address and, for a socket, finds the key and starts listening. */
 bool transport_init(struct transport *transport, const struct target_options *options,
-		    struct error *error);
-/* For any but a socket. A local agent gives its command `command_stdout`, unless that is -1. */
-bool transport_spawn(struct transport *transport, int command_stdout, struct link *link,
-		     struct error *error);
-/* Adds what to do about a socket that could not be connected. */
-void transport_advise(const struct transport *transport, struct error *error);
+		    int command_stdout, struct error *error);
 /* Call once the link is closed. */
-void transport_close(struct transport *transport);
+void transport_free(struct transport *transport);
+
+static inline bool transport_is_local(const struct transport *transport)
+{
+	return transport->kind && transport->kind->is_local;
+}

@@ -4,6 +4,7 @@
 
 #include "host/base/text.h"
 #include "host/capture/explain.h"
+#include "host/capture/link/child.h"
 #include "host/capture/query.h"
 #include "host/capture/request/request_events.h"
 #include "host/layouts/counter_names.h"
@@ -95,7 +96,7 @@ static void choose_events(struct request *request, struct session *session,
 
 static bool is_local(const struct session *session, const struct capture_options *options)
 {
-	return !options->planning && session->transport.kind == TRANSPORT_LOCAL;
+	return !options->planning && transport_is_local(&session->channel.transport);
 }
 
 static bool relays_input(const struct session *session, const struct capture_options *options)
@@ -125,7 +126,7 @@ static tw_Start start_for(const struct session *session, const struct capture_op
 			  bool has_command)
 {
 	const struct target_options *target = session->options;
-	bool over_socket = !options->planning && session->transport.kind == TRANSPORT_SOCKET;
+	bool can_resume = !options->planning && session->channel.traits.can_resume;
 	/* The agent sends the symbols again if it does, and a live reader cannot fetch them in
 	 * time. */
 	bool may_load_module = tracer_is_wanted(&target->tracer) && has_command && !options->path;
@@ -143,7 +144,7 @@ static tw_Start start_for(const struct session *session, const struct capture_op
 		.trace_agent = target->trace_agent,
 		.keep_stack_data = target->keep_stack_data,
 		.exclude_pid = is_local(session, options) ? (uint32_t)getpid() : 0,
-		.reconnect_seconds = over_socket ? request_reconnect_seconds(target) : 0,
+		.reconnect_seconds = can_resume ? request_reconnect_seconds(target) : 0,
 		.keep_time = target->keep_time,
 		.keep_size = target->keep_size,
 		.keep_after = target->keep_after,

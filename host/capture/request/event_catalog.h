@@ -1,8 +1,7 @@
+/* What a target can record. */
 #pragma once
 
 #include "host/capture/session.h"
-
-/* What a target can record. */
 
 /* Appends SYSTEM:NAME of each tracepoint, each ending in NUL. */
 bool catalog_tracepoints(struct session *session, struct buffer *names, struct error *error);

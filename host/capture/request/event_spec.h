@@ -1,3 +1,4 @@
+/* Parses the events that the user names with -e, and how each is to be sampled. */
 #pragma once
 
 #include "common/wire.pb.h"

@@ -1,3 +1,4 @@
+/* Parses the settings that follow an event, as in cycles/period=1000/ and cycles:u. */
 #pragma once
 
 #include "host/capture/request/event_spec.h"

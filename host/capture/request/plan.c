@@ -34,7 +34,7 @@ bool plan_write(struct buffer *out, struct session *session, const struct captur
 {
 	if (session)
 		return add_plan(out, session, options, resolver, error);
-	struct session *unseen = session_new(NULL, &options->targets.items[0]);
+	struct session *unseen = session_new(options, &options->targets.items[0], NULL);
 
 	unseen->hello.features = UINT32_MAX;
 	bool written = add_plan(out, unseen, options, resolver, error);

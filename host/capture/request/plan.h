@@ -1,8 +1,7 @@
+/* Requests for a target that records with no host attached. */
 #pragma once
 
 #include "host/capture/session.h"
-
-/* Requests for a target that records with no host attached. */
 
 /*
  * Appends a plan, for `tracewire-agent --plan`. Without a session, events that need a look at the

@@ -1,3 +1,4 @@
+/* Looks up the events of a target's performance monitoring units in its sysfs. */
 #pragma once
 
 #include "host/capture/session.h"

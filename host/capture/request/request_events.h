@@ -1,3 +1,4 @@
+/* Turns each event that the user named into the messages that ask an agent for it. */
 #pragma once
 
 #include "host/capture/request/request.h"

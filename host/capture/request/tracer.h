@@ -1,3 +1,4 @@
+/* The options of ftrace's function tracers, and the messages that ask for them. */
 #pragma once
 
 #include "host/base/buffer.h"

@@ -5,17 +5,9 @@
 #include <linux/perf_event.h>
 #include <sys/mman.h>
 
+#include "common/perf_record.h"
 #include "host/base/map.h"
 #include "host/layouts/messages.h"
-
-enum {
-	/* In a record of comm or mmap, a process and its thread; of fork or exit, the offsets
-	 * below. */
-	RECORD_PID = 8,
-	TASK_PARENT = 12,
-	TASK_TID = 16,
-	TASK_SIZE = 24,
-};
 
 struct process {
 	uint32_t parent;
@@ -99,26 +91,6 @@ static void keep_messages(struct preamble *preamble, unsigned target, struct cur
 	}
 }
 
-struct tracking_record {
-	struct bytes bytes;
-	uint32_t type, pid;
-	bool big_endian;
-};
-
-static bool next_record(struct cursor *records, struct tracking_record *record)
-{
-	struct cursor header = *records;
-
-	record->big_endian = records->big_endian;
-	record->type = cursor_u32(&header);
-	cursor_skip(&header, sizeof(uint16_t));
-	uint16_t size = cursor_u16(&header);
-
-	record->pid = cursor_u32(&header);
-	record->bytes = cursor_bytes(records, size);
-	return record->bytes.size > RECORD_PID;
-}
-
 static struct cursor records_of(const struct preamble *preamble, unsigned target,
 				const struct chunk *chunk)
 {
@@ -131,13 +103,14 @@ static uint64_t process_key(unsigned target, uint32_t pid)
 }
 
 /* Counts rather than follows, since each CPU's records come apart from the others'. */
-static void count_task(struct preamble *preamble, unsigned target,
-		       const struct tracking_record *record)
+static void count_task(struct preamble *preamble, unsigned target, const struct perf_record *record)
 {
+	struct perf_task task;
+
 	if ((record->type != PERF_RECORD_FORK && record->type != PERF_RECORD_EXIT) ||
-	    record->bytes.size < TASK_SIZE)
+	    !perf_task_parse(record, &task))
 		return;
-	uint64_t key = process_key(target, record->pid);
+	uint64_t key = process_key(target, (uint32_t)task.pid);
 	struct process *process = map_get(&preamble->processes, key);
 
 	if (!process) {
@@ -145,21 +118,20 @@ static void count_task(struct preamble *preamble, unsigned target,
 		map_put(&preamble->processes, key, process);
 	}
 	process->threads += record->type == PERF_RECORD_FORK ? 1 : -1;
-	if (record->type == PERF_RECORD_FORK &&
-	    record->pid == load_u32(record->bytes.data + TASK_TID, record->big_endian)) {
+	if (record->type == PERF_RECORD_FORK && task.pid == task.tid) {
 		process->born = true;
-		process->parent = load_u32(record->bytes.data + TASK_PARENT, record->big_endian);
+		process->parent = (uint32_t)task.parent_pid;
 	}
 }
 
 static void count_tasks(struct preamble *preamble, unsigned target, struct cursor payload)
 {
-	struct tracking_record record;
+	struct perf_record record;
 	struct chunk chunk;
 
 	while (cursor_left(&payload) && chunk_read(&payload, &chunk))
 		for (struct cursor records = records_of(preamble, target, &chunk);
-		     next_record(&records, &record);)
+		     perf_record_next(&records, &record);)
 			count_task(preamble, target, &record);
 }
 
@@ -231,25 +203,48 @@ static void forget_unneeded(struct preamble *preamble)
 	preamble->processes = needed;
 }
 
-static bool is_needed(const struct preamble *preamble, unsigned target, uint32_t pid)
+static bool process_is_needed(const struct preamble *preamble, unsigned target, int pid)
 {
-	const struct process *process = map_get(&preamble->processes, process_key(target, pid));
+	const struct process *process =
+		map_get(&preamble->processes, process_key(target, (uint32_t)pid));
 
 	return !process || process->needed;
+}
+
+static bool record_is_needed(const struct preamble *preamble, unsigned target,
+			     const struct perf_record *record)
+{
+	struct perf_mmap map;
+	struct perf_task task;
+
+	switch (record->type) {
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		return perf_mmap_parse(record, &map) &&
+		       process_is_needed(preamble, target, map.pid);
+	case PERF_RECORD_COMM:
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		return perf_task_parse(record, &task) &&
+		       process_is_needed(preamble, target, task.pid);
+	default:
+		/* A loss belongs to the file in which it happened. */
+		return record->type != PERF_RECORD_LOST;
+	}
 }
 
 static void keep_needed_records(struct preamble *preamble, unsigned target, struct chunk chunk)
 {
 	struct buffer *kept = &preamble->kept;
 	size_t start = kept->size;
-	struct tracking_record record;
+	struct perf_record record;
 
 	buffer_fill(kept, 0, CHUNK_HEADER_SIZE);
 	for (struct cursor records = records_of(preamble, target, &chunk);
-	     next_record(&records, &record);) {
-		/* A loss belongs to the file in which it happened. */
-		if (record.type != PERF_RECORD_LOST && is_needed(preamble, target, record.pid))
-			buffer_add(kept, record.bytes.data, record.bytes.size);
+	     perf_record_next(&records, &record);) {
+		if (record_is_needed(preamble, target, &record))
+			buffer_add(kept, record.body.data - PERF_HEADER_SIZE,
+				   PERF_HEADER_SIZE + record.body.size);
 	}
 	chunk.bytes.size = kept->size - start - CHUNK_HEADER_SIZE;
 	chunk_write_header((uint8_t *)kept->data + start, &chunk);

@@ -1,11 +1,11 @@
-#pragma once
-
-#include "host/layouts/twr_writer.h"
-
 /*
  * What a later file of a series must repeat to open alone: formats, symbols, names and maps. It is
  * kept on disk, and forgets the processes that have ended.
  */
+#pragma once
+
+#include "host/layouts/twr_writer.h"
+
 struct preamble;
 
 /* Its nameless file lies in the same directory as `neighbour`. */

@@ -1,13 +1,13 @@
+/*
+ * Puts frames into the recording's file or, when it rotates or has several flight-recorder windows,
+ * into a series of files that each open alone.
+ */
 #pragma once
 
 #include "common/frame.h"
 #include "host/base/buffer.h"
 #include "host/capture/options.h"
 
-/*
- * Puts frames into the recording's file or, when it rotates or has several flight-recorder windows,
- * into a series of files that each open alone.
- */
 struct recorder;
 
 bool recorder_makes_series(const struct capture_options *options);

@@ -1,3 +1,4 @@
+/* Reads the feature sections of a perf.data file, which describe its machine and events. */
 #include <stdio.h>
 
 #include "common/cpuset.h"

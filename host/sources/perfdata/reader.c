@@ -1,3 +1,4 @@
+/* Reads a perf.data file as a source. */
 #include <zstd.h>
 
 #include "host/sources/perfdata/layout.h"
@@ -87,8 +88,7 @@ static bool give_image(struct reader *reader, struct piece *piece)
 
 static bool give_description(struct reader *reader, struct piece *piece)
 {
-	piece->kind = PIECE_MESSAGE;
-	piece->message = &reader->message;
+	*piece = (struct piece){.kind = PIECE_MESSAGE, .message = &reader->message};
 	return give_opening(reader, piece) ||
 	       tracing_data_next(&reader->data.tracing, &reader->message, &piece->bytes) ||
 	       give_event(reader, piece) || give_image(reader, piece);

@@ -1,3 +1,4 @@
+/* Reads the options of a trace.dat file that describe the recording. */
 #include "common/cpuset.h"
 #include "host/sources/tracedat/layout.h"
 
