@@ -279,7 +279,7 @@ static void relay_streams(struct session *session, bool has_input)
 void session_link_serve(struct session *session, const struct pollfd fds[SESSION_POLL_FDS])
 {
 	if (session->channel.dial && fds[0].revents)
-		finish_session_link_open(session);
+		finish_dial(session);
 	else if (fds[0].revents || session->channel.connection.more_to_read)
 		receive(session);
 	relay_streams(session, fds[CHANNEL_POLL_FDS].revents);

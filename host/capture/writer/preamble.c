@@ -203,10 +203,9 @@ static void forget_unneeded(struct preamble *preamble)
 	preamble->processes = needed;
 }
 
-static bool process_is_needed(const struct preamble *preamble, unsigned target, int pid)
+static bool process_is_needed(const struct preamble *preamble, unsigned target, uint32_t pid)
 {
-	const struct process *process =
-		map_get(&preamble->processes, process_key(target, (uint32_t)pid));
+	const struct process *process = map_get(&preamble->processes, process_key(target, pid));
 
 	return !process || process->needed;
 }
@@ -221,12 +220,12 @@ static bool record_is_needed(const struct preamble *preamble, unsigned target,
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
 		return perf_mmap_parse(record, &map) &&
-		       process_is_needed(preamble, target, map.pid);
+		       process_is_needed(preamble, target, (uint32_t)map.pid);
 	case PERF_RECORD_COMM:
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
 		return perf_task_parse(record, &task) &&
-		       process_is_needed(preamble, target, task.pid);
+		       process_is_needed(preamble, target, (uint32_t)task.pid);
 	default:
 		/* A loss belongs to the file in which it happened. */
 		return record->type != PERF_RECORD_LOST;
@@ -275,7 +274,7 @@ static struct frame without_ended_jit_maps(struct preamble *preamble, const stru
 	     cursor_left(&payload) && message_read(&payload, &message, &data); start = payload.at) {
 		if (message.which_body == tw_Message_kernel_file_tag &&
 		    message.kernel_file.kind == tw_KernelFile_Kind_JIT_MAP &&
-		    !is_needed(preamble, frame->target, message.kernel_file.pid))
+		    !process_is_needed(preamble, frame->target, message.kernel_file.pid))
 			dropped = true;
 		else
 			buffer_add(&preamble->kept, start, (size_t)(payload.at - start));
