@@ -2,17 +2,19 @@
 
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Callable, Sequence
 
-from .base import BUILD, CACHE, ROOT, digest, run
+from .base import BUILD, CACHE, ROOT, cached, digest, run
 from .board import make
 
 # The analyser's default budget takes four times as long on this tree.
 ANALYSER_BUDGET = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=30000"]
+JS_LINTERS = ROOT / "scripts/js"
 
 
 def project_files() -> list[str]:
@@ -21,7 +23,7 @@ def project_files() -> list[str]:
 
 
 def language(name: str) -> str:
-    if Path(name).suffix in (".c", ".h", ".cc", ".cpp", ".py", ".sh", ".bash"):
+    if Path(name).suffix in (".c", ".h", ".cc", ".cpp", ".py", ".sh", ".bash", ".js", ".ts"):
         return Path(name).suffix[1:].replace("bash", "sh")
     with open(ROOT / name, "rb") as file:
         first = file.readline(100)
@@ -58,6 +60,30 @@ def clang_tidy(files: list[str]) -> str:
         return "".join(pool.map(check, files))
 
 
+def node_modules() -> Path:
+    """Installs the locked versions of ESLint and TypeScript in the cache."""
+    def fill(folder: Path) -> None:
+        shutil.copytree(JS_LINTERS, folder, dirs_exist_ok=True)
+        run(["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund"], cwd=folder)
+
+    locked = digest((JS_LINTERS / "package-lock.json").read_text())
+    return cached(f"npm/{locked}", fill) / "node_modules"
+
+
+def eslint(files: list[str]) -> str:
+    modules = node_modules()
+    return complaints(["env", f"NODE_PATH={modules}", f"{modules}/.bin/eslint", "--max-warnings=0",
+                       f"--config={JS_LINTERS}/eslint.config.js", *files])
+
+
+def tsc(files: list[str]) -> str:
+    """Checks the whole folder of each file, by the tsconfig.json there."""
+    modules = node_modules()
+    return "".join(complaints([f"{modules}/.bin/tsc", "--project", folder,
+                               "--typeRoots", f"{modules}/@types"])
+                   for folder in sorted({os.path.dirname(name) for name in files}))
+
+
 def tool(*command: str) -> Callable[[list[str]], str]:
     return lambda files: complaints([*command, *files])
 
@@ -75,6 +101,8 @@ def lint(files: Sequence[str]) -> dict[str, bool]:
         "mypy": (tool(sys.executable, "-m", "mypy"),
                  [name for name in written_in("py")
                   if name.startswith(("scripts/", "tests/bench/"))]),
+        "eslint": (eslint, written_in("js")),
+        "tsc": (tsc, [name for name in written_in("js", "ts") if not name.startswith("scripts/")]),
         "clang-tidy": (clang_tidy, written_in("c")),
     }
     results = {}

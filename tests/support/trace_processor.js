@@ -3,10 +3,12 @@ const fs = require('fs');
 const path = require('path');
 const vm = require('vm');
 
+/** @param {string} name */
 const read = (name) => fs.readFileSync(path.join(process.argv[2], name));
 
 // The worker fetches its wasm as a browser would.
 class FileRequest {
+  /** @param {string} method @param {string} url */
   open(method, url) { this.response = read(path.basename(url)); }
   send() {}
 }
@@ -23,6 +25,7 @@ const scope = vm.createContext({
 scope.self = scope;
 vm.runInContext(read('engine_bundle.js').toString(), scope);
 
+/** @type {{ postMessage(reply: Uint8Array): void, onmessage?(event: { data: Buffer }): void }} */
 const port = { postMessage: (reply) => process.stdout.write(reply) };
 scope.onmessage({ data: port });
-process.stdin.on('data', (data) => port.onmessage({ data }));
+process.stdin.on('data', (data) => port.onmessage?.({ data }));

@@ -10,21 +10,52 @@ static const char page[] = {
 static const char style[] = {
 #include "host/exports/html/page/page.css.inc"
 };
-static const char data_script[] = {
+/* Each module comes after those that it imports. */
+static const char *const modules[] = {
+	(const char[]){
 #include "host/exports/html/page/data.js.inc"
-};
-static const char widgets_script[] = {
+	},
+	(const char[]){
+#include "host/exports/html/page/format.js.inc"
+	},
+	(const char[]){
 #include "host/exports/html/page/widgets.js.inc"
-};
-static const char flame_script[] = {
+	},
+	(const char[]){
 #include "host/exports/html/page/flame.js.inc"
-};
-static const char timeline_script[] = {
+	},
+	(const char[]){
+#include "host/exports/html/page/rows.js.inc"
+	},
+	(const char[]){
 #include "host/exports/html/page/timeline.js.inc"
-};
-static const char main_script[] = {
+	},
+	(const char[]){
+#include "host/exports/html/page/summary.js.inc"
+	},
+	(const char[]){
+#include "host/exports/html/page/scheduling.js.inc"
+	},
+	(const char[]){
 #include "host/exports/html/page/main.js.inc"
+	},
 };
+
+/*
+ * A script inside a page cannot be imported, so the modules are joined into one, less their
+ * import lines. They then share one scope, and no two may declare the same name.
+ */
+static void add_module(struct buffer *out, const char *line)
+{
+	while (*line) {
+		const char *end = strchrnul(line, '\n');
+
+		end += *end == '\n';
+		if (strncmp(line, "import ", strlen("import ")) != 0)
+			buffer_add(out, line, (size_t)(end - line));
+		line = end;
+	}
+}
 
 static void add_base64(struct buffer *out, const struct buffer *bytes)
 {
@@ -62,8 +93,9 @@ bool page_write(struct output *output, const struct payload *payload, struct err
 	/* Text from a target is in the page only as base64, so it cannot become markup. */
 	buffer_add_text(out, "<script id=\"payload\" type=\"application/octet-stream\">");
 	add_base64(out, &packed);
-	buffer_printf(out, "</script>\n<script type=\"module\">\n%s%s%s%s%s</script>%s",
-		      data_script, widgets_script, flame_script, timeline_script, main_script,
-		      rest);
+	buffer_add_text(out, "</script>\n<script type=\"module\">\n");
+	for (size_t i = 0; i < ARRAY_SIZE(modules); i++)
+		add_module(out, modules[i]);
+	buffer_printf(out, "</script>%s", rest);
 	return true;
 }

@@ -1,9 +1,12 @@
 // Unpacks what payload.h describes. Times are nanoseconds from the start of the report.
 
+/** @import { Header, Lane, LaneHeader, Report, Samples, Tree } from './types.js' */
+
 const LABEL_KINDS = ['code', 'state', 'group', 'incomplete'];
 const FULLY_BUSY = 32;
 
 class NumberReader {
+  /** @param {Uint8Array} bytes */
   constructor(bytes) {
     this.bytes = bytes;
     this.at = 0;
@@ -24,21 +27,23 @@ class NumberReader {
     return value % 2 ? -(value + 1) / 2 : value / 2;
   }
 
+  /** @template {Int32Array | Float64Array} T @param {T} array */
   fill(array, from = 0) {
     for (let i = from; i < array.length; i++) array[i] = this.next();
     return array;
   }
 }
 
+/** @param {string} base64 */
 async function unpack(base64) {
   const text = atob(base64);
   const packed = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
-  const stream = new Response(packed).body.pipeThrough(new DecompressionStream('gzip'));
+  const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream('gzip'));
   return new Uint8Array(await new Response(stream).arrayBuffer());
 }
 
-// Node 0 is the root, and a parent comes before its children.
+/** @param {NumberReader} reader @returns {Tree} */
 function readTree(reader) {
   const count = reader.next();
   const parent = new Int32Array(count);
@@ -53,6 +58,7 @@ function readTree(reader) {
   return { count, parent, label, firstChild, nextSibling };
 }
 
+/** @param {NumberReader} reader @returns {Samples} */
 function readSamples(reader) {
   const count = reader.next();
   const time = new Float64Array(count);
@@ -69,42 +75,51 @@ function readSamples(reader) {
   return { count, time, stream, weight, node };
 }
 
-function readSlices(reader, lane) {
-  lane.from = new Float64Array(lane.count);
-  lane.to = new Float64Array(lane.count);
-  lane.who = new Int32Array(lane.count);
-  lane.share = new Float32Array(lane.count);
-  lane.merged = new Uint8Array(lane.count);
-  lane.busy = 0;
+/** @param {NumberReader} reader @param {LaneHeader} header @returns {Lane} */
+function readSlices(reader, header) {
+  const { count } = header;
+  const lane = {
+    ...header,
+    from: new Float64Array(count),
+    to: new Float64Array(count),
+    who: new Int32Array(count),
+    share: new Float32Array(count),
+    merged: new Uint8Array(count),
+    busy: 0,
+  };
   for (let i = 0, now = 0; i < lane.count; i++) {
     lane.from[i] = now += reader.next() * lane.step;
     lane.to[i] = now += reader.next() * lane.step;
     lane.who[i] = reader.next();
     const level = reader.next();
-    lane.merged[i] = level > 0;
+    lane.merged[i] = Number(level > 0);
     lane.share[i] = level ? (level - 1) / FULLY_BUSY : 1;
     lane.busy += (lane.to[i] - lane.from[i]) * lane.share[i];
   }
+  return lane;
 }
 
-async function loadReport(base64) {
+/** @param {string} base64 @returns {Promise<Report>} */
+export async function loadReport(base64) {
   const reader = new NumberReader(await unpack(base64));
   const size = reader.next();
   const json = reader.bytes.subarray(reader.at, reader.at += size);
-  const report = JSON.parse(new TextDecoder().decode(json));
+  /** @type {Header} */
+  const header = JSON.parse(new TextDecoder().decode(json));
+  const tree = readTree(reader);
+  const samples = readSamples(reader);
+  const targets = header.targets.map((target) =>
+    ({ ...target, lanes: target.lanes.map((lane) => readSlices(reader, lane)) }));
 
-  report.labels = report.labels.map(([name, module, kind, inlined, kernel, plain]) =>
-    ({ name, module, kind: LABEL_KINDS[kind], inlined, kernel, plain }));
-  report.streams = report.streams.map(([comm, tid, measure, isSpan]) =>
-    ({ comm, tid, measure, isSpan }));
-  report.occupants = report.occupants.map(([comm, tid]) => ({ comm, tid }));
-  report.tree = readTree(reader);
-  report.samples = readSamples(reader);
-  for (const target of report.targets) {
-    for (const lane of target.lanes) readSlices(reader, lane);
-  }
-  report.onTarget = (index, name) =>
-    (report.targets.length > 1 ? `${report.targets[index].name}: ${name}` : name);
-  return report;
+  return {
+    ...header,
+    tree,
+    samples,
+    targets,
+    labels: header.labels.map(([name, module, kind, inlined, kernel, plain]) =>
+      ({ name, module, kind: LABEL_KINDS[kind], inlined, kernel, plain })),
+    streams: header.streams.map(([comm, tid, measure, isSpan]) => ({ comm, tid, measure, isSpan })),
+    occupants: header.occupants.map(([comm, tid]) => ({ comm, tid })),
+    onTarget: (index, name) => (targets.length > 1 ? `${targets[index].name}: ${name}` : name),
+  };
 }
-

@@ -1,16 +1,15 @@
 // A row for each CPU and each counter, on one zoomable axis of time.
 
+import { formatAmount, formatDuration, formatTime, taskName } from './format.js';
+import { ROW_GAP, huesByCommand, layOutRows } from './rows.js';
+import { byId, control, showTooltip } from './widgets.js';
+/** @import { Lane, LaneRow, Range, Report, SeriesRow, TimelineRow } from './types.js' */
+
 const GUTTER = 150;
-const AXIS_HEIGHT = 22;
-const ROW_HEIGHTS = { lane: 26, quiet: 18, series: 38 };
-const ROW_GAP = 3;
 const SERIES_PIXELS = 4;
 const MIN_SPAN = 1000;
-const QUIET_SHARE = 0.02;
-const FEW_CPUS = 8;
-const FIRST_HUE = 250;
-const GOLDEN_ANGLE = 137.5;
 
+/** @param {Lane} lane @param {number} time */
 function firstSliceAfter(lane, time) {
   let low = 0;
   for (let high = lane.count; low < high;) {
@@ -21,77 +20,46 @@ function firstSliceAfter(lane, time) {
   return low;
 }
 
-// Neighbouring CPUs that did little or nothing share one thin row.
-function cpuRows(report, index, showQuiet) {
-  const target = report.targets[index];
-  const lanes = new Map(target.lanes.map((lane) => [lane.cpu, lane]));
-  const timed = target.lanes.some((lane) => lane.busy);
-  const load = (lane) => (timed ? lane.busy : lane.additions);
-  const floor = showQuiet || lanes.size <= FEW_CPUS ? 0
-    : QUIET_SHARE * Math.max(...target.lanes.map(load));
-  const rows = [];
-  for (let cpu = lanes.has(-1) ? -1 : 0; cpu < target.online.length; cpu++) {
-    const lane = lanes.get(cpu);
-    const offline = target.offline.filter((span) => span.cpu === cpu);
-    const last = rows.at(-1);
-    if (lane && load(lane) >= floor) {
-      rows.push({ kind: 'lane', lane, timed, offline, first: cpu, last: cpu });
-    } else if (lanes.has(-1)) {
-      continue;
-    } else if (last?.kind === 'quiet') {
-      last.last = cpu;
-    } else {
-      rows.push({ kind: 'quiet', first: cpu, last: cpu, states: new Set() });
-    }
-    rows.at(-1).states?.add(lane || target.online[cpu] ? 'idle' : 'offline');
-    if (offline.length) rows.at(-1).states?.add('offline');
-    rows.at(-1).hidesLane ||= lane && load(lane) < floor;
-  }
-  for (const row of rows) {
-    const cpus = row.last > row.first ? `CPUs ${row.first}–${row.last}` : `CPU ${row.first}`;
-    row.target = index;
-    row.title = report.onTarget(index, row.first < 0 ? 'Any CPU' : cpus);
-  }
-  return rows;
-}
+export class Timeline {
+  canvas = control('timeline', HTMLCanvasElement);
+  context = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext('2d'));
+  style = getComputedStyle(this.canvas);
+  /** @type {TimelineRow[]} */
+  rows = [];
+  /** @type {Range | null} */
+  selection = null;
+  /** @type {number | undefined} */
+  dragStart;
+  /** @type {string[]} */
+  taskColours = [];
+  // The time that is shown, and the pixels that show it.
+  from = 0;
+  span = 0;
+  width = 0;
+  height = 0;
 
-// The busiest commands get the most distant hues.
-function huesByCommand({ targets, occupants }) {
-  const busy = new Map(occupants.map(({ comm }) => [comm, 0]));
-  for (const lane of targets.flatMap((target) => target.lanes)) {
-    for (let i = 0; i < lane.count; i++) {
-      const { comm, tid } = occupants[lane.who[i]];
-      if (tid >= 0) busy.set(comm, busy.get(comm) + 1 + lane.to[i] - lane.from[i]);
-    }
-  }
-  return new Map([...busy].sort((a, b) => b[1] - a[1])
-    .map(([comm], rank) => [comm, FIRST_HUE + rank * GOLDEN_ANGLE]));
-}
-
-class Timeline {
+  /** @param {Report} report @param {(range: Range | null) => void} onSelect */
   constructor(report, onSelect) {
     this.report = report;
     this.onSelect = onSelect;
-    this.canvas = byId('timeline');
-    this.context = this.canvas.getContext('2d');
     this.duration = Math.max(report.duration, MIN_SPAN);
-    this.selection = null;
     this.hues = huesByCommand(report);
     this.listen();
     this.layOut();
-    byId('all-cpus-label').hidden = !this.rows.some((row) => row.hidesLane);
+    byId('all-cpus-label').hidden = !this.rows.some((row) => row.kind === 'quiet' && row.hidesLane);
     this.show(0, this.duration);
   }
 
   listen() {
     const { canvas } = this;
+    /** @type {Record<string, () => void>} */
     const keys = {
       w: () => this.zoom(0.5), s: () => this.zoom(2), a: () => this.pan(-0.2), d: () => this.pan(0.2),
       Escape: () => this.select(null),
     };
     byId('zoom-in').onclick = keys.w;
     byId('zoom-out').onclick = keys.s;
-    byId('zoom-selection').onclick = () => this.show(...this.selection);
+    byId('zoom-selection').onclick = () => this.selection && this.show(...this.selection);
     byId('timeline-reset').onclick = () => { this.select(null); this.show(0, this.duration); };
     byId('all-cpus').onchange = () => { this.layOut(); this.draw(); };
     addEventListener('resize', () => this.draw());
@@ -115,6 +83,7 @@ class Timeline {
     };
   }
 
+  /** @param {WheelEvent} event */
   wheel(event) {
     const sideways = event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY);
     if (event.ctrlKey || event.metaKey) {
@@ -127,60 +96,60 @@ class Timeline {
     event.preventDefault();
   }
 
+  /** @param {PointerEvent} event @returns {Range | null} */
   dragged({ offsetX }) {
-    const ends = [this.dragStart, offsetX].sort((a, b) => a - b).map((x) => this.timeAt(x));
-    return Math.abs(offsetX - this.dragStart) > 3 && ends[1] > ends[0] ? ends : null;
+    const start = this.dragStart ?? offsetX;
+    const [from, to] = [start, offsetX].sort((a, b) => a - b).map((x) => this.timeAt(x));
+    return Math.abs(offsetX - start) > 3 && to > from ? [from, to] : null;
   }
 
   layOut() {
-    const { report } = this;
-    this.rows = report.targets.flatMap((_, index) => [
-      ...cpuRows(report, index, byId('all-cpus').checked),
-      ...report.series.filter((series) => series.target === index).map((series) => ({
-        kind: 'series',
-        series,
-        title: report.onTarget(index, series.name.replace(/^\w+:(?=\w{4})/, '')),
-      })),
-    ]);
-    this.height = AXIS_HEIGHT;
-    for (const row of this.rows) {
-      row.top = this.height;
-      row.height = ROW_HEIGHTS[row.kind] - ROW_GAP;
-      this.height += ROW_HEIGHTS[row.kind];
-    }
-    this.canvas.style.height = `${this.height}px`;
+    const { rows, height } = layOutRows(this.report, control('all-cpus', HTMLInputElement).checked);
+    this.rows = rows;
+    this.height = height;
+    this.canvas.style.height = `${height}px`;
   }
 
+  /** @param {number} x */
   timeAt(x) {
     return this.from + Math.min(Math.max((x - GUTTER) / this.width, 0), 1) * this.span;
   }
 
+  /** @param {number} time */
   xOf(time) {
     return Math.min(Math.max((time - this.from) / this.span, 0), 1) * this.width;
   }
 
+  /** @param {number} from @param {number} to */
   show(from, to) {
     this.span = Math.min(Math.max(to - from, MIN_SPAN), this.duration);
     this.from = Math.min(Math.max(from, 0), this.duration - this.span);
     this.draw();
   }
 
+  /** @param {number} factor */
   zoom(factor, around = this.from + this.span / 2) {
     const from = around - (around - this.from) * factor;
     this.show(from, from + this.span * factor);
   }
 
+  /** @param {number} share */
   pan(share) {
     this.show(this.from + share * this.span, this.from + (1 + share) * this.span);
   }
 
+  /** @param {Range | null} range */
   select(range) {
     this.selection = range;
     this.draw();
     this.onSelect(range);
   }
 
-  // Takes a time on the recording's clock.
+  /**
+   * Takes a time on the recording's clock.
+   * @param {number} time
+   * @param {number} length
+   */
   reveal(time, length) {
     const from = time - this.report.origin;
     this.select([from, from + length]);
@@ -188,10 +157,13 @@ class Timeline {
     byId('timeline-section').scrollIntoView();
   }
 
+  /** @param {string} name */
+  colour(name) {
+    return this.style.getPropertyValue(`--${name}`);
+  }
+
   draw() {
-    const { canvas, context } = this;
-    const style = getComputedStyle(canvas);
-    this.colour = (name) => style.getPropertyValue(`--${name}`);
+    const { canvas, context, style } = this;
     this.taskColours = [];
     this.width = Math.max(canvas.clientWidth - GUTTER, 1);
     // Browsers refuse a canvas much taller than this.
@@ -208,6 +180,13 @@ class Timeline {
     this.drawSelection();
   }
 
+  /**
+   * @param {string} text
+   * @param {number} x
+   * @param {number} y
+   * @param {number} room
+   * @param {string} colour
+   */
   drawText(text, x, y, room, colour) {
     const { context } = this;
     let length = text.length;
@@ -220,7 +199,7 @@ class Timeline {
   drawAxis() {
     const rough = this.span / this.width * 120;
     const power = 10 ** Math.floor(Math.log10(rough));
-    const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
+    const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
     const decimals = Math.min(Math.max(9 - Math.floor(Math.log10(step)), 0), 9);
     for (let tick = Math.ceil(this.from / step); tick * step < this.from + this.span; tick++) {
       const x = Math.round(this.xOf(tick * step));
@@ -232,6 +211,7 @@ class Timeline {
     }
   }
 
+  /** @param {TimelineRow} row */
   drawRow(row) {
     const middle = row.top + row.height / 2 + 1;
     if (row.kind === 'series') {
@@ -250,7 +230,10 @@ class Timeline {
     }
   }
 
-  // A lane has a gap where its CPU was offline.
+  /**
+   * A lane has a gap where its CPU was offline.
+   * @param {LaneRow} row
+   */
   drawOffline({ offline, top, height }) {
     for (const { from, to } of offline) {
       const left = this.xOf(from);
@@ -260,14 +243,18 @@ class Timeline {
     }
   }
 
+  /** @param {number} who */
   taskColour(who) {
     const { comm, tid } = this.report.occupants[who];
     this.taskColours[who] ??= tid < 0 ? this.colour('interrupt')
-      : `hsl(${this.hues.get(comm) + tid % 4 * 5} ${this.colour('task-tone')})`;
+      : `hsl(${(this.hues.get(comm) ?? 0) + tid % 4 * 5} ${this.colour('task-tone')})`;
     return this.taskColours[who];
   }
 
-  // Runs wide enough to see are drawn whole. The rest add up to a bar of load in each pixel.
+  /**
+   * Runs wide enough to see are drawn whole. The rest add up to a bar of load in each pixel.
+   * @param {LaneRow} row
+   */
   drawLane({ lane, timed, top, height }) {
     const { context } = this;
     const load = new Float32Array(Math.ceil(this.width) + 1);
@@ -299,11 +286,16 @@ class Timeline {
     });
   }
 
-  // Takes an amount for each nanosecond.
+  /**
+   * Takes an amount for each nanosecond.
+   * @param {SeriesRow} row
+   * @param {number} rate
+   */
   formatRate({ series }, rate) {
     return series.isTime ? `${rate.toFixed(2)} CPUs` : `${formatAmount(rate * 1e9)}/s`;
   }
 
+  /** @param {SeriesRow} row */
   drawSeries(row) {
     const { context } = this;
     const { values, width } = row.series;
@@ -340,7 +332,8 @@ class Timeline {
       const at = Math.min(time, this.duration);
       if (at < this.from || at > this.from + this.span) continue;
       for (const row of this.rows) {
-        if (row.series || row.target !== target || (cpu >= 0 && (cpu < row.first || cpu > row.last))) continue;
+        if (row.kind === 'series' || row.target !== target) continue;
+        if (cpu >= 0 && (cpu < row.first || cpu > row.last)) continue;
         this.context.fillRect(Math.min(this.xOf(at), this.width - 3), row.top - 2, 3, 7);
       }
     }
@@ -348,7 +341,7 @@ class Timeline {
 
   drawSelection() {
     const { context, selection, report } = this;
-    byId('zoom-selection').disabled = !selection;
+    control('zoom-selection', HTMLButtonElement).disabled = !selection;
     byId('range').textContent = selection
       ? `${formatDuration(selection[1] - selection[0])} selected: --time ` +
         selection.map((time) => formatTime(report.origin + time)).join(',')
@@ -363,12 +356,13 @@ class Timeline {
     context.globalAlpha = 1;
   }
 
+  /** @param {number} x @param {number} y */
   describe(x, y) {
     const row = this.rows.find(({ top, height }) => y >= top && y < top + height);
     if (!row || row.kind === 'quiet' || x < GUTTER) return null;
     const time = this.timeAt(x);
     const when = `${row.title} at ${formatTime(this.report.origin + time)}`;
-    if (row.series) {
+    if (row.kind === 'series') {
       const rate = row.rates[Math.floor((time - row.start) / row.step)] ?? 0;
       return [this.formatRate(row, rate), when];
     }
@@ -380,7 +374,7 @@ class Timeline {
     if (i === lane.count || lane.from[i] > time + pixel) return null;
     const name = taskName(this.report.occupants[lane.who[i]]);
     const length = lane.to[i] - lane.from[i];
-    return [lane.merged[i] ? `${name}, among other runs` : name, length && formatDuration(length), when];
+    const who = lane.merged[i] ? `${name}, among other runs` : name;
+    return [who, length ? formatDuration(length) : '', when];
   }
 }
-

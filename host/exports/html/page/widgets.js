@@ -1,64 +1,77 @@
-// Numbers as text, elements, the tooltip and tables. Names only ever enter the page as text nodes.
+// Elements, the tooltip and tables. Names only ever enter the page as text nodes.
+
+import { formatCount, formatPercent } from './format.js';
+/** @import { Column } from './types.js' */
 
 const MAX_TABLE_ROWS = 300;
 
-const byId = (id) => document.getElementById(id);
+/**
+ * An element of page.html, which must be of this class.
+ * @template {HTMLElement} T
+ * @param {string} id
+ * @param {new () => T} type
+ */
+export function control(id, type) {
+  const found = document.getElementById(id);
+  if (!(found instanceof type)) throw new Error(`the page has no ${type.name} named ${id}`);
+  return found;
+}
 
-function element(tag, properties = {}, ...children) {
+/** @param {string} id */
+export const byId = (id) => control(id, HTMLElement);
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
+ * @param {...(Node | string)} children
+ */
+export function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children);
   return made;
 }
 
-function scaled(value, units) {
-  let unit = 0;
-  for (; value >= 999.5 && unit < units.length - 1; unit++) value /= 1000;
-  const whole = value >= 99.95 || (unit === 0 && Number.isInteger(value));
-  return value.toFixed(whole ? 0 : value >= 9.995 ? 1 : 2) + units[unit];
-}
-
-const formatDuration = (time) => scaled(time, [' ns', ' µs', ' ms', ' s']);
-const formatAmount = (count) => scaled(count, ['', ' k', ' M', ' G', ' T']);
-const formatCount = (count) => count.toLocaleString('en-US');
-const formatPercent = (share) => `${(100 * (share || 0)).toFixed(1)}%`;
-const formatTime = (time) => (time / 1e9).toFixed(6);
-const taskName = ({ comm, tid, name }) => name ?? (tid < 0 ? comm : `${comm}-${tid}`);
-
-// From 0 to 1, the same for a name in every report.
-function shadeOf(name) {
-  let hash = 2166136261;
-  for (let i = 0; i < name.length; i++) hash = Math.imul(hash ^ name.charCodeAt(i), 16777619);
-  return (Math.imul(hash ^ (hash >>> 15), 2246822507) >>> 0) / 2 ** 32;
-}
-
-function showTooltip(event, lines) {
+/** @param {MouseEvent} event @param {string[] | null} lines */
+export function showTooltip(event, lines) {
   const tooltip = byId('tooltip');
   tooltip.hidden = !lines;
   if (!lines) return;
-  tooltip.replaceChildren(...lines.filter(Boolean).map((line) => element('div', {}, line)));
+  tooltip.replaceChildren(...lines.flatMap((line) => (line ? element('div', {}, line) : [])));
   const left = Math.min(event.clientX + 14, innerWidth - tooltip.offsetWidth - 20);
   const below = event.clientY + 18 + tooltip.offsetHeight < innerHeight;
   tooltip.style.left = `${Math.max(left, 0)}px`;
   tooltip.style.top = `${event.clientY + (below ? 18 : -10 - tooltip.offsetHeight)}px`;
 }
 
+/** @template Row @param {Column<Row>} column @param {Row} row */
 function tableCell(column, row) {
+  if (!column.format) {
+    const text = column.value(row);
+    return element('td', { className: 'text', title: text }, text);
+  }
   const value = column.value(row);
-  if (!column.format) return element('td', { className: 'text', title: value }, value);
   const cell = element('td', {}, value === undefined ? '–' : column.format(value));
   if (column.bar) {
     cell.className = 'bar';
-    cell.style.setProperty('--share', formatPercent(value));
+    cell.style.setProperty('--share', formatPercent(value ?? 0));
   }
   return cell;
 }
 
-// A column is { title, value(row), format(number), bar }; one without a format holds text.
-function sortableTable(columns, rows, sortedBy, onClick) {
+/**
+ * @template Row
+ * @param {Column<Row>[]} columns
+ * @param {Row[]} rows
+ * @param {number} sortedBy
+ * @param {(row: Row) => void} [onClick]
+ */
+export function sortableTable(columns, rows, sortedBy, onClick) {
   const body = element('tbody');
   const headings = columns.map((column, index) => element('th',
     { className: column.format ? '' : 'text', onclick: () => sort(index) }, column.title));
 
+  /** @param {number} index */
   function sort(index) {
     const { value, format } = columns[index];
     rows.sort(format ? (a, b) => (value(b) ?? -1) - (value(a) ?? -1)
@@ -78,4 +91,3 @@ function sortableTable(columns, rows, sortedBy, onClick) {
   return element('div', { className: 'table' },
     element('table', {}, element('thead', {}, element('tr', {}, ...headings)), body));
 }
-
