@@ -21,7 +21,10 @@ $(BOARDS:%=$(O)/%/tracewire-agent): $(O)/%/tracewire-agent: $(AGENT_INPUTS)
 $(O)/asan/libagent.a: $(AGENT_INPUTS)
 	+@$(call make_agent,,/dev/null) CFLAGS='$(SANITIZE)' $@
 $(O)/asan/tracewire-agent: $(O)/asan/libagent.a $(AGENT_INPUTS)
-	+@$(call make_agent,,/dev/null) CFLAGS='$(SANITIZE)'
+	+@$(call make_agent,,/dev/null) CFLAGS='$(SANITIZE)' LDFLAGS='$(asan_LDFLAGS)'
+# The agent has one thread, so the one beside TSan's analyser is the ordinary one.
+$(O)/tsan/tracewire-agent: $(O)/host/tracewire-agent
+	$(call show,COPY) cp -f $< $@
 $(O)/fuzz/libagent.a: $(AGENT_INPUTS)
 	+@$(call make_agent,,/dev/null) CC=clang CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' $@
 
@@ -29,6 +32,7 @@ $(O)/fuzz/libagent.a: $(AGENT_INPUTS)
 agent: $(O)/$(if $(BOARD),$(BOARD)/)tracewire-agent
 agents: $(STOCK_BOARDS:%=$(O)/%/tracewire-agent)
 asan: $(O)/asan/tracewire-agent
+tsan: $(O)/tsan/tracewire-agent
 
 ifneq ($(BOARD)$(CROSS_COMPILE),)
 all: agent

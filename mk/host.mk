@@ -1,7 +1,9 @@
-# The analyser, in three variants: as shipped, under sanitizers, and instrumented for fuzzing.
+# The analyser, as shipped, under ASan and UBSan, under TSan, and instrumented for fuzzing.
 
 CFLAGS ?= -O2 -g
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+# As a shared library beside ASan's, gcc's UBSan ignores the log_path by which tests get its reports.
+asan_LDFLAGS = $(if $(findstring clang,$(CC)),,-static-libasan -static-libubsan)
 
 HOST_SOURCES := $(filter-out host/cli/main.c,$(call find,common host,-name '*.c')) \
 	$(PROTOS:.proto=.pb.c)
@@ -12,16 +14,18 @@ HOST_LIBS := -ltraceevent -ldw -lelf -lprotobuf-nanopb -lmbedtls -lmbedx509 -lmb
 
 host_CC = $(CC) $(HOST_CFLAGS) $(CPPFLAGS) $(CFLAGS)
 asan_CC = $(CC) $(HOST_CFLAGS) $(SANITIZE)
+tsan_CC = $(CC) $(HOST_CFLAGS) -O1 -g1 -fsanitize=thread
 fuzz_CC = clang $(HOST_CFLAGS) $(SANITIZE) -fsanitize=fuzzer-no-link
 
 define host_variant
 $(call compile_rules,$(O)/$1/objects,$1_CC,$(HOST_HEADERS))
 $(call archive_rules,$(O)/$1/libtracewire.a,$(HOST_SOURCES:%.c=$(O)/$1/objects/%.o))
 $(O)/$1/tracewire: $(O)/$1/objects/host/cli/main.o $(O)/$1/libtracewire.a
-	$$(call show,LD) $$($1_CC) $$(BASE_LDFLAGS) $$(LDFLAGS) -o $$@ $$^ $$(HOST_LIBS)
+	$$(call show,LD) $$($1_CC) $$(BASE_LDFLAGS) $$($1_LDFLAGS) $$(LDFLAGS) -o $$@ $$^ $$(HOST_LIBS)
 endef
-$(foreach variant,host asan fuzz,$(eval $(call host_variant,$(variant))))
+$(foreach variant,host asan tsan fuzz,$(eval $(call host_variant,$(variant))))
 
-.PHONY: host asan
+.PHONY: host asan tsan
 host: $(O)/host/tracewire
 asan: $(O)/asan/tracewire
+tsan: $(O)/tsan/tracewire

@@ -3,7 +3,7 @@
 DEMO_BOARD := $(or $(BOARD),qemu-arm64)
 export TRACEWIRE_BUILD := $(O)
 
-.PHONY: deps check check-full lint lint-flags demo bench
+.PHONY: deps check check-full lint lint-flags demo bench recordings
 deps:
 	@scripts/deps build board install lint test $(STOCK_BOARDS)
 	@for board in $(STOCK_BOARDS); do scripts/sysroot $$board >/dev/null || exit; done
@@ -30,3 +30,6 @@ bench: deps
 	@scripts/deps bench
 	@$(MAKE) all
 	@PYTHONPATH=scripts:tests/support $(PYTHON) tests/bench/run.py $(BENCH)
+
+recordings: deps
+	@PYTHONPATH=scripts:tests/support $(PYTHON) tests/recordings/remake.py $(RECORDINGS)

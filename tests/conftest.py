@@ -6,14 +6,18 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, ROOT, Board, Spec, Tracewire, compile_program, make
+from harness import BUILD, ROOT, Board, Spec, Tracewire, built, compile_program
 from lab.base import digest
 from lab.workbench import Workbench
+from real_recordings import own_recording
+from sanitizers import sanitizers_watching
 
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the tests marked full")
-    parser.addoption("--asan", action="store_true", help="use the sanitized tracewire")
+    parser.addoption("--asan", action="store_true", help="run every test under ASan and UBSan")
+    parser.addoption("--sanitize", action="store_true",
+                     help="run tests/host under ASan and UBSan, or TSan, as `make check` does")
 
 
 def spec_of(item):
@@ -39,16 +43,25 @@ def pytest_runtest_makereport(item):
     item.failed = getattr(item, "failed", False) or report.failed
 
 
-@pytest.fixture(scope="session")
-def tracewire_program(pytestconfig):
-    variant = "asan" if pytestconfig.getoption("--asan") else "host"
-    make(*(["asan"] if variant == "asan" else []))
-    return BUILD / variant / "tracewire"
+def variant_for(item):
+    """The build of tracewire that a test runs."""
+    if item.get_closest_marker("unsanitized"):
+        return "host"
+    if item.config.getoption("--sanitize") and item.path.parent.name == "host":
+        return "tsan" if item.get_closest_marker("threads") else "asan"
+    return "asan" if item.config.getoption("--asan") else "host"
+
+
+@pytest.fixture
+def tracewire_program(request):
+    return built(variant_for(request.node))
 
 
 @pytest.fixture
 def tracewire(tracewire_program, tmp_path):
-    return Tracewire(tracewire_program, tmp_path)
+    runner = Tracewire(tracewire_program, tmp_path)
+    with sanitizers_watching(runner.env):
+        yield runner
 
 
 @pytest.fixture(scope="session")
@@ -57,6 +70,13 @@ def corpus():
     if not folder.is_dir():
         pytest.skip("no corpus of recordings beside the checkout")
     return folder.resolve()
+
+
+@pytest.fixture
+def real(request, tracewire):
+    """Finds a recording of a real kernel: the project's own, or with a folder, the corpus's."""
+    return lambda name: (request.getfixturevalue("corpus") / name if "/" in name
+                         else own_recording(tracewire, name))
 
 
 @pytest.fixture(scope="session")
@@ -95,10 +115,10 @@ def boot():
 
 
 @pytest.fixture(scope="module")
-def agent(tracewire_program):
+def agent():
     """For tests that sample their own children on this machine."""
     program = BUILD / "host/tracewire-agent"
-    probe = subprocess.run([tracewire_program, "stat", "-e", "page-faults:u", "--strict", "--",
+    probe = subprocess.run([built("host"), "stat", "-e", "page-faults:u", "--strict", "--",
                             "true"], capture_output=True, text=True)
     if probe.returncode == 3:
         pytest.skip("this machine allows no perf events")

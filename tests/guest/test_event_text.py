@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 import pytest
 
 from harness import Spec, full, on
+from real_recordings import rows_of
 
-LINE = re.compile(r"\s*.*?-(\d+) +\[(\d+)\] (\S+) +(\d+\.\d{6}): (.*)")
 LOAD = """
     ls -lR /etc /proc/self/ > /tmp/listing; cp /tmp/listing /tmp/copy; rm /tmp/listing /tmp/copy
     ping -c 1 127.0.0.1; ping -6 -c 1 ::1; nc 127.0.0.1 9; nc ::1 9
@@ -21,16 +21,6 @@ NEEDS_THE_RUNNING_KERNEL = re.compile(
     r"kmem:mm_page_|filemap:mm_filemap_|writeback:")
 NEEDS_BTF = {"timer:hrtimer_": r"(?<= )mode=\S+", "block:block_": r"(?<= )\w+(?=,\d+,\d+ \[)"}
 DECODED_BY_HAND = re.compile(r"syscalls:sys_enter_(openat|write)")
-SYMBOL_SIZE = re.compile(r"(?<=[0-9a-f])/0x[0-9a-f]+(?= \[)")
-
-
-def rows_of(text):
-    rows = defaultdict(list)
-    for match in filter(None, map(LINE.match, text.split("\n"))):
-        tid, cpu, flags, time, rest = match.groups()
-        rest = SYMBOL_SIZE.sub("", rest).replace("\t", "\\t").removesuffix("\\n")
-        rows[int(cpu)].append((tid, flags.ljust(5, "."), time, rest))
-    return rows
 
 
 def record_beside_the_kernel(guest, tracewire, *options):

@@ -25,7 +25,10 @@ def test_the_minimal_agent_is_smaller(board):
     assert build_agent(board, ROOT / "boards/minimal_defconfig").stat().st_size <= 100 * KIB
 
 
-@pytest.mark.parametrize("option", switches())
+# Each is a whole build of the agent.
+@pytest.mark.parametrize("option", [
+    pytest.param(option, marks=[] if option in ("FTRACE", "PERF") else pytest.mark.full)
+    for option in switches()])
 def test_each_option_changes_the_agent_and_builds_alone(option):
     """Turns off each option that is on, and picks each other choice; zstd gives the largest."""
     symbol = switches()[option]
@@ -64,6 +67,7 @@ def test_the_agent_builds_alone_with_a_user_s_cross_toolchain(tmp_path):
     assert not list(tmp_path.glob("out/**/host"))
 
 
+@pytest.mark.unsanitized
 def test_the_agent_needs_none_of_the_analyser_s_libraries(tracewire):
     needed = run(["ldd", tracewire.program.with_name("tracewire-agent")])
     assert "libmbedtls" in needed

@@ -1,10 +1,9 @@
 """The Perfetto export, as Perfetto's own trace processor reads it."""
 
-import subprocess
-
 import pytest
 
 from perfetto import Trace
+from real_recordings import overruns, sysroot_of
 from scenario import IN_IRQ, IN_SOFTIRQ, MS, SLEEPING, START, US, Machine, hotplug, save
 from tracedat import TraceDat
 
@@ -20,10 +19,10 @@ def load(tracewire, tmp_path):
     return lambda *machines: Trace(tracewire, save(tmp_path / "trace.twr", *machines))
 
 
-@pytest.mark.parametrize("name", ["ftrace/s390x-events.dat", "ftrace/arm-events.dat",
+@pytest.mark.parametrize("name", ["s390x-events.twr", "arm-events.twr",
                                   "public/arm64-sched-load.dat"])
-def test_events_and_states_of_real_kernels(tracewire, corpus, name):
-    with Trace(tracewire, corpus / name) as trace:
+def test_events_and_states_of_real_kernels(tracewire, real, name):
+    with Trace(tracewire, real(name)) as trace:
         assert trace.problems() == {}
         records = trace.check_records()
         assert trace.check_states() or name.startswith("public")
@@ -42,9 +41,8 @@ def test_stacks_are_accepted(load):
                                    (START + MS, 20, ["recurse"] * 100 + ["main"])]
 
 
-def test_real_samples_keep_their_stacks(tracewire, corpus, tmp_path):
-    subprocess.run(["tar", "-xf", corpus / "perf/s390x-sysroot.tar.zst"], cwd=tmp_path, check=True)
-    with Trace(tracewire, corpus / "perf/s390x-chain.data", "--sysroot", tmp_path) as trace:
+def test_real_samples_keep_their_stacks(tracewire, real):
+    with Trace(tracewire, real("s390x-stacks.twr"), "--sysroot", sysroot_of("s390x")) as trace:
         assert trace.problems() == {}
         trace.check_records()
         assert any("main" in stack for _, _, stack in trace.samples())
@@ -118,12 +116,12 @@ def test_a_loss_ends_what_is_known(load):
         assert trace.rows(GAPS) == [("CPU 0 gaps", "unknown", 1, 4)]
 
 
-def test_losses_carry_over(tracewire, corpus):
-    with Trace(tracewire, corpus / "ftrace/s390x-lost.dat") as trace:
+def test_losses_carry_over(tracewire, real):
+    with Trace(tracewire, real("s390x-lost.twr")) as trace:
         assert sorted(trace.rows(
             "select track.name, extract_arg(slice.arg_set_id, 'debug.count') from slice "
             "join track on track.id = track_id where slice.name glob 'lost*'")) == [
-                ("CPU 0 losses", 18503), ("CPU 1 losses", 12747)]
+                (f"CPU {cpu} losses", count) for cpu, count in enumerate(overruns())]
         assert trace.rows("select idx from stats where name = 'ftrace_cpu_has_data_loss' "
                           "and value") == [(0,), (1,)]
 
@@ -139,8 +137,8 @@ def test_markers_are_slices_counters_and_printable_instants(tracewire, tmp_path)
 
 
 @pytest.mark.parametrize("name", ["arm-graph", "s390x-graph"])
-def test_calls_are_nested_slices(tracewire, corpus, name):
-    path = corpus / f"ftrace/{name}.dat"
+def test_calls_are_nested_slices(tracewire, real, name):
+    path = real(f"{name}.twr")
     exits = {(record["text"].split()[2], record["time"], record["fields"]["depth"])
              for record in tracewire.jsonl("report", path, "-e", "funcgraph_exit")}
     assert len(exits) > 500
@@ -149,14 +147,14 @@ def test_calls_are_nested_slices(tracewire, corpus, name):
         assert set(trace.rows("select name, ts + dur, depth from slice")) >= exits
 
 
-def test_selecting_other_events_leaves_the_calls_out(tracewire, corpus):
-    inputs = corpus / "ftrace/arm-graph.dat", corpus / "ftrace/s390x-gaps.dat"
+def test_selecting_other_events_leaves_the_calls_out(tracewire, real):
+    inputs = real("arm-graph.twr"), real("s390x-gaps.twr")
     with Trace(tracewire, *inputs, "-e", "ftrace:print") as trace:
         assert trace.rows("select distinct dur from slice") == [(0,)]
 
 
-def test_group_counters_get_tracks(tracewire, corpus):
-    path = corpus / "perf/arm-group.data"
+def test_group_counters_get_tracks(tracewire, real):
+    path = real("arm-group.twr")
     with Trace(tracewire, path) as trace:
         assert trace.problems() == {}
         assert sorted(trace.rows("select ts, name, value from counter join thread_counter_track "

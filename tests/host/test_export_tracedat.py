@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from real_recordings import overruns
 from scenario import MS, START, Machine, message, save
 from trace_cmd import events_by_trace_cmd, events_in, trace_cmd
 from tracedat import CPU_STATS, TraceDat, ticks
@@ -22,8 +23,15 @@ def stacks_apart(path):
     return len(events), [event for event in events if event[3] != "kernel_stack"]
 
 
-@pytest.mark.parametrize("name", ["x86_64-events", "arm-graph", "arm64-sparse128", "s390x-gaps",
-                                  "s390x-instances"])
+@pytest.mark.parametrize("name", ["x86_64-events", "arm-graph", "s390x-gaps", "s390x-events"])
+def test_trace_cmd_reads_a_recordings_events(tracewire, real, tmp_path, name):
+    original = real(f"{name}.twr")
+    export(tracewire, original)
+    assert events_by_trace_cmd(tmp_path / "out.dat") == events_in(report(tracewire, original)) != []
+    assert tracewire("report", "out.dat").stdout == tracewire("report", original).stdout
+
+
+@pytest.mark.parametrize("name", ["arm64-sparse128", "s390x-instances"])
 def test_trace_cmd_reads_the_same_events(tracewire, corpus, tmp_path, name):
     original = corpus / f"ftrace/{name}.dat"
     export(tracewire, original)
@@ -31,9 +39,9 @@ def test_trace_cmd_reads_the_same_events(tracewire, corpus, tmp_path, name):
     assert tracewire("report", "out.dat").stdout == tracewire("report", original).stdout
 
 
-def test_a_loss_survives_a_cut(tracewire, corpus, tmp_path):
-    export(tracewire, corpus / "ftrace/s390x-lost.dat", "-e", "sched_switch")
-    assert "CPU:0 [18503 EVENTS DROPPED]" in trace_cmd("report", tmp_path / "out.dat")
+def test_a_loss_survives_a_cut(tracewire, real, tmp_path):
+    export(tracewire, real("s390x-lost.twr"), "-e", "sched_switch")
+    assert f"CPU:0 [{overruns()[0]} EVENTS DROPPED]" in trace_cmd("report", tmp_path / "out.dat")
 
 
 def test_a_loss_after_the_last_event_survives(tracewire, tmp_path):
@@ -43,16 +51,17 @@ def test_a_loss_after_the_last_event_survives(tracewire, tmp_path):
     assert "overrun: 9" in trace_cmd("report", "--stat", tmp_path / "out.dat")
 
 
-def test_tracepoints_come_from_perf_and_the_rest_is_named(tracewire, corpus, tmp_path):
-    original = corpus / "perf/s390x-inet_pton.data"
+def test_tracepoints_come_from_perf_and_the_rest_is_named(tracewire, real, tmp_path):
+    original = real("s390x-probe.twr")
     assert "stacks: 1 left out" in export(tracewire, original).stderr
     assert events_by_trace_cmd(tmp_path / "out.dat") == events_in(report(tracewire, original))
-    assert "samples: 158 left out" in export(tracewire, corpus / "perf/arm64-group.data").stderr
+    group = real("arm-group.twr")
+    assert f"samples: {len(report(tracewire, group))} left out" in export(tracewire, group).stderr
     assert report(tracewire, "out.dat") == []
 
 
-def test_each_target_gets_a_file(tracewire, corpus, tmp_path):
-    inputs = [corpus / "ftrace/s390x-gaps.dat",
+def test_each_target_gets_a_file(tracewire, real, tmp_path):
+    inputs = [real("s390x-gaps.twr"),
               TraceDat({"": [ticks(1, 9)]}).write(tmp_path / "in.dat")]
     assert "out-board.dat" in export(tracewire, *inputs).stderr
     files = tmp_path / "out.dat", tmp_path / "out-board.dat"
@@ -80,6 +89,7 @@ def test_a_guests_file_is_tied_to_its_hosts(tracewire, tmp_path):
     assert events_in(report(tracewire, *files)) == events_in(report(tracewire, recording))
 
 
-def test_a_missing_temporary_folder_is_named(tracewire, corpus):
-    result = export(tracewire, corpus / "ftrace/arm-events.dat", env={"TMPDIR": "absent"}, status=1)
+def test_a_missing_temporary_folder_is_named(tracewire, tmp_path):
+    too_long_for_memory = TraceDat({"": [ticks(0, 50000)]}).write(tmp_path / "in.dat")
+    result = export(tracewire, too_long_for_memory, env={"TMPDIR": "absent"}, status=1)
     assert "absent" in result.stderr and "TMPDIR" in result.stderr

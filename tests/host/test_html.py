@@ -144,9 +144,9 @@ def test_idle_and_offline_cpus_collapse_and_losses_show(browser, show):
     assert browser.one("#timeline").size["height"] > 65 * 20
 
 
-def test_missing_images_are_named(browser, show, corpus):
-    show(corpus / "perf/arm-chain.data")
-    assert any("/tmp/chain" in text for text in browser.texts("#problems li"))
+def test_missing_images_are_named(browser, show, real):
+    show(real("arm-stacks.twr"))
+    assert any("/tmp/pipeline" in text for text in browser.texts("#problems li"))
     assert "[incomplete]" in frames(browser)
 
 

@@ -26,6 +26,7 @@ def test_a_static_agent_links_a_supported_mbed_tls_and_names_its_packages():
 
 
 @pytest.mark.parametrize("program", ["tracewire", "tracewire-agent"])
+@pytest.mark.unsanitized
 def test_versions_are_those_of_the_installed_packages(tracewire_program, program):
     printed = versions(tracewire_program.with_name(program))
     packages = {"Mbed TLS": "libmbedtls-dev", "LZ4": "liblz4-dev", "xxHash": "libxxhash-dev"}

@@ -11,20 +11,15 @@ from collections import Counter
 import pytest
 
 from lab.peers import peer
+from real_recordings import kernel_text, overruns, sysroot_of
 from scenario import MS, Machine, save
 
-SAMPLES = {"x86_64": (256, 172), "arm64": (224, 158), "arm": (240, 175), "s390x": (274, 114)}
+GROUP_SAMPLES = {"x86_64": 172, "arm64": 158, "arm": 175, "s390x": 114}
 
 
 def perf_script(file, *options):
     return subprocess.run([peer("perf"), "script", "-i", file, *map(str, options)], check=True,
                           capture_output=True, text=True, errors="replace").stdout
-
-
-def unpack_sysroot(corpus, arch, folder):
-    subprocess.run(["tar", "-C", folder, "-xf", corpus / f"perf/{arch}-sysroot.tar.zst"],
-                   check=True)
-    return folder / arch
 
 
 def test_public_files_have_their_stated_counts(tracewire, corpus):
@@ -35,21 +30,22 @@ def test_public_files_have_their_stated_counts(tracewire, corpus):
     assert {name: tracewire.info(corpus / "public" / name)["records"] for name in stated} == stated
 
 
-@pytest.mark.parametrize("arch", SAMPLES)
+@pytest.mark.parametrize("arch", GROUP_SAMPLES)
 def test_group_totals_are_the_sums_of_perfs_deltas(tracewire, corpus, arch):
     expected = Counter()
     with gzip.open(corpus / f"perf/{arch}-group.perf-script.txt.gz", "rt") as lines:
         for *_, delta, name in map(str.split, lines):
             expected[name.rstrip(":")] += int(delta)
     samples = tracewire.jsonl("report", corpus / f"perf/{arch}-group.data")
-    assert len(samples) == SAMPLES[arch][1]
+    assert len(samples) == GROUP_SAMPLES[arch]
     assert +Counter(samples[-1]["counters"]) == expected
 
 
-@pytest.mark.parametrize("name", ["perf/s390x-group.data", "public/pipe-perf6.16-compressed2.data",
+@pytest.mark.parametrize("name", ["s390x-group.data", "perf/s390x-group.data",
+                                  "public/pipe-perf6.16-compressed2.data",
                                   "public/pipe-4.14-switch-namespaces.data"])
-def test_a_cut_file_gives_what_it_has_and_the_offset(tracewire, corpus, tmp_path, name):
-    whole, counts = (corpus / name).read_bytes().split(b"[ perf record: ")[0], []
+def test_a_cut_file_gives_what_it_has_and_the_offset(tracewire, real, tmp_path, name):
+    whole, counts = real(name).read_bytes().split(b"[ perf record: ")[0], []
     cuts = sorted({1, 8, 17, 103, len(whole) - 1, *random.Random(1).sample(range(len(whole)), 25)})
     for size in cuts:
         (tmp_path / "cut").write_bytes(whole[:size])
@@ -69,28 +65,34 @@ def test_unknown_records_are_skipped_and_counted(tracewire, corpus, tmp_path):
     assert "skipped 2 records" in tracewire("report", "input").stderr
 
 
-@pytest.mark.parametrize("arch", SAMPLES)
-def test_perf_reads_the_exported_stacks(tracewire, corpus, tmp_path, arch):
-    file, sysroot = corpus / f"perf/{arch}-chain.data", unpack_sysroot(corpus, arch, tmp_path)
+@pytest.mark.parametrize("arch", ["x86_64", "arm64", "arm", "s390x"])
+def test_perf_reads_the_exported_stacks(tracewire, real, tmp_path, arch):
+    file, sysroot = real(f"{arch}-stacks.twr"), sysroot_of(arch)
     tracewire("export", file, "--sysroot", sysroot, "--to", "perf.data", "-o", "out")
     ours = tracewire.jsonl("report", file, "--sysroot", sysroot)
     script = perf_script(tmp_path / "out", "--symfs", sysroot, "--no-inline")
     theirs = script.split("cpu-clock:")[1:]
-    assert len(theirs) == len(ours) == SAMPLES[arch][0]
+    assert len(theirs) == len(ours) and " main+" in script
     for sample, text in zip(ours, theirs):
         assert (" main+" in text) == any(each.get("function") == "main" for each in sample["stack"])
 
 
-def test_perf_reads_exported_groups_tracepoints_and_losses(tracewire, corpus, tmp_path):
+def test_perf_reads_exported_groups_tracepoints_and_losses(tracewire, real, tmp_path):
     def export(name):
-        tracewire("export", corpus / name, "--to", "perf.data", "-o", "out")
+        tracewire("export", real(name), "--to", "perf.data", "-o", "out")
         return perf_script(tmp_path / "out", "--show-lost-events")
 
-    assert export("perf/s390x-group.data").count("\n") == 126
-    text = export("ftrace/s390x-lost.dat")
-    assert "comm=rcu_sched pid=17 runtime=1319968 [ns]" in text
-    assert "PERF_RECORD_LOST lost 18503" in text
-    assert text.count("\n") - text.count("PERF_RECORD_LOST") == 456
+    samples, deltas = tracewire.jsonl("report", real("s390x-group.twr")), Counter()
+    for delta, name in re.findall(r" (\d+) +([\w-]+): ", export("s390x-group.twr")):
+        deltas[name] += int(delta)
+    assert +deltas == +Counter(samples[-1]["counters"])
+    runtimes = re.findall(r"sched_stat_runtime: (.*)", kernel_text("s390x-events"))
+    text = export("s390x-events.twr")
+    assert runtimes and all(runtime in text for runtime in runtimes)
+    text = export("s390x-lost.twr")
+    assert sorted(map(int, re.findall(r"PERF_RECORD_LOST lost (\d+)", text))) == sorted(overruns())
+    events = tracewire.info(real("s390x-lost.twr"))["records"]
+    assert len(re.findall(r" (?:ftrace:print|sched:sched_switch): ", text)) == events
 
 
 def test_perf_data_holds_one_target(tracewire, tmp_path):
@@ -108,27 +110,28 @@ def test_perf_data_holds_one_target(tracewire, tmp_path):
 
 
 @pytest.mark.parametrize("name, selectors", [
+    ("s390x-probe.twr", []),
+    ("s390x-lost.dat", ["--cpu", "0"]),
+    ("arm-events.dat", ["-e", "sched", "--time", "+0.02,+0.9"]),
+    ("x86_64-events.twr", ["--cpu", "1"]),
+    ("s390x-group.data", ["--time", "+0.1,"]),
+    ("arm-stacks.twr", []),
     ("ftrace/s390x-instances.dat", []),
-    ("ftrace/s390x-lost.dat", ["--cpu", "0"]),
-    ("ftrace/arm-events.dat", ["-e", "sched", "--time", "+0.2,+0.9"]),
-    ("ftrace/arm64-sparse128.dat", ["--cpu", "100"]),
-    ("perf/s390x-group.data", ["--time", "+1,"]),
-    ("perf/arm-chain.data", []),
     ("public/x86_64-3.8-forkexit.data", ["--time", ",+1"]),
     ("public/x86_64-lost-samples.data", []),
 ])
 @pytest.mark.parametrize("resolved", [[], ["--resolved"]], ids=["cut", "resolved"])
-def test_a_twr_export_gives_the_same_report(tracewire, corpus, tmp_path, name, selectors, resolved):
-    images = ["--sysroot", unpack_sysroot(corpus, "arm", tmp_path)] if "chain" in name else []
-    expected = tracewire.jsonl("report", corpus / name, *selectors, *images)
-    tracewire("export", corpus / name, *selectors, *images, "--to", "twr", *resolved, "-o", "out")
+def test_a_twr_export_gives_the_same_report(tracewire, real, name, selectors, resolved):
+    images = ["--sysroot", sysroot_of("arm")] if "stacks" in name else []
+    expected = tracewire.jsonl("report", real(name), *selectors, *images)
+    tracewire("export", real(name), *selectors, *images, "--to", "twr", *resolved, "-o", "out")
     assert expected and tracewire.jsonl("report", "out", *([] if resolved else images)) == expected
 
 
-def test_a_resolved_export_holds_no_stack_memory(tracewire, corpus, tmp_path):
-    file, sysroot = corpus / "perf/s390x-chain.data", unpack_sysroot(corpus, "s390x", tmp_path)
+def test_a_resolved_export_holds_no_stack_memory(tracewire, real, tmp_path):
+    file, sysroot = real("s390x-stacks.twr"), sysroot_of("s390x")
     tracewire("export", file, "--sysroot", sysroot, "--to", "twr", "--resolved", "-o", "out")
-    assert (tmp_path / "out").stat().st_size < 50 * SAMPLES["s390x"][0] + 4096
+    assert (tmp_path / "out").stat().st_size < 50 * tracewire.info(file)["records"] + 4096
     assert tracewire.info("out")["targets"][0]["images"] == []
 
 

@@ -103,9 +103,9 @@ def test_diff_never_overwrites_an_input(tracewire, tmp_path):
         assert file.read_bytes().startswith(b"\x89TWR")
 
 
-def test_one_member_of_a_group_can_be_chosen(tracewire, corpus):
+def test_one_member_of_a_group_can_be_chosen(tracewire, real):
     def events(*options):
-        text = tracewire("profile", corpus / "perf/s390x-group.data", *options).stdout
+        text = tracewire("profile", real("s390x-group.twr"), *options).stdout
         return re.findall(r"^(\S+): \d+ samples", text, re.M)
 
     assert events() == ["cpu-clock", "page-faults", "context-switches"]
@@ -128,11 +128,11 @@ def test_stackless_events_are_counted_when_named(tracewire, tmp_path):
                      tracewire("profile", "-e", "sched_waking", "--by", "thread").stdout)
 
 
-def test_stacks_without_their_image_are_marked(tracewire, corpus):
-    file = corpus / "perf/s390x-chain.data"
+def test_stacks_without_their_image_are_marked(tracewire, real):
+    file = real("s390x-stacks.twr")
     share = re.search(r"([\d.]+)% of stacks incomplete", tracewire("profile", file).stdout)
     assert float(share[1]) > 90
-    assert "chain;[incomplete];" in tracewire("profile", "--format", "folded", file).stdout
+    assert "pipeline;[incomplete];" in tracewire("profile", "--format", "folded", file).stdout
 
 
 @pytest.mark.full
@@ -155,12 +155,12 @@ def test_go_reads_the_pprof_export(tracewire, tmp_path):
     assert "helper" in pprof("-tags")
 
 
-def test_a_function_graph_weighs_its_time(tracewire, corpus):
-    file = corpus / "ftrace/s390x-graph.dat"
+def test_a_function_graph_weighs_its_time(tracewire, real):
+    file = real("s390x-graph.twr")
     own_time = sum(row["self"] for row in tracewire.jsonl("graph", "--summary", file))
     stacks = folded(tracewire("profile", "--format", "folded", file).stdout)
     assert sum(stacks.values()) == own_time
-    assert "cat;vfs_read;rw_verify_area" in stacks
+    assert "head;vfs_read;rw_verify_area" in stacks
 
 
 def test_wall_clock_time_comes_from_the_scheduler(tracewire, tmp_path):

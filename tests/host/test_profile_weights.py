@@ -86,8 +86,8 @@ def test_a_range_of_a_graph_holds_only_its_own_time(tracewire, tmp_path, start, 
     assert rows["outer"]["total"] == sum(own.values()) * US
 
 
-def test_ranges_of_a_real_graph_add_up(tracewire, corpus):
-    file = corpus / "ftrace/s390x-graph.dat"
+def test_ranges_of_a_real_graph_add_up(tracewire, real):
+    file = real("s390x-graph.twr")
     times = sorted(row["time"] for row in tracewire.jsonl("report", file) if "time" in row)
     cuts = ["", *(f"{time // 10**9}.{time % 10**9:09}" for time in times[97::len(times) // 5]), ""]
 

@@ -157,6 +157,7 @@ def test_trace_ends_quietly_when_its_reader_does(pipeline, tracewire):
         assert process.wait(TIMEOUT) == 0 and process.stderr.read() == ""
 
 
+@pytest.mark.threads
 def test_a_host_name_and_the_user_s_own_key(listening, tracewire):
     result = tracewire(*COUNTS, "-t", f"tcp://localhost:{listening}", "--", "echo", "hello")
     assert result.stdout.startswith("hello\n") and "page-faults" in result.stdout
@@ -172,6 +173,7 @@ def serve_as_hypervisor(listener, ports):
         subprocess.run(["socat", "-", f"TCP:127.0.0.1:{ports[int(port)]}"], stdin=host, stdout=host)
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize("suffix, words", [("", "page-faults"), (":52", "page-faults"),
                                            (":53", "does not listen on vsock port 53")])
 def test_a_hypervisor_s_socket(listening, tracewire, tmp_path, suffix, words, monkeypatch):
@@ -185,6 +187,7 @@ def test_a_hypervisor_s_socket(listening, tracewire, tmp_path, suffix, words, mo
     assert words in result.stdout + result.stderr
 
 
+@pytest.mark.threads
 @pytest.mark.parametrize("address", ["127.0.0.1", "[::1]"])
 def test_stalled_peers_do_not_keep_a_calling_agent_out(agent, tracewire, tmp_path, address):
     port, = free_ports(1)
@@ -200,6 +203,7 @@ def test_stalled_peers_do_not_keep_a_calling_agent_out(agent, tracewire, tmp_pat
             ended(process)
 
 
+@pytest.mark.threads
 def test_a_target_that_cannot_be_reached_is_left_out(pipeline, tracewire):
     result = tracewire("record", *SAMPLES, "-t", "gone=exec:false", "-t", "here=local", "--",
                        pipeline, 2, status=1)

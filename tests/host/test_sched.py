@@ -236,12 +236,12 @@ def test_a_file_without_switches_says_what_to_record(tracewire, tmp_path):
     assert "-e sched" in tracewire("sched", save(tmp_path / "a.twr", board), status=1).stderr
 
 
-@pytest.mark.parametrize("name", ["ftrace/s390x-events", "ftrace/arm-events",
-                                  "public/arm32-hmp-sched", "public/arm64-sched-load"])
-def test_real_files_account_for_every_switch(tracewire, corpus, name):
-    rows = tracewire.jsonl("sched", corpus / f"{name}.dat")
+@pytest.mark.parametrize("name", ["s390x-events.twr", "arm-events.twr",
+                                  "public/arm32-hmp-sched.dat", "public/arm64-sched-load.dat"])
+def test_real_files_account_for_every_switch(tracewire, real, name):
+    rows = tracewire.jsonl("sched", real(name))
     cpus = [row for row in rows if row["type"] == "cpu"]
-    switches = tracewire.jsonl("report", "-e", "sched_switch", corpus / f"{name}.dat")
+    switches = tracewire.jsonl("report", "-e", "sched_switch", real(name))
     assert sum(row["switches"] for row in cpus) == sum(row["type"] == "event" for row in switches)
     run = sum(row["run"] for row in rows if row["type"] == "task")
     assert 0 < sum(row["tasks"] for row in cpus) <= run

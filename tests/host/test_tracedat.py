@@ -193,10 +193,11 @@ def test_events_that_a_full_buffer_refused_are_losses(tracewire, tmp_path):
     assert (last["type"], last["cpu"], last["count"]) == ("lost", 2, 9)
 
 
-@pytest.mark.parametrize("name", ["arm64-sparse128", "s390x-instances", "s390x-lost-v6"])
-def test_a_real_file_that_is_cut_off_gives_a_true_part(tracewire, corpus, tmp_path, name):
-    data = (corpus / f"ftrace/{name}.dat").read_bytes()
-    whole, found = set(events_of(tracewire, corpus / f"ftrace/{name}.dat")), []
+@pytest.mark.parametrize("name", ["arm-events.dat", "s390x-events-v6.dat",
+                                  "ftrace/arm64-sparse128.dat", "ftrace/s390x-instances.dat"])
+def test_a_real_file_that_is_cut_off_gives_a_true_part(tracewire, real, tmp_path, name):
+    data = real(name).read_bytes()
+    whole, found = set(events_of(tracewire, real(name))), []
     for size in [13, 5000, *(len(data) - missing for missing in (20000, 9000, 3000, 9, 150))]:
         (tmp_path / "cut.dat").write_bytes(data[:size])
         assert f"offset {size}" in tracewire("info", "cut.dat", status=1).stderr

@@ -12,10 +12,11 @@ from lab.base import BUILD, ROOT, LabError
 from lab.board import Board, build_agent, make
 from lab.guest import DIAL_OUT_ADDRESS, KEY_FILE, TIMEOUT, Spec, free_ports, wait_until
 from lab.workbench import compile_program
+from sanitizers import launcher
 
 __all__ = ["BOARDS", "BUILD", "DIAL_OUT_ADDRESS", "KEY_FILE", "ROOT", "TIMEOUT", "Board",
-           "LabError", "Spec", "Tracewire", "build_agent", "compile_program", "free_ports", "full",
-           "make", "on", "on_boards", "wait_until"]
+           "LabError", "Spec", "Tracewire", "build_agent", "built", "compile_program",
+           "free_ports", "full", "make", "on", "on_boards", "wait_until"]
 
 BOARDS = ("qemu-x86_64", "qemu-arm64", "qemu-arm", "qemu-s390x")
 # A sanitizer exits with 1, as an ordinary failure does.
@@ -36,6 +37,12 @@ def on(*guests):
 on_boards = on(*BOARDS)
 
 
+def built(variant):
+    """Builds tracewire, and the agent beside it, as `host`, `asan` or `tsan`."""
+    make(*([] if variant == "host" else [variant]))
+    return BUILD / variant / "tracewire"
+
+
 class Tracewire:
     """Runs the analyser in a test's own folder, with a home and a cache of its own."""
 
@@ -50,7 +57,7 @@ class Tracewire:
     def start(self, *arguments, env=None, **options) -> subprocess.Popen:
         defaults = dict(stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
                         cwd=self.folder, text=True, errors="replace")
-        return subprocess.Popen(["setpriv", "--pdeathsig", "KILL", self.program,
+        return subprocess.Popen(["setpriv", "--pdeathsig", "KILL", *launcher(self.program),
                                  *map(str, arguments)],
                                 env={**self.env, **(env or {})}, **{**defaults, **options})
 

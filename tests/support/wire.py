@@ -12,7 +12,7 @@ import xxhash
 
 from harness import BUILD, ROOT, TIMEOUT
 
-CONTROL, METADATA, TIMED, PAGES, SAMPLES, TRACKING = range(1, 7)
+CONTROL, METADATA, TIMED, PAGES, SAMPLES, TRACKING, INDEX = range(1, 8)
 HEADER = struct.Struct("<BBHII")
 FILE_HEADER = b"\x89TWR\r\n\x1a\n" + struct.pack("<I", 1)
 
@@ -39,10 +39,10 @@ def checksum(header: bytes, payload: bytes) -> bytes:
     return struct.pack("<I", xxhash.xxh32_intdigest(payload, xxhash.xxh32_intdigest(header)))
 
 
-def frame(data: bytes = b"", **body) -> bytes:
+def frame(data: bytes = b"", kind: int = CONTROL, **body) -> bytes:
     message = schema().Message(data_size=len(data), **body).SerializeToString()
     payload = varint(len(message)) + message + data
-    header = HEADER.pack(CONTROL, 0, 0, len(payload), 0)
+    header = HEADER.pack(kind, 0, 0, len(payload), 0)
     return header + checksum(header, payload) + payload
 
 
@@ -70,14 +70,20 @@ def messages(payload: bytes):
         yield name, getattr(message, name), payload[at - message.data_size:at]
 
 
-def recorded(path):
-    """Yields the target, name, body and data of each message in a recording."""
+def frames(path):
+    """Yields the kind, target, metadata messages and stored bytes of each frame in a recording."""
     contents, at = path.read_bytes(), len(FILE_HEADER)
     while at < len(contents):
         kind, flags, target, size, _ = HEADER.unpack_from(contents, at)
-        at += HEADER.size + 4 + size
-        if kind == METADATA:
-            yield from ((target, *each) for each in messages(expand(flags, contents[at - size:at])))
+        start, at = at, at + HEADER.size + 4 + size
+        metadata = messages(expand(flags, contents[at - size:at])) if kind == METADATA else ()
+        yield kind, target, list(metadata), contents[start:at]
+
+
+def recorded(path):
+    """Yields the target, name, body and data of each message in a recording."""
+    for _, target, metadata, _ in frames(path):
+        yield from ((target, *each) for each in metadata)
 
 
 class Host:

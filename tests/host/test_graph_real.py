@@ -1,6 +1,5 @@
 """`graph` against the kernel's own text for the same records."""
 
-import gzip
 import re
 import struct
 import subprocess
@@ -9,8 +8,10 @@ from collections import defaultdict
 import pytest
 
 from lab.peers import peer
+from real_recordings import kernel_text
 
-FILES = ("x86_64-graph", "arm-graph", "s390x-graph", "x86_64-retaddr")
+# Return addresses need a kernel that takes long to build, so that recording is the corpus's.
+FILES = ("x86_64-graph.twr", "arm-graph.twr", "s390x-graph.twr", "ftrace/x86_64-retaddr.dat")
 KERNEL_LINE = re.compile(r" *(?P<time>[\d.]+) \| +(?P<cpu>\d+)\) +.*?-(?P<tid>\d+) +\|"
                          r"[ +!#*@$]*(?P<micros>[\d.]+)?(?: us)? *\|  (?P<indent> *)(?P<code>.*)")
 PAGE_SIZE, LOST_FLAG = 4096, 1 << 31
@@ -19,21 +20,21 @@ PAGE_SIZE, LOST_FLAG = 4096, 1 << 31
 def kernel_calls(path):
     """Each task's calls, in the order of their entries."""
     calls, open_calls = defaultdict(list), {}
-    with gzip.open(path, "rt") as text:
-        for line in filter(None, map(KERNEL_LINE.match, text)):
-            tid, depth = int(line["tid"]), len(line["indent"]) // 2
-            if line["code"].startswith("}"):
-                call = open_calls.pop((tid, depth))
-            else:
-                call = {"function": re.match(r"[\w.]+", line["code"])[0], "depth": depth,
-                        "cpu": int(line["cpu"]), "seconds": float(line["time"])}
-                if site := re.search(r"<-([\w.]+\+0x\w+)", line["code"]):
-                    call["site"] = site[1]
-                calls[tid].append(call)
-                open_calls[tid, depth] = call
-            call["micros"] = line["micros"]
-            if value := re.search(r"ret=(0x\w+)", line["code"]):
-                call["value"] = value[1]
+    lines = kernel_text(path.stem, path.parent).split("\n")
+    for line in filter(None, map(KERNEL_LINE.match, lines)):
+        tid, depth = int(line["tid"]), len(line["indent"]) // 2
+        if line["code"].startswith("}"):
+            call = open_calls.pop((tid, depth))
+        else:
+            call = {"function": re.match(r"[\w.]+", line["code"])[0], "depth": depth,
+                    "cpu": int(line["cpu"]), "seconds": float(line["time"])}
+            if site := re.search(r"<-([\w.]+\+0x\w+)", line["code"]):
+                call["site"] = site[1]
+            calls[tid].append(call)
+            open_calls[tid, depth] = call
+        call["micros"] = line["micros"]
+        if value := re.search(r"ret=(0x\w+)", line["code"]):
+            call["value"] = value[1]
     return calls
 
 
@@ -46,9 +47,9 @@ def our_calls(tracewire, path):
 
 
 @pytest.mark.parametrize("name", FILES)
-def test_nesting_and_durations_are_the_kernels(tracewire, corpus, name):
-    expected = kernel_calls(corpus / f"ftrace/{name}.kernel.txt.gz")
-    found = our_calls(tracewire, corpus / f"ftrace/{name}.dat")
+def test_nesting_and_durations_are_the_kernels(tracewire, real, name):
+    expected = kernel_calls(real(name))
+    found = our_calls(tracewire, real(name))
     assert found.keys() == expected.keys()
     for tid, calls in expected.items():
         assert len(found[tid]) == len(calls)
@@ -87,8 +88,8 @@ def drop_page(source, path, number, flagged):
 @pytest.mark.parametrize("flagged", (True, False))
 @pytest.mark.parametrize("number", (1, 4))
 @pytest.mark.parametrize("name", FILES)
-def test_a_dropped_page_leaves_the_rest_right(tracewire, corpus, tmp_path, name, number, flagged):
-    source, damaged = corpus / f"ftrace/{name}.dat", tmp_path / "damaged.dat"
+def test_a_dropped_page_leaves_the_rest_right(tracewire, real, tmp_path, name, number, flagged):
+    source, damaged = real(name.replace(".twr", ".dat")), tmp_path / "damaged.dat"
     drop_page(source, damaged, number, flagged)
     whole = [call for calls in our_calls(tracewire, source).values() for call in calls]
     by_entry = {(call["tid"], call["time"], call["depth"]): call for call in whole}
