@@ -69,6 +69,13 @@ static inline void json_key(struct buffer *out, const char *name)
 	buffer_add_char(out, ':');
 }
 
+/* The same for a name that has been made a JSON string already. */
+static inline void json_raw_key(struct buffer *out, const char *json, size_t length)
+{
+	buffer_add(out, json, length);
+	buffer_add_char(out, ':');
+}
+
 JSON_INLINE void json_unsigned(struct buffer *out, const char *key, uint64_t value)
 {
 	json_stop_at(out, text_put_unsigned(json_start_value(out, key, NUMBER_ROOM), value), ',');

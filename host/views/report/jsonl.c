@@ -81,7 +81,6 @@ static void add_event(struct buffer *out, const struct line *line, struct buffer
 	json_text(out, "text", scratch->data, scratch->size);
 	json_open_object(out, "fields");
 	for (size_t i = 0; i < labels->field_count; i++) {
-		out->size -= labels->field_keys[i]->text[0] == ',';
 		snippet_add(out, labels->field_keys[i]);
 		add_field(out, &labels->fields[i], line_payload(line));
 	}
@@ -94,7 +93,9 @@ static void add_counters(struct buffer *out, const struct line_details *details)
 
 	json_open_object(out, "counters");
 	for (size_t i = 0; i < details->counter_count; i++) {
-		json_key(out, counters[i].labels->event->name);
+		const struct snippet *name = counters[i].labels->name;
+
+		json_raw_key(out, name->text, name->size);
 		json_unsigned(out, NULL, counters[i].total);
 	}
 	json_close_object(out);
