@@ -132,25 +132,25 @@ static size_t find_places(struct events *events, const struct tracepoint *event,
 			  struct place places[PLACES_MAX], tw_Failure *failure)
 {
 	enum reach reach = reach_of(event->public_system, event->name);
+	struct instances *instances = events->instances;
 	size_t count = 0;
 
-	if (reach == REACH_TASK ||
-	    (reach == REACH_CONTEXT && !events->instances->scope->system_wide)) {
+	if (instances->scope->system_wide) {
+		places[count++] =
+			(struct place){instance_for(instances, FOR_SCOPE, failure),
+				       reach == REACH_SYSTEM ? "" : events->others_filter};
+		return places[0].buffer ? count : 0;
+	}
+	if (reach != REACH_SYSTEM) {
 		events->filters_tasks = true;
 		events->follows_kernel_threads |= reach == REACH_CONTEXT;
-		places[count] = (struct place){instance_for(events->instances, FOR_SCOPE, failure),
-					       reach == REACH_TASK ? "" : IN_TASK};
-		if (!places[count++].buffer)
-			return 0;
+		places[count++] = (struct place){instance_for(instances, FOR_SCOPE, failure),
+						 reach == REACH_TASK ? "" : IN_TASK};
 	}
-	if (reach == REACH_TASK)
-		return count;
-	places[count] =
-		(struct place){instance_for(events->instances, FOR_SYSTEM, failure),
-			       reach == REACH_SYSTEM		       ? ""
-			       : events->instances->scope->system_wide ? events->others_filter
-								       : IN_INTERRUPT};
-	return places[count].buffer ? count + 1 : 0;
+	if (reach != REACH_TASK && (!count || places[0].buffer))
+		places[count++] = (struct place){instance_for(instances, FOR_SYSTEM, failure),
+						 reach == REACH_SYSTEM ? "" : IN_INTERRUPT};
+	return places[count - 1].buffer ? count : 0;
 }
 
 /* No pid filter applies to markers, so any instance will do. */
