@@ -5,7 +5,6 @@ agent-y += agent/session/snapshot.o
 agent-y += agent/link/backlog.o agent/link/connection.o agent/link/fifo.o agent/link/hosts.o
 agent-y += agent/link/outbox.o
 agent-y += agent/system/files.o agent/system/signals.o agent/system/tracefs.o agent/system/undo.o
-agent-y += agent/system/guard.o
 agent-y += agent/target/describe.o agent/target/kernel_files.o agent/target/processes.o
 agent-y += agent/target/wall_clock.o agent/arch/arch.o agent/system/glob.o
 agent-y += common/compress.o common/cpuset.o common/elf_identity.o common/error.o common/frame.o
@@ -14,7 +13,7 @@ agent-y += common/link.o common/versions.o
 agent-$(CONFIG_TLS) += agent/link/sockets.o common/key.o common/socket.o common/tls.o
 agent-$(CONFIG_FTRACE) += agent/ftrace/buffer.o agent/ftrace/events.o agent/ftrace/ftrace.o
 agent-$(CONFIG_FTRACE) += agent/ftrace/probes.o agent/ftrace/top_level.o agent/ftrace/tracer.o
-agent-$(CONFIG_FTRACE) += agent/ftrace/extract.o agent/ftrace/instances.o agent/ftrace/reach.o
+agent-$(CONFIG_FTRACE) += agent/ftrace/instances.o agent/ftrace/reach.o
 agent-$(CONFIG_FTRACE) += agent/ftrace/kernel_stacks.o
 agent-$(CONFIG_PERF) += agent/perf/attr.o agent/perf/event_set.o agent/perf/perf.o agent/perf/records.o
 agent-$(CONFIG_PERF) += agent/perf/ring.o agent/perf/sizes.o common/perf_record.o common/perf_sample.o
@@ -25,6 +24,8 @@ agent-$(CONFIG_THREAD_STATES) += agent/target/thread_states.o
 agent-$(CONFIG_COMMANDS) += agent/command/command.o agent/command/login.o agent/command/streams.o
 agent-$(CONFIG_FLIGHT_RECORDER) += agent/link/flight.o
 agent-$(filter $(CONFIG_FTRACE),$(CONFIG_FLIGHT_RECORDER)) += agent/ftrace/trigger.o
+agent-$(CONFIG_EXTRACT) += agent/ftrace/extract.o
+agent-$(CONFIG_GUARD) += agent/system/guard.o
 agent-$(CONFIG_OUTPUT_FILE) += agent/plan.o
 
 # Every word of every stack dump goes through these; -Os would halve their speed.

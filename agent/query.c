@@ -124,7 +124,7 @@ struct bytes query_answer(const tw_Query *query, tw_Answer *answer)
 		size = identify(query, answer);
 	else if (query->kind == tw_Query_Kind_TRY_COUNTER && CONFIG_PERF)
 		size = attr_try(&query->attr, &answer->value) ? 0 : -1;
-	else if (query->kind == tw_Query_Kind_DISCARD_EXTRACT && CONFIG_FTRACE)
+	else if (query->kind == tw_Query_Kind_DISCARD_EXTRACT && CONFIG_EXTRACT)
 		size = discard_extract(query);
 	answer->error = size < 0 ? errno : 0;
 	return (struct bytes){contents, (size_t)MAX(size, 0)};

@@ -54,7 +54,7 @@ bool ftrace_open(struct ftrace **opened, const struct scope *scope, struct perf 
 	if (!instances_open(&ftrace->instances, scope, failure))
 		return false;
 	kernel_file_send(KERNEL_FILE(PRINTK_FORMATS), ftrace->instances.tracefs, "printk_formats");
-	if (scope->start->extract)
+	if (CONFIG_EXTRACT && scope->start->extract)
 		return find_existing(ftrace, scope->start->instance, failure);
 	/* Anyone may write a marker to the instance, whether or not markers were asked for. */
 	kernel_file_send(
@@ -89,7 +89,8 @@ bool ftrace_attach(struct ftrace *ftrace, tw_Failure *failure)
 	for_each_buffer(buffer, &ftrace->instances) {
 		buffer->about.index = index++;
 		if (!buffer_open(buffer, scope, &cpus, failure) ||
-		    (scope->start->keep_extract && !extract_through_copy(buffer, failure)))
+		    (CONFIG_EXTRACT && scope->start->keep_extract &&
+		     !extract_through_copy(buffer, failure)))
 			return false;
 	}
 	return true;

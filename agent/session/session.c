@@ -45,6 +45,8 @@ static bool check_features(const struct session *session, tw_Failure *failure)
 
 	if (!CONFIG_FTRACE && readers_need_ftrace(&session->scope))
 		return refuse_not_built_in(failure, "FTRACE");
+	if (!CONFIG_EXTRACT && session->scope.start->extract)
+		return refuse_not_built_in(failure, "EXTRACT");
 	if (!CONFIG_PERF && REQUEST_FIND(request, add_counter))
 		return refuse_not_built_in(failure, "PERF");
 	if (!CONFIG_FLIGHT_RECORDER && session->loop.flight_size)

@@ -7,6 +7,7 @@
 #include "agent/system/files.h"
 #include "agent/system/guard.h"
 #include "agent/system/tracefs.h"
+#include "config.h"
 
 #define LOG_PREFIX ".tracewire-undo-"
 
@@ -43,7 +44,7 @@ bool undo_note(enum undo_step step, const char *path, const char *text, tw_Failu
 	errno = ENOENT;
 	/* A log must not outlive a reboot, which undoes everything by itself. */
 	for (const char *folder = NULL; own_log.fd < 0 && (folder = next_memory_folder(folder));) {
-		if (create_log(folder))
+		if (create_log(folder) && CONFIG_GUARD)
 			guard_post();
 	}
 	if (own_log.fd < 0 || dprintf(own_log.fd, "%c%s %s\n", step, path, text) < 0)
@@ -153,7 +154,8 @@ void undo_session(void)
 	if (own_log.fd >= 0)
 		replay(own_log.fd, own_log.path);
 	close_at(&own_log.fd);
-	guard_dismiss();
+	if (CONFIG_GUARD)
+		guard_dismiss();
 	undo_abandoned();
 }
 

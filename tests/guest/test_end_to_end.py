@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 from harness import BOARDS, KEY_FILE, Spec, full, on
+from stack_oracle import is_whole
 
 EVENTS = ["--call-graph", "dwarf", "-e", "sched:sched_switch/call-graph=no/",
           "-e", "{cpu-clock,page-faults}:S"]
@@ -35,7 +36,7 @@ def check_pipeline(records, program):
     assert len(in_mix) >= 10
     for sample in in_mix:
         assert program_frames(sample, program) == [*TRUE_STACK, ("_start", False)]
-        assert (sample["stack_end"], sample["comm"]) == ("complete", "pipeline")
+        assert is_whole(sample) and sample["comm"] == "pipeline"
 
     for counter in ("cpu-clock", "page-faults"):
         totals = [sample["counters"][counter] for sample in in_mix]

@@ -37,7 +37,8 @@ def seen_by_judge(guest, pattern) -> Counter:
 
 
 @on(*ONE_CPU)
-@pytest.mark.parametrize("options", [(), ("-a",), ("-g",), ("-a", "-g")], ids=" ".join)
+@pytest.mark.parametrize("options", [
+    (), ("-a",), ("-g",), pytest.param(("-a", "-g"), marks=pytest.mark.full)], ids=" ".join)
 def test_every_timer_expiry_arrives_once(guest, tracewire, options):
     naps = guest.build("naps.c")
     with judge(guest, "hrtimer_expire_entry"):

@@ -6,6 +6,7 @@ import shlex
 import pytest
 
 from harness import KEY_FILE, build_agent, full, on, wait_until
+from proxy import Proxy
 from recording import marker_numbers, recording
 
 SAMPLE_RATE = "/proc/sys/kernel/perf_event_max_sample_rate"
@@ -103,7 +104,9 @@ def test_a_full_disk_loses_nothing_of_an_extract(guest, tracewire, crash):
 
 
 def test_a_cut_link_loses_nothing_of_an_extract(guest, tracewire, crash):
-    through = f"ssh -F {shlex.quote(str(guest.ssh_config))} board tracewire-agent --stdio"
-    tracewire("extract", "-t", f"exec:{through} | stdbuf -o0 head -c 20000", "--instance", "crash",
-              status=1)
+    with Proxy(guest.ports[4823], cuts=[20000]) as proxy:
+        tracewire("extract", "-t", proxy.url, "--key-file", guest.key_file, "--reconnect", 0,
+                  "--instance", "crash", status=1)
+    wait_until(lambda: tracewire("stat", *guest.target, "--", "true", status=None).returncode == 0,
+               "the agent to take a new session")
     assert_extracts_all(guest, tracewire, crash)

@@ -109,8 +109,8 @@ def test_every_ending_leaves_the_target_as_it_was(guest, tracewire, end):
         wait_for_text(tracewire, "marker 1")
         assert guest.state() != before
         end(guest, process)
-    if end is kill_host:
-        wait_until(lambda: guest.state() == before, "the agent to give up")
+    if end in (kill_host, kill_agent):
+        wait_until(lambda: guest.state() == before, "the agent or its guard to tidy up")
     assert guest.state() == before
     records = tracewire.jsonl("report")
     assert marker_numbers(records) == [1]

@@ -32,7 +32,7 @@ def writable_memory(guest, pid):
     return (guest.shared / "memory").read_bytes()
 
 
-@on("qemu-x86_64", "qemu-s390x", "qemu-arm")
+@on("qemu-x86_64", full("qemu-s390x"), full("qemu-arm"))
 def test_an_agent_in_a_session_holds_its_key_once(guest, tracewire):
     """That copy is for the next connection, and is not on the stack, which recordings dump."""
     with tracewire.start("trace", *guest.target, "-e", "sched_switch") as host:
