@@ -22,9 +22,7 @@ JSON_INLINE char *json_start_value(struct buffer *out, const char *key, size_t r
 	if (!key)
 		return at;
 	*at++ = '"';
-	memcpy(at, key, length);
-	memcpy(at + length, "\":", 2);
-	return at + length + 2;
+	return mempcpy(mempcpy(at, key, length), "\":", 2);
 }
 
 JSON_INLINE void json_stop_at(struct buffer *out, char *at, char last)
@@ -96,8 +94,7 @@ JSON_INLINE void json_hex(struct buffer *out, const char *key, uint64_t value)
 {
 	char *at = json_start_value(out, key, sizeof("\"0x\"") + NUMBER_ROOM);
 
-	memcpy(at, "\"0x", 3);
-	at = text_put_hex(at + 3, value);
+	at = text_put_hex(mempcpy(at, "\"0x", 3), value);
 	*at = '"';
 	json_stop_at(out, at + 1, ',');
 }
@@ -105,10 +102,7 @@ JSON_INLINE void json_hex(struct buffer *out, const char *key, uint64_t value)
 /* A value that is JSON already. */
 JSON_INLINE void json_raw(struct buffer *out, const char *key, const char *json, size_t length)
 {
-	char *at = json_start_value(out, key, length);
-
-	memcpy(at, json, length);
-	json_stop_at(out, at + length, ',');
+	json_stop_at(out, mempcpy(json_start_value(out, key, length), json, length), ',');
 }
 
 JSON_INLINE void json_bool(struct buffer *out, const char *key, bool value)
