@@ -1,3 +1,4 @@
+/* Writes the report as one file: the page, its style, its scripts and the payload. */
 #pragma once
 
 #include "host/base/output.h"
