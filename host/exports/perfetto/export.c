@@ -1,7 +1,7 @@
 /* Says what each kind of record becomes in a Perfetto trace. */
 #include "host/exports/export.h"
 
-#include "host/analyses/call_feed.h"
+#include "host/analyses/calls/attach.h"
 #include "host/base/text.h"
 #include "host/exports/perfetto/bundles.h"
 #include "host/exports/perfetto/kernel_events.h"
@@ -12,7 +12,7 @@
 /* What is worked out once for each kind of event. */
 struct event_plan {
 	struct kernel_event kernel;
-	bool is_call, is_marker, concerns_scheduler;
+	bool is_call, is_marker;
 	uint64_t name, text_name; /* 0 until an instant needs them */
 	const struct field *fields;
 	size_t field_count;
@@ -37,7 +37,6 @@ static struct event_plan *plan_of(struct export_state *state, const struct event
 		plan = NEW(struct event_plan);
 		plan->kernel = kernel_event_bind(event);
 		plan->is_call = calls_is_graph_event(state->calls, event);
-		plan->concerns_scheduler = sched_event_kind(event) != SCHED_EVENT_NONE;
 		plan->is_marker = strcmp(event->name, "ftrace:print") == 0;
 		map_put(&state->plans, event->index, plan);
 	}
@@ -260,10 +259,8 @@ static void write_event(struct export_state *state, struct machine *machine,
 
 	if (plan->is_call)
 		return;
-	if (plan->concerns_scheduler)
-		scheduling_add(&state->scheduling, record);
 	bool drawn = kernel_event_add(writer, machine, &plan->kernel, record,
-				      plan->concerns_scheduler && state->scheduling.begins_wait);
+				      scheduling_take_wait(&state->scheduling));
 
 	if (!drawn || record->stack)
 		write_instant(state, machine, plan, record, track_of(writer, machine, record));
@@ -280,7 +277,6 @@ static void write_record(struct export_state *state, const struct record *record
 	} else if (record->type == RECORD_SAMPLE) {
 		write_sample(state, machine, record);
 	} else if (record->type == RECORD_LOST) {
-		scheduling_add(&state->scheduling, record);
 		write_loss(&state->writer, machine, record);
 	}
 	if (record->counter_count)
@@ -295,12 +291,13 @@ static bool write_perfetto(struct analysis *analysis, const struct export_option
 	const struct record *record;
 
 	(void)options, (void)error;
-	state.calls = analysis_watch_calls(analysis, write_calls, &state);
+	/* The graph that gives events their stacks is drawn too, whatever -e says. */
+	state.calls = calls_attach(analysis, analysis->graph_stacks ? CALLS_WHOLE : CALLS_SELECTED,
+				   write_calls, &state);
 	calls_ignore_inlining(state.calls);
-	scheduling_start(&state.scheduling, &state.writer);
+	scheduling_attach(&state.scheduling, &state.writer);
 	while (output_pace(analysis->output) && (record = analysis_next(analysis)))
 		write_record(&state, record);
-	scheduling_finish(&state.scheduling);
 	map_for_each(slot, &state.writer.machines)
 		bundles_finish(slot->value);
 	if (state.cut_stacks)

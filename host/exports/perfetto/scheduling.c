@@ -91,26 +91,12 @@ static void note_event(void *context, const struct record *record, const struct 
 	((struct scheduling *)context)->begins_wait = event->begins_wait;
 }
 
-void scheduling_start(struct scheduling *scheduling, struct writer *writer)
+void scheduling_attach(struct scheduling *scheduling, struct writer *writer)
 {
-	const struct analysis *analysis = writer->analysis;
-
 	scheduling->writer = writer;
-	scheduling->schedule = schedule_new(analysis->timeline, analysis->selection);
+	scheduling->schedule = schedule_attach(writer->analysis, WANTS_SELECTED);
 	schedule_listen(scheduling->schedule, (struct schedule_listener){.cpu_span = add_gap,
 									 .event = note_event,
 									 .context = scheduling});
 	schedule_tell_inferences(scheduling->schedule, take_inference, scheduling);
-}
-
-void scheduling_add(struct scheduling *scheduling, const struct record *record)
-{
-	scheduling->begins_wait = false;
-	schedule_add(scheduling->schedule, record);
-}
-
-void scheduling_finish(struct scheduling *scheduling)
-{
-	schedule_finish(scheduling->schedule);
-	schedule_free(TAKE(scheduling->schedule));
 }

@@ -10,10 +10,17 @@
 struct scheduling {
 	struct writer *writer;
 	struct schedule *schedule;
-	bool begins_wait; /* the record last added made a thread runnable */
+	bool begins_wait;
 };
 
-void scheduling_start(struct scheduling *scheduling, struct writer *writer);
-/* Takes the scheduler's events and losses, each before it is itself written. */
-void scheduling_add(struct scheduling *scheduling, const struct record *record);
-void scheduling_finish(struct scheduling *scheduling);
+/* Before the first record. What the schedule concludes from a record is written before it. */
+void scheduling_attach(struct scheduling *scheduling, struct writer *writer);
+
+/* Once for each event: whether it made a thread runnable. */
+static inline bool scheduling_take_wait(struct scheduling *scheduling)
+{
+	bool begins_wait = scheduling->begins_wait;
+
+	scheduling->begins_wait = false;
+	return begins_wait;
+}

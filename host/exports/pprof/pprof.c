@@ -5,6 +5,7 @@
 #include "host/exports/export.h"
 #include "host/exports/pprof/pprof.pb.h"
 #include "host/views/losses.h"
+#include "host/views/profile/profile.h"
 
 /* Interned, so that equal stacks of one thread add up. */
 struct sample_key {
@@ -227,24 +228,6 @@ static void put_samples(struct writer *writer, struct measure *const *measures, 
 	}
 }
 
-/* Returns the recording's duration. */
-static uint64_t read_recording(struct analysis *analysis, struct weigher *weigher)
-{
-	uint64_t first = UINT64_MAX, last = 0, from, to;
-
-	for (const struct record *record; (record = analysis_next(analysis));) {
-		weigher_add(weigher, record);
-		if (record->type != RECORD_LOST) {
-			first = MIN(first, record->time);
-			last = MAX(last, record->time);
-		}
-	}
-	weigher_finish(weigher);
-	timeline_time_range(analysis->timeline, analysis->selection, &from, &to);
-	last = MIN(last, to);
-	return last - MIN(MAX(first, from), last);
-}
-
 static void put_losses(struct writer *writer, const struct timeline *timeline)
 {
 	size_t count;
@@ -280,12 +263,13 @@ static bool write_pprof(struct analysis *analysis, const struct export_options *
 			struct error *error)
 {
 	struct writer writer = {.stream = protobuf_stream(&writer.out)};
-	struct weigher *weigher = weigher_new(analysis, false, add_stack, &writer);
+	struct weigher *weigher = weigher_attach(analysis, false, add_stack, &writer);
 	size_t count;
 
 	(void)options;
 	string_index(&writer, "");
-	put_number(&writer, pprof_Field_DURATION_NANOS, read_recording(analysis, weigher));
+	analysis_run(analysis);
+	put_number(&writer, pprof_Field_DURATION_NANOS, weigher_duration(weigher));
 	put_losses(&writer, analysis->timeline);
 	struct measure *const *measures = weigher_measures(weigher, &count);
 
@@ -293,10 +277,9 @@ static bool write_pprof(struct analysis *analysis, const struct export_options *
 	put_samples(&writer, measures, count);
 	if (count)
 		warn_user("pprof holds summed stacks only: no times, CPUs or event fields");
-	bool written = (count || weigher_explain_empty(weigher, error)) &&
+	bool written = (count || profile_explain_empty(analysis, weigher, error)) &&
 		       gzip_add(&analysis->output->buffer, buffer_bytes(&writer.out), error);
 
-	weigher_free(weigher);
 	free_writer(&writer);
 	return written;
 }

@@ -137,7 +137,7 @@ static void copy_record(struct target_copy *copy, const struct record *record)
 	/* Named frames are stored if asked for, and where nothing else could give them again. */
 	bool named = copy->resolved || record->place ||
 		     (record->stack && record->stack->resolved) ||
-		     (copy->analysis->call_feed && record->type == RECORD_EVENT);
+		     (copy->analysis->graph_stacks && record->type == RECORD_EVENT);
 	struct stack stack = named ? analysis_stack(copy->analysis, record) : (struct stack){0};
 
 	copy_task_and_maps(copy, record);
@@ -257,11 +257,6 @@ static void add_parked_thread(void *context, const struct record *record, struct
 	copy_sample(&copy->targets[index], record, stack);
 }
 
-static const struct record *next_record(struct analysis *analysis, struct parked_threads *parked)
-{
-	return parked ? parked_threads_next(parked) : analysis_next(analysis);
-}
-
 static bool has_graph(const struct target *target)
 {
 	vector_for_each(event, &target->events) {
@@ -275,10 +270,10 @@ static bool write_twr(struct analysis *analysis, const struct export_options *op
 		      struct error *error)
 {
 	analysis->accepts_ticks = true;
-	if (!analysis->call_feed)
+	if (!analysis->graph_stacks)
 		timeline_give_call_sites(analysis->timeline);
-	struct parked_threads *parked = parked_threads_new(analysis);
-	const struct record *record = next_record(analysis, parked);
+	struct parked_threads *parked = parked_threads_attach(analysis);
+	const struct record *record = analysis_next(analysis);
 	struct twr_writer *writer = twr_writer_new(analysis->output);
 	struct copy copy = {.last_time = record ? record->time
 						: timeline_start_time(analysis->timeline)};
@@ -287,9 +282,8 @@ static bool write_twr(struct analysis *analysis, const struct export_options *op
 	start_copy(&copy, analysis, writer, options->resolved);
 	if (parked && record)
 		parked_threads_describe(parked, record->time, add_parked_thread, &copy);
-	for (; record && !analysis->output->failure; record = next_record(analysis, parked))
+	for (; record && !analysis->output->failure; record = analysis_next(analysis))
 		add_record(&copy, record);
-	parked_threads_free(parked);
 	write_marks(&copy);
 	copy_for_each(target, &copy)
 	{

@@ -12,22 +12,10 @@ struct parked_thread {
 
 struct parked_threads {
 	struct analysis *analysis;
-	uint64_t from, to;
+	uint64_t from; /* of the cut */
 	struct sched_decoder decoder;
 	struct map threads; /* by target and thread id; those that run have no state */
 };
-
-struct parked_threads *parked_threads_new(struct analysis *analysis)
-{
-	if (!analysis->selection->time || !timeline_off_cpu(analysis->timeline))
-		return NULL;
-	struct parked_threads *parked = NEW(struct parked_threads);
-
-	parked->analysis = analysis;
-	timeline_time_range(analysis->timeline, analysis->selection, &parked->from, &parked->to);
-	analysis_read_everything(analysis);
-	return parked;
-}
 
 static uint64_t key_of(const struct target *target, int tid)
 {
@@ -94,18 +82,14 @@ static void follow(struct parked_threads *parked, const struct record *record)
 	}
 }
 
-const struct record *parked_threads_next(struct parked_threads *parked)
+static bool add_record(void *context, const struct record *record, bool selected)
 {
-	struct analysis *analysis = parked->analysis;
-	const struct record *record;
+	struct parked_threads *parked = context;
 
-	while ((record = analysis_next(analysis)) && record->time <= parked->to) {
-		if (record->time < parked->from)
-			follow(parked, record);
-		else if (timeline_selects(analysis->timeline, analysis->selection, record))
-			return record;
-	}
-	return NULL;
+	(void)selected;
+	if (record->time < parked->from)
+		follow(parked, record);
+	return record->time < parked->from;
 }
 
 void parked_threads_describe(struct parked_threads *parked, uint64_t time, parked_thread_sink *sink,
@@ -140,11 +124,27 @@ static void free_thread(void *thread)
 	free(thread);
 }
 
-void parked_threads_free(struct parked_threads *parked)
+static void free_parked(void *context)
 {
-	if (!parked)
-		return;
+	struct parked_threads *parked = context;
+
 	map_free(&parked->threads, free_thread);
 	sched_decoder_free(&parked->decoder);
 	free(parked);
+}
+
+struct parked_threads *parked_threads_attach(struct analysis *analysis)
+{
+	if (!analysis->selection->time || !timeline_off_cpu(analysis->timeline))
+		return NULL;
+	struct parked_threads *parked = NEW(struct parked_threads);
+	uint64_t to;
+
+	parked->analysis = analysis;
+	timeline_time_range(analysis->timeline, analysis->selection, &parked->from, &to);
+	analysis_attach(analysis, (struct consumer){.context = parked,
+						    .wants = WANTS_ALL_UNMARKED,
+						    .add = add_record,
+						    .free = free_parked});
+	return parked;
 }

@@ -11,11 +11,7 @@ struct parked_threads;
 typedef void parked_thread_sink(void *context, const struct record *record, struct stack stack);
 
 /* Before the first record. NULL unless the selection cuts a wall-clock recording. */
-struct parked_threads *parked_threads_new(struct analysis *analysis);
-/* In place of analysis_next. */
-const struct record *parked_threads_next(struct parked_threads *parked);
+struct parked_threads *parked_threads_attach(struct analysis *analysis);
 /* After the first record: gives each thread's description, with this time. */
 void parked_threads_describe(struct parked_threads *parked, uint64_t time, parked_thread_sink *sink,
 			     void *context);
-/* Takes NULL. */
-void parked_threads_free(struct parked_threads *parked);
