@@ -1,7 +1,8 @@
 #include "host/exports/trace_dat/header.h"
 
 #include "host/exports/trace_dat/tracing_data.h"
-#include "host/sources/tracedat/layout.h"
+#include "host/layouts/tracedat_file.h"
+#include "host/layouts/tracing_data.h"
 
 #include <inttypes.h>
 
