@@ -50,7 +50,3 @@ bool analysis_step(struct analysis *analysis);
 
 /* The record's stack, as unwinder_stack gives it, or one synthesized from a function graph. */
 struct stack analysis_stack(struct analysis *analysis, const struct record *record);
-
-/* The earlier names, until their last users have moved. */
-#define call_feed graph_stacks
-#define analysis_read_everything(analysis) timeline_read_everything((analysis)->timeline)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/analyses/profile/namesakes.h"
-#include "host/analyses/profile/weights.h"
+#include "host/analyses/profile/weighted_stack.h"
 
 enum profile_key {
 	BY_FUNCTION,

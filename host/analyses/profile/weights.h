@@ -19,12 +19,3 @@ struct measure *const *weigher_measures(const struct weigher *weigher, size_t *c
 bool weigher_counts_off_cpu(const struct weigher *weigher);
 /* From the first record that it read to the last, within the selected time. */
 uint64_t weigher_duration(const struct weigher *weigher);
-
-/* The earlier names, until their last users have moved. */
-#define weigher_new weigher_attach
-#define weigher_add(weigher, record) (void)(weigher)
-#define weigher_finish(weigher) (void)(weigher)
-#define weigher_free(weigher) (void)(weigher)
-#define weigher_explain_empty(weigher, error) profile_explain_empty(analysis, weigher, error)
-bool profile_explain_empty(const struct analysis *analysis, const struct weigher *weigher,
-			   struct error *error);
