@@ -3,7 +3,7 @@
 import json
 import re
 
-from harness import Spec, on, on_boards
+from harness import Spec, full, on, on_boards
 from lab.peers import peer, peer_shares
 from perf_file import kernel_map, samples, write_perf_data
 
@@ -58,7 +58,7 @@ def test_each_module_is_found_where_the_kernel_lists_it(guest, tracewire, tmp_pa
         assert len(sites) > 3 and ["function" in each for each in records] == [named] * len(sites)
 
 
-@on(Spec(shares=peer_shares()))
+@on(full(Spec(shares=peer_shares())))
 def test_perf_s_file_has_this_boot_s_names_and_no_other_s(guest, tracewire, boot, tmp_path):
     copy_kallsyms(guest)
     guest.install_native(tracewire.program)

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import BUILD, KEY_FILE, Tracewire, make, on, on_boards
+from harness import BUILD, KEY_FILE, Tracewire, full, make, on, on_boards
 from lab.base import cached, run
 
 COUNT = "-e", "page-faults", "--", "echo", "hello"
