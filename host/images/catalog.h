@@ -36,6 +36,10 @@ struct code_site {
 struct code_site images_site(struct images *images, const struct target *target,
 			     const struct address_space *space, uint64_t address);
 
+/* Whether a process's map of its generated code has a function that starts exactly there. */
+bool images_starts_jit_function(struct images *images, const struct target *target, int pid,
+				uint64_t address);
+
 void kernel_free(void *pointer);
 /* Why kernel frames of this target have no names, or NULL. */
 const char *kernel_problem(struct images *images, const struct target *target);

@@ -284,6 +284,14 @@ static const struct jit_map *jit_map_of(struct images *images, const struct targ
 	return map;
 }
 
+bool images_starts_jit_function(struct images *images, const struct target *target, int pid,
+				uint64_t address)
+{
+	uint64_t start = 0;
+
+	return jit_map_find(jit_map_of(images, target, pid), address, &start) && start == address;
+}
+
 static struct placement *placement_of(struct images *images, const struct code_site *site,
 				      uint64_t address, int pid)
 {

@@ -31,6 +31,12 @@ struct inline_chain {
 	size_t count;
 };
 
+/* The function that the others of the chain are inlined into. */
+static inline const struct stack_frame *real_frame(struct inline_chain chain)
+{
+	return chain.frames[chain.count - 1];
+}
+
 /* Finds and reads the ELF and debug files of one timeline. For one thread. */
 struct images;
 

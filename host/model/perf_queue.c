@@ -111,7 +111,6 @@ static void add_lost_record(struct target *target, const struct perf_record *raw
 			    const struct perf_origin *origin, bool tracking)
 {
 	struct perf_queue *queue = target->state->perf_queue;
-	struct cursor body = cursor_over(raw->body, raw->big_endian);
 	tw_Loss loss = {.time = origin->time, .cpu = origin->cpu};
 
 	if (raw->type == PERF_RECORD_THROTTLE) {
@@ -119,9 +118,7 @@ static void add_lost_record(struct target *target, const struct perf_record *raw
 		return perf_queue_add_loss(target, &loss);
 	}
 	loss.cause = tracking ? tw_Loss_Cause_TRACKING_OVERRUN : tw_Loss_Cause_PERF_OVERRUN;
-	if (raw->type == PERF_RECORD_LOST)
-		cursor_u64(&body); /* id */
-	loss.count = cursor_u64(&body);
+	loss.count = perf_lost_count(raw);
 	if (raw->type == PERF_RECORD_LOST) {
 		queue->overruns += loss.count;
 	} else if (!origin->time) {
@@ -300,34 +297,23 @@ static void apply_mmap(struct target *target, const struct queue_entry *entry)
 static void apply_task(struct target *target, const struct queue_entry *entry)
 {
 	struct perf_record raw = record_at(target, entry->data);
-	struct cursor body = cursor_over(raw.body, raw.big_endian);
-	int pid = (int)cursor_u32(&body);
+	struct perf_task task;
 
+	if (!perf_task_parse(&raw, &task))
+		return;
 	if (raw.type == PERF_RECORD_COMM) {
-		int tid = (int)cursor_u32(&body);
-		const char *name = cursor_string(&body);
-
-		if (body.overrun)
-			return;
-		tasks_get(target, tid)->pid = pid;
-		tasks_set_name(target, tid, (struct bytes){(const uint8_t *)name, strlen(name)});
+		tasks_get(target, task.tid)->pid = task.pid;
+		tasks_set_name(target, task.tid,
+			       (struct bytes){(const uint8_t *)task.name, strlen(task.name)});
 		if (raw.misc & PERF_RECORD_MISC_COMM_EXEC)
-			spaces_reset(target, pid, -1);
-		return;
+			spaces_reset(target, task.pid, -1);
+	} else if (raw.type == PERF_RECORD_EXIT) {
+		tasks_get(target, task.tid)->exited = true;
+	} else {
+		tasks_fork(target, task.pid, task.tid, task.parent_tid);
+		if (task.pid == task.tid && !(raw.misc & MISC_FORK_EXEC))
+			spaces_reset(target, task.pid, task.parent_pid);
 	}
-	int parent_pid = (int)cursor_u32(&body);
-	int tid = (int)cursor_u32(&body);
-	int parent_tid = (int)cursor_u32(&body);
-
-	if (body.overrun)
-		return;
-	if (raw.type == PERF_RECORD_EXIT) {
-		tasks_get(target, tid)->exited = true;
-		return;
-	}
-	tasks_fork(target, pid, tid, parent_tid);
-	if (pid == tid && !(raw.misc & MISC_FORK_EXEC))
-		spaces_reset(target, pid, parent_pid);
 }
 
 static void fill_loss(struct record *record, const tw_Loss *loss)

@@ -1,5 +1,3 @@
-#include <fnmatch.h>
-
 #include "common/cpuset.h"
 #include "host/layouts/trace_clock.h"
 #include "host/model/state.h"
@@ -8,22 +6,6 @@ enum {
 	MAX_BUFFERS = 1024,
 	MAX_NOTICES = 4096
 };
-
-static const char *arch_of(const char *machine)
-{
-	static const struct {
-		const char *pattern, *arch;
-	} arches[] = {
-		{"amd64", "x86_64"}, {"i[3-6]86", "i386"}, {"aarch64*", "arm64"},
-		{"arm64*", "arm64"}, {"arm*", "arm"},
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(arches); i++) {
-		if (fnmatch(arches[i].pattern, machine, 0) == 0)
-			return arches[i].arch;
-	}
-	return machine;
-}
 
 static void cover_cpus(struct target *target, int count)
 {
@@ -81,7 +63,8 @@ struct target *target_new(struct model *model, const tw_Target *about, unsigned 
 	target->about = *about;
 	if (about->long_size != 4)
 		target->about.long_size = 8;
-	target->arch = arch_of(target->about.machine);
+	target->architecture = architecture_of_machine(target->about.machine);
+	target->arch = machine_architecture_name(target->about.machine);
 	target->formats = formats_new(about->big_endian, target->about.long_size, about->machine);
 	formats_set_release(target->formats, about->kernel);
 	target->kernel_space = (struct address_space){.pid = -1, .generation = ++model->generation};

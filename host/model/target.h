@@ -3,6 +3,7 @@
 #include "common/wire.pb.h"
 #include "host/base/map.h"
 #include "host/decode/format.h"
+#include "host/layouts/architectures.h"
 #include "host/model/clock.h"
 
 /* All of this lives, at a fixed address, as long as its timeline. */
@@ -40,6 +41,20 @@ struct address_space {
 
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address);
 
+/* For caches of what an address means in one generation of an address space. */
+static inline uint64_t address_hash(uint64_t generation, uint64_t address)
+{
+	return hash_mix(address ^ generation << 48);
+}
+
+/* The bits that an address can have. The loader and the vDSO lie near the top, so they tell. */
+static inline uint64_t address_space_mask(const struct address_space *space)
+{
+	if (!space || !space->mappings.count)
+		return UINT64_MAX;
+	return UINT64_MAX >> __builtin_clzll((vector_last(&space->mappings).end - 1) | 1);
+}
+
 struct kernel_file {
 	tw_KernelFile about;
 	struct bytes contents;
@@ -54,8 +69,8 @@ struct target {
 	unsigned index;
 	const char *name;
 	tw_Target about;
-	/* x86_64, i386, arm64, arm, s390x, riscv64, another machine's name, or "". */
-	const char *arch;
+	const struct architecture *architecture;
+	const char *arch; /* its name; else the name of a machine that the table lacks, or "" */
 	struct cpu *cpus; /* indexed by number, for every possible CPU */
 	int cpu_count;
 	struct formats *formats;
@@ -73,6 +88,11 @@ struct target {
 	struct loss_total losses[_tw_Loss_Cause_ARRAYSIZE]; /* among the records so far */
 	struct target_state *state;
 };
+
+static inline bool target_has_kernel_maps(const struct target *target)
+{
+	return target->kernel_space.mappings.count;
+}
 
 /* NULL for a number outside the table. */
 const struct cpu *target_cpu(const struct target *target, int cpu);

@@ -12,25 +12,8 @@ enum {
 	WORD = sizeof(uint64_t)
 };
 
-#define BIT(number) (UINT64_C(1) << (number))
-
-/* In the numbering of the kernel's asm/perf_regs.h. */
-static const struct known_registers {
-	const char *arch;
-	uint64_t stack_pointer, program_counter;
-} known_registers[] = {
-	{"x86_64", BIT(7), BIT(8)},
-	{"i386", BIT(7), BIT(8)},
-	{"arm", BIT(13), BIT(15)},
-	/* Also in a 32-bit process's places, which no 64-bit frame depends on. */
-	{"arm64", BIT(31) | BIT(13), BIT(32) | BIT(15)},
-	{"s390x", BIT(15), BIT(33)},
-	{"riscv64", BIT(2), BIT(0)},
-};
-
 struct thread_states {
 	struct target *target;
-	struct known_registers known;
 	tw_PerfAttr *attr;	    /* lives as long as the event */
 	struct interner lines;	    /* of kernel stacks */
 	VECTOR(uint64_t) addresses; /* by line; 0 if it cannot be placed */
@@ -55,10 +38,6 @@ struct thread_states *thread_states_new(struct target *target)
 		THREAD_STATE_ID, target->about.long_size);
 
 	states->target = target;
-	for (size_t i = 0; i < ARRAY_SIZE(known_registers); i++) {
-		if (strcmp(known_registers[i].arch, target->arch) == 0)
-			states->known = known_registers[i];
-	}
 	states->attr = arena_allocate(&target->state->model->arena, sizeof(*states->attr));
 	*states->attr = (tw_PerfAttr){
 		.type = PERF_TYPE_TRACEPOINT,
@@ -66,7 +45,8 @@ struct thread_states *thread_states_new(struct target *target)
 		.sample_period = 1,
 		.sample_type = PERF_SAMPLE_RAW | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
 			       PERF_SAMPLE_STACK_USER,
-		.sample_regs_user = states->known.stack_pointer | states->known.program_counter,
+		.sample_regs_user = target->architecture->perf_stack_pointer |
+				    target->architecture->perf_program_counter,
 	};
 	events_add_format(target, &(tw_KernelFile){.name = "tracewire"},
 			  (struct bytes){(const uint8_t *)format, strlen(format)});
@@ -153,7 +133,7 @@ static void add_user_side(struct thread_states *states, const tw_ThreadState *th
 	stack->register_mask = states->attr->sample_regs_user;
 	for (uint64_t left = stack->register_mask; left; left &= left - 1)
 		buffer_add_uint(&states->registers,
-				left & -left & states->known.stack_pointer
+				left & -left & states->target->architecture->perf_stack_pointer
 					? thread->stack_pointer
 					: thread->program_counter,
 				WORD, states->target->about.big_endian);

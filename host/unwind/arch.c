@@ -1,18 +1,27 @@
 #include "host/unwind/arch.h"
 
-static const struct {
-	const char *kernel;
-	const struct arch *wide, *narrow;
-} architectures[] = {
-	{"x86_64", &arch_x86_64, &arch_i386}, {"i386", NULL, &arch_i386},
-	{"arm64", &arch_arm64, &arch_arm},    {"arm", NULL, &arch_arm},
-	{"s390x", &arch_s390x, NULL},	      {"riscv64", &arch_riscv64, NULL},
-};
-
-const struct arch *arch_find(const char *kernel_arch, bool process_is_32_bit)
+const struct arch *arch_find(const struct architecture *architecture)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(architectures); i++)
-		if (strcmp(architectures[i].kernel, kernel_arch) == 0)
-			return process_is_32_bit ? architectures[i].narrow : architectures[i].wide;
-	return NULL;
+	static const struct arch *const by_id[ARCH_COUNT] = {
+		[ARCH_X86_64] = &arch_x86_64, [ARCH_I386] = &arch_i386,
+		[ARCH_ARM64] = &arch_arm64,   [ARCH_ARM] = &arch_arm,
+		[ARCH_S390X] = &arch_s390x,   [ARCH_RISCV64] = &arch_riscv64,
+	};
+
+	return by_id[architecture->id];
+}
+
+int arch_slot(const struct arch *arch, uint64_t dwarf_number)
+{
+	if (dwarf_number < FIRST_HIGH_SLOT)
+		return (int)dwarf_number;
+	for (int slot = FIRST_HIGH_SLOT; slot < SLOT_COUNT; slot++)
+		if (arch->high_registers[slot - FIRST_HIGH_SLOT] == dwarf_number)
+			return slot;
+	return NO_SLOT;
+}
+
+int arch_dwarf_number(const struct arch *arch, unsigned slot)
+{
+	return slot < FIRST_HIGH_SLOT ? (int)slot : arch->high_registers[slot - FIRST_HIGH_SLOT] ?: -1;
 }

@@ -1,12 +1,9 @@
+/* What the unwinder knows of an architecture. Each has a file in arch/ and a line in arch.c. */
 #pragma once
 
 #include "host/images/image.h"
+#include "host/layouts/architectures.h"
 #include "host/unwind/rule.h"
-
-/*
- * To add an architecture, write arch/NAME.c with one `struct arch`, and list it in arch.c.
- * Only the numbers are required: the hooks serve code that has no DWARF rules.
- */
 
 /* An address that needs a rule. */
 struct code {
@@ -31,31 +28,32 @@ struct trampoline {
 	}
 
 enum {
-	NO_COLUMN = -1
+	NO_SLOT = -1
 };
 
-struct columns {
+struct slots {
 	const int8_t *list;
 	size_t count;
 };
 
-#define COLUMNS(...)                                                                               \
+#define SLOTS(...)                                                                                 \
 	{                                                                                          \
 		(const int8_t[]){__VA_ARGS__}, sizeof((const int8_t[]){__VA_ARGS__})               \
 	}
 
+/* Only the numbers are required: the hooks serve code that has no DWARF rules. */
 struct arch {
 	unsigned word_size;
-	unsigned sp_column, pc_column;
-	int link_column;       /* where a call leaves its return address; NO_COLUMN: on the stack */
-	int frame_column;      /* the frame pointer */
+	unsigned sp_slot, pc_slot;
+	int link_slot;	       /* where a call leaves its return address; NO_SLOT: on the stack */
+	int frame_slot;	       /* the frame pointer */
 	unsigned cfa_above_sp; /* how far the CFA lies above the caller's stack pointer */
 	unsigned plt_header_size;
-	bool has_mode_bit;	   /* bit 0 of a return address is not part of it */
-	bool signs_pointers;	   /* the top bits of a return address may not be part of it */
-	uint64_t stale_columns;	   /* a bit for each that is out of date in a sample of user code */
-	struct columns perf_order; /* by PERF_REG_* */
-	struct columns signal_order;	      /* as saved for a signal handler */
+	/* The DWARF numbers of the slots from FIRST_HIGH_SLOT on; 0 for an unused one. */
+	uint16_t high_registers[SLOT_COUNT - FIRST_HIGH_SLOT];
+	uint64_t stale_slots;	   /* a bit for each that is out of date in a sample of user code */
+	struct slots perf_order;   /* by PERF_REG_* */
+	struct slots signal_order; /* as saved for a signal handler */
 	const struct trampoline *trampolines; /* ends with one of size 0 */
 
 	/* Each may be NULL. */
@@ -72,12 +70,16 @@ static inline bool rule_by_stack_pointer(const struct arch *arch, unsigned pushe
 {
 	int64_t word = arch->word_size;
 
-	rule_start(rule, arch->sp_column, (pushed + 1) * word, arch->pc_column);
-	rule_saved_at(rule, arch->pc_column, -word);
+	rule_start(rule, arch->sp_slot, (pushed + 1) * word, arch->pc_slot);
+	rule_saved_at(rule, arch->pc_slot, -word);
 	return true;
 }
 
-/* Of a process, by the kernel's architecture. NULL if it is not supported. */
-const struct arch *arch_find(const char *kernel_arch, bool process_is_32_bit);
+/* NULL if its processes cannot be unwound. */
+const struct arch *arch_find(const struct architecture *architecture);
+/* NO_SLOT for a register that unwinding does not follow. */
+int arch_slot(const struct arch *arch, uint64_t dwarf_number);
+/* -1 for an unused slot. */
+int arch_dwarf_number(const struct arch *arch, unsigned slot);
 
 extern const struct arch arch_x86_64, arch_i386, arch_arm64, arch_arm, arch_s390x, arch_riscv64;

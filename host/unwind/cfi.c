@@ -3,9 +3,10 @@
 #include <dwarf.h>
 
 struct translation {
+	const struct arch *arch;
 	struct rule *rule;
 	struct arena *arena;
-	struct expression expressions[1 + COLUMN_COUNT]; /* the first is the CFA's */
+	struct expression expressions[1 + SLOT_COUNT]; /* the first is the CFA's */
 	size_t expression_count;
 };
 
@@ -15,13 +16,13 @@ static struct expression keep_expression(struct arena *arena, const Dwarf_Op *op
 }
 
 /* libdw gives every kind of recovery as an expression. The usual ones become a single step. */
-static void add_recovery(struct translation *to, unsigned column, const Dwarf_Op *ops, size_t count)
+static void add_recovery(struct translation *to, unsigned slot, const Dwarf_Op *ops, size_t count)
 {
 	struct recovery *recovery = &to->rule->recoveries[to->rule->count++];
 	bool is_value = ops[count - 1].atom == DW_OP_stack_value;
 	size_t steps = count - is_value;
 
-	recovery->column = (uint8_t)column;
+	recovery->slot = (uint8_t)slot;
 	if (ops[0].atom == DW_OP_call_frame_cfa &&
 	    (steps == 1 || (steps == 2 && ops[1].atom == DW_OP_plus_uconst))) {
 		recovery->how = is_value ? EQUALS_OFFSET : SAVED_AT_OFFSET;
@@ -30,8 +31,8 @@ static void add_recovery(struct translation *to, unsigned column, const Dwarf_Op
 	}
 	to->rule->reorders = true;
 	if (count == 1 && ops[0].atom == DW_OP_regx) {
-		recovery->how = COPIED_TO_COLUMN;
-		recovery->operand = (int32_t)ops[0].number;
+		recovery->how = COPIED_TO_SLOT;
+		recovery->operand = arch_slot(to->arch, ops[0].number);
 	} else {
 		recovery->how = BY_EXPRESSION;
 		recovery->operand = (int32_t)to->expression_count;
@@ -46,8 +47,11 @@ static bool translate_cfa(struct translation *to, Dwarf_Frame *frame)
 
 	if (dwarf_frame_cfa(frame, &ops, &count) != 0 || !count)
 		return false;
-	if (count == 1 && ops->atom == DW_OP_bregx && ops->number < COLUMN_COUNT) {
-		to->rule->cfa_column = (uint8_t)ops->number;
+	int slot =
+		count == 1 && ops->atom == DW_OP_bregx ? arch_slot(to->arch, ops->number) : NO_SLOT;
+
+	if (slot != NO_SLOT) {
+		to->rule->cfa_slot = (uint8_t)slot;
 		to->rule->cfa_offset = (int64_t)ops->number2;
 	} else {
 		to->expressions[0] = keep_expression(to->arena, ops, count);
@@ -55,26 +59,33 @@ static bool translate_cfa(struct translation *to, Dwarf_Frame *frame)
 	return true;
 }
 
-static bool translate_registers(struct translation *to, Dwarf_Frame *frame, const struct arch *arch)
+static bool is_copy_in_stale_slot(const struct arch *arch, const Dwarf_Op *op)
 {
+	int slot = op->atom == DW_OP_regx ? arch_slot(arch, op->number) : NO_SLOT;
+
+	return slot != NO_SLOT && (arch->stale_slots >> slot & 1);
+}
+
+static bool translate_registers(struct translation *to, Dwarf_Frame *frame)
+{
+	const struct arch *arch = to->arch;
 	struct rule *rule = to->rule;
 
-	for (unsigned column = 0; column < COLUMN_COUNT; column++) {
+	for (unsigned slot = 0; slot < SLOT_COUNT; slot++) {
+		int number = arch_dwarf_number(arch, slot);
 		Dwarf_Op room[3], *ops;
 		size_t count;
 
-		if (column == arch->pc_column && column != rule->return_column)
+		if (number < 0 || (slot == arch->pc_slot && slot != rule->return_slot))
 			continue;
-		if (dwarf_frame_register(frame, (int)column, room, &ops, &count) != 0)
+		if (dwarf_frame_register(frame, number, room, &ops, &count) != 0)
 			return false;
-		/* libdw calls some preserved registers undefined, so believe it of this one only.
-		 */
-		if (!count && ops && column == rule->return_column)
+		/* libdw also calls some preserved registers undefined, so ask only of this one. */
+		if (!count && ops && slot == rule->return_slot)
 			rule->kind = RULE_OUTERMOST;
 		/* The CFA gives the same stack pointer as a copy that may be stale. */
-		if (count && !(column == arch->sp_column && ops->atom == DW_OP_regx &&
-			       (arch->stale_columns >> ops->number % 64 & 1)))
-			add_recovery(to, column, ops, count);
+		if (count && !(slot == arch->sp_slot && is_copy_in_stale_slot(arch, ops)))
+			add_recovery(to, slot, ops, count);
 	}
 	return true;
 }
@@ -87,7 +98,7 @@ static void include_return_address(struct rule *rule, const struct arch *arch)
 	for (unsigned i = 0; i < rule->count; i++) {
 		const struct recovery *recovery = &rule->recoveries[i];
 
-		if (recovery->column == rule->return_column && recovery->how == SAVED_AT_OFFSET &&
+		if (recovery->slot == rule->return_slot && recovery->how == SAVED_AT_OFFSET &&
 		    recovery->operand >= 0 && recovery->operand < 2 * (int32_t)arch->word_size)
 			missing = recovery->operand + (int32_t)arch->word_size;
 	}
@@ -104,21 +115,22 @@ bool cfi_rule(Dwarf_CFI *cfi, const struct arch *arch, uint64_t address, struct 
 	      struct rule *rule)
 {
 	AUTO_FREE Dwarf_Frame *frame = NULL;
-	struct translation to = {.rule = rule, .arena = arena, .expression_count = 1};
+	struct translation to = {.arch = arch, .rule = rule, .arena = arena, .expression_count = 1};
 	Dwarf_Addr start, end;
 	bool is_signal;
 
 	if (!cfi || dwarf_cfi_addrframe(cfi, address, &frame) != 0)
 		return false;
 
-	int return_column = dwarf_frame_info(frame, &start, &end, &is_signal);
+	int return_slot =
+		arch_slot(arch, (uint64_t)dwarf_frame_info(frame, &start, &end, &is_signal));
 
-	if (return_column < 0 || return_column >= COLUMN_COUNT)
+	if (return_slot == NO_SLOT)
 		return false;
-	rule_start(rule, 0, 0, (unsigned)return_column);
+	rule_start(rule, 0, 0, (unsigned)return_slot);
 	if (is_signal)
 		rule->kind = RULE_SIGNAL;
-	if (!translate_registers(&to, frame, arch) ||
+	if (!translate_registers(&to, frame) ||
 	    (rule->kind != RULE_OUTERMOST && !translate_cfa(&to, frame)))
 		return false;
 	if (to.expression_count > 1 || to.expressions[0].count)

@@ -23,9 +23,9 @@ struct virtual_stack {
 
 static bool pop_registers(struct virtual_stack *stack, uint32_t mask)
 {
-	for (unsigned column = 0; column <= PC; column++) {
-		if (mask >> column & 1) {
-			stack->places[column] = stack->offset;
+	for (unsigned slot = 0; slot <= PC; slot++) {
+		if (mask >> slot & 1) {
+			stack->places[slot] = stack->offset;
 			stack->offset += WORD;
 		}
 	}
@@ -96,9 +96,9 @@ bool exidx_translate(struct bytes instructions, struct rule *rule)
 		if (!execute(&stack, opcode, &cursor) || cursor.overrun)
 			return false;
 	rule_start(rule, stack.base, (int32_t)stack.offset, stack.popped >> PC & 1 ? PC : LR);
-	for (unsigned column = 0; column <= PC; column++)
-		if (stack.popped >> column & 1)
-			rule_saved_at(rule, column, (int32_t)(stack.places[column] - stack.offset));
+	for (unsigned slot = 0; slot <= PC; slot++)
+		if (stack.popped >> slot & 1)
+			rule_saved_at(rule, slot, (int32_t)(stack.places[slot] - stack.offset));
 	return true;
 }
 

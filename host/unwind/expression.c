@@ -1,7 +1,7 @@
 /* The DWARF expressions that unwind tables may hold. libdw decodes them; this runs them. */
 #include <dwarf.h>
 
-#include "host/unwind/machine.h"
+#include "host/unwind/frame_state.h"
 
 enum {
 	STACK_SIZE = 64,
@@ -10,7 +10,7 @@ enum {
 };
 
 struct evaluation {
-	const struct machine *machine;
+	const struct frame_state *state;
 	uint64_t stack[STACK_SIZE];
 	size_t depth;
 	enum step_result result;
@@ -27,7 +27,7 @@ static void push(struct evaluation *run, uint64_t value)
 	if (run->depth == STACK_SIZE)
 		stop(run, STEP_IMPOSSIBLE);
 	else
-		run->stack[run->depth++] = machine_word(run->machine, value);
+		run->stack[run->depth++] = frame_word(run->state, value);
 }
 
 static uint64_t peek(struct evaluation *run, uint64_t below)
@@ -48,14 +48,15 @@ static uint64_t pop(struct evaluation *run)
 
 static int64_t as_signed(const struct evaluation *run, uint64_t value)
 {
-	return run->machine->arch->word_size == 4 ? (int32_t)value : (int64_t)value;
+	return run->state->arch->word_size == 4 ? (int32_t)value : (int64_t)value;
 }
 
-static void push_register(struct evaluation *run, uint64_t column, uint64_t offset)
+static void push_register(struct evaluation *run, uint64_t dwarf_number, uint64_t offset)
 {
+	uint64_t slot = (uint64_t)arch_slot(run->state->arch, dwarf_number);
 	uint64_t value = 0;
 
-	stop(run, machine_register(run->machine, column, &value));
+	stop(run, frame_register(run->state, slot, &value));
 	push(run, value + offset);
 }
 
@@ -65,7 +66,7 @@ static void dereference(struct evaluation *run, uint64_t size)
 
 	if (size > sizeof(value) || __builtin_popcountll(size) != 1)
 		stop(run, STEP_IMPOSSIBLE);
-	else if (!machine_load(run->machine, address, size, &value))
+	else if (!frame_load(run->state, address, size, &value))
 		stop(run, STEP_BEYOND_DUMP);
 	push(run, value);
 }
@@ -147,7 +148,7 @@ static void execute(struct evaluation *run, const Dwarf_Op *op, uint64_t cfa)
 	case DW_OP_call_frame_cfa:
 		return push(run, cfa);
 	case DW_OP_deref:
-		return dereference(run, run->machine->arch->word_size);
+		return dereference(run, run->state->arch->word_size);
 	case DW_OP_deref_size:
 		return dereference(run, op->number);
 	case DW_OP_dup:
@@ -192,10 +193,10 @@ static size_t branch_target(const struct expression *expression, const Dwarf_Op 
 }
 
 enum step_result expression_evaluate(const struct expression *expression,
-				     const struct machine *machine, uint64_t cfa, bool is_location,
-				     uint64_t *result)
+				     const struct frame_state *state, uint64_t cfa,
+				     bool is_location, uint64_t *result)
 {
-	struct evaluation run = {.machine = machine};
+	struct evaluation run = {.state = state};
 
 	for (size_t next = 0, steps = 0; next < expression->count && run.result == STEP_DONE;) {
 		const Dwarf_Op *op = &expression->operations[next++];
@@ -208,7 +209,7 @@ enum step_result expression_evaluate(const struct expression *expression,
 			next = branch_target(expression, op);
 	}
 	if (is_location && expression->operations[expression->count - 1].atom != DW_OP_stack_value)
-		dereference(&run, machine->arch->word_size);
+		dereference(&run, state->arch->word_size);
 	*result = pop(&run);
 	return run.result;
 }

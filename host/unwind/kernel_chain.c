@@ -2,14 +2,10 @@
 
 #include <linux/perf_event.h>
 
-#include "host/unwind/stack.h"
-
 enum {
 	FTRACE_TRAMPOLINE_MARKER = INT32_MAX,
 	/* An address this far past a symbol is in data that kallsyms does not list. */
 	LARGEST_FUNCTION = 64 << 10,
-	/* On ARM, a function has no frame record yet at its first three instructions. */
-	FRAMELESS_ENTRY_SIZE = 12,
 };
 
 enum walk_start {
@@ -18,36 +14,6 @@ enum walk_start {
 	START_AT_RETURN,      /* of a return probe */
 	START_AT_HOOK,	      /* the return address of the kernel's call into perf */
 };
-
-/* Prefixes of the functions where kernel stacks begin. The lists end with NULL. */
-static const char *const arm_entries[] = {"ret_",
-					  "__sys_trace",
-					  "vector_swi",
-					  "local_restart",
-					  "slow_work_pending",
-					  "fast_work_",
-					  "no_work_",
-					  "__irq_usr",
-					  "__dabt_usr",
-					  "__pabt_usr",
-					  "__und_usr",
-					  "__fiq_usr",
-					  "start_kernel",
-					  "secondary_start_kernel",
-					  NULL};
-static const char *const s390x_entries[] = {"system_call",
-					    "pgm_check_handler",
-					    "io_int_handler",
-					    "ext_int_handler",
-					    "mcck_int_handler",
-					    "restart_int_handler",
-					    "ret_from_fork",
-					    "kernel_thread_starter",
-					    "startup_continue",
-					    "start_kernel",
-					    "smp_start_secondary",
-					    "smp_init_secondary",
-					    NULL};
 
 static enum walk_start find_start(const struct event *event)
 {
@@ -141,8 +107,9 @@ static void rename_after_last_calls(struct kernel_chain *chain, struct target *t
 		const char *callee = frame_at(chain, i - 1)->function;
 
 		/* Exception entries, such as __irq_svc, have the interrupted place above them. */
-		if (frame->function && !frame->function_offset && !is_in(frame, arm_entries) &&
-		    callee && !strstr(callee, "_svc"))
+		if (frame->function && !frame->function_offset &&
+		    !is_in(frame, target->architecture->kernel_entries) && callee &&
+		    !strstr(callee, "_svc"))
 			chain->places.items[i] = images_kernel_chain(chain->images, target,
 								     frame->address - 1, false);
 	}
@@ -154,7 +121,7 @@ static bool is_whole_on_arm(struct kernel_chain *chain, struct target *target, b
 	if (!frame_at(chain, 0)->function && (!misled || chain->places.count > 2))
 		return true;
 	drop_stray_word(chain);
-	bool whole = is_in(last_frame(chain), arm_entries);
+	bool whole = is_in(last_frame(chain), target->architecture->kernel_entries);
 
 	if (!whole && misled)
 		chain->places.count = 1;
@@ -178,8 +145,8 @@ static bool arm_follows_frame_pointers(struct kernel_chain *chain, struct target
 enum kernel_walk kernel_chain_read(struct kernel_chain *chain, const struct record *record,
 				   struct cursor addresses)
 {
-	const char *arch = record->target->arch;
-	bool is_arm = strcmp(arch, "arm") == 0;
+	const struct architecture *architecture = record->target->architecture;
+	bool is_arm = architecture->id == ARCH_ARM;
 	enum walk_start start = start_of(chain, record);
 	bool repeated = name_addresses(chain, record, addresses, start);
 
@@ -193,13 +160,13 @@ enum kernel_walk kernel_chain_read(struct kernel_chain *chain, const struct reco
 	 */
 	if (is_arm && !is_whole_on_arm(chain, record->target, start == START_AT_HOOK && !repeated))
 		return KERNEL_WALK_STOPS_SHORT;
-	if (strcmp(arch, "s390x") == 0 && first->function &&
-	    !is_in(last_frame(chain), s390x_entries))
+	if (!is_arm && architecture->kernel_entries && first->function &&
+	    !is_in(last_frame(chain), architecture->kernel_entries))
 		return KERNEL_WALK_STOPS_SHORT;
 	if (start == START_AT_INSTRUCTION && first->function &&
-	    first->function_offset < FRAMELESS_ENTRY_SIZE && chain->places.count > 1 &&
-	    (is_arm ? arm_follows_frame_pointers(chain, record->target)
-		    : strcmp(arch, "arm64") == 0))
+	    first->function_offset < architecture->frameless_entry_size &&
+	    chain->places.count > 1 &&
+	    (!is_arm || arm_follows_frame_pointers(chain, record->target)))
 		return KERNEL_WALK_SKIPS_CALLER;
 	return KERNEL_WALK_WHOLE;
 }

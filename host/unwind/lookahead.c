@@ -21,7 +21,7 @@ struct value {
 struct path {
 	const struct arch *arch;
 	uint64_t address;
-	struct value registers[PC_COLUMN];
+	struct value registers[PC_SLOT];
 	struct {
 		struct value place, contents;
 	} stores[MAX_STORES];
@@ -49,21 +49,21 @@ void path_add(struct path *path, unsigned to, unsigned from, int64_t amount)
 	path->registers[to] = plus(path->registers[from], amount);
 }
 
-void path_forget(struct path *path, unsigned column)
+void path_forget(struct path *path, unsigned slot)
 {
-	path->registers[column].kind = UNKNOWN;
+	path->registers[slot].kind = UNKNOWN;
 }
 
-void path_store(struct path *path, unsigned column, unsigned base, int64_t offset)
+void path_store(struct path *path, unsigned slot, unsigned base, int64_t offset)
 {
 	/* The stores that matter come first, in the prologue. */
 	if (path->store_count == MAX_STORES)
 		return;
 	path->stores[path->store_count].place = plus(path->registers[base], offset);
-	path->stores[path->store_count++].contents = path->registers[column];
+	path->stores[path->store_count++].contents = path->registers[slot];
 }
 
-void path_load(struct path *path, unsigned column, unsigned base, int64_t offset)
+void path_load(struct path *path, unsigned slot, unsigned base, int64_t offset)
 {
 	struct value place = plus(path->registers[base], offset), contents = place;
 
@@ -72,26 +72,25 @@ void path_load(struct path *path, unsigned column, unsigned base, int64_t offset
 		if (path->stores[i].place.kind == SUM && path->stores[i].place.base == place.base &&
 		    path->stores[i].place.offset == place.offset)
 			contents = path->stores[i].contents;
-	path->registers[column] = contents;
+	path->registers[slot] = contents;
 }
 
 static bool rule_at_return(const struct path *path, struct rule *rule)
 {
 	const struct arch *arch = path->arch;
-	struct value sp = path->registers[arch->sp_column],
-		     link = path->registers[arch->link_column];
-	bool link_unchanged = link.kind == SUM && link.base == arch->link_column && !link.offset;
+	struct value sp = path->registers[arch->sp_slot], link = path->registers[arch->link_slot];
+	bool link_unchanged = link.kind == SUM && link.base == arch->link_slot && !link.offset;
 
 	if (sp.kind != SUM || !(link_unchanged || (link.kind == STORED_AT && link.base == sp.base)))
 		return false;
 	int64_t cfa = (int64_t)sp.offset + arch->cfa_above_sp;
 
-	rule_start(rule, sp.base, cfa, (unsigned)arch->link_column);
-	for (unsigned column = 0; column < PC_COLUMN; column++) {
-		struct value value = path->registers[column];
+	rule_start(rule, sp.base, cfa, (unsigned)arch->link_slot);
+	for (unsigned slot = 0; slot < PC_SLOT; slot++) {
+		struct value value = path->registers[slot];
 
 		if (value.kind == STORED_AT && value.base == sp.base)
-			rule_saved_at(rule, column, value.offset - cfa);
+			rule_saved_at(rule, slot, value.offset - cfa);
 	}
 	return true;
 }
@@ -100,18 +99,18 @@ static bool rule_at_return(const struct path *path, struct rule *rule)
 static bool rule_at_goal(const struct path *path, struct rule *rule)
 {
 	const struct arch *arch = path->arch;
-	struct value sp = path->registers[arch->sp_column];
+	struct value sp = path->registers[arch->sp_slot];
 	uint32_t saved = 0;
 
-	if (sp.kind != SUM || sp.base != arch->sp_column)
+	if (sp.kind != SUM || sp.base != arch->sp_slot)
 		return false;
-	rule_start(rule, arch->sp_column, (int64_t)arch->cfa_above_sp - sp.offset,
-		   (unsigned)arch->link_column);
+	rule_start(rule, arch->sp_slot, (int64_t)arch->cfa_above_sp - sp.offset,
+		   (unsigned)arch->link_slot);
 	for (size_t i = 0; i < path->store_count; i++) {
 		struct value place = path->stores[i].place, contents = path->stores[i].contents;
 
-		if (place.kind == SUM && place.base == arch->sp_column && contents.kind == SUM &&
-		    !contents.offset && contents.base != arch->sp_column &&
+		if (place.kind == SUM && place.base == arch->sp_slot && contents.kind == SUM &&
+		    !contents.offset && contents.base != arch->sp_slot &&
 		    !(saved >> contents.base & 1)) {
 			rule_saved_at(rule, contents.base,
 				      (int64_t)place.offset - arch->cfa_above_sp);
@@ -140,7 +139,7 @@ static bool follow(struct lookahead *ahead, struct path *path, struct rule *rule
 			return next.flow == FLOW_RETURN && !ahead->goal &&
 			       rule_at_return(path, rule);
 		if (next.flow == FLOW_CALL)
-			path_forget(path, (unsigned)path->arch->link_column);
+			path_forget(path, (unsigned)path->arch->link_slot);
 		if (next.flow == FLOW_BRANCH && ahead->forks.count < MAX_FORKS) {
 			vector_push(&ahead->forks, *path);
 			vector_last(&ahead->forks).address += (uint64_t)next.distance;
@@ -172,14 +171,14 @@ bool lookahead_rule(const struct arch *arch, instruction_decoder *decode, const 
 
 	if (!code->image)
 		return false;
-	for (unsigned column = 0; column < PC_COLUMN; column++)
-		from_start.registers[column] = (struct value){SUM, (uint8_t)column, 0};
+	for (unsigned slot = 0; slot < PC_SLOT; slot++)
+		from_start.registers[slot] = (struct value){SUM, (uint8_t)slot, 0};
 
 	struct path from_here = from_start;
 
 	from_here.address = code->address;
 	if (!code->interrupted)
-		path_forget(&from_here, (unsigned)arch->link_column);
+		path_forget(&from_here, (unsigned)arch->link_slot);
 	if (explore(ahead, from_here, rule))
 		return true;
 	if (!code->function)

@@ -30,11 +30,11 @@ typedef struct instruction instruction_decoder(struct path *path, const uint8_t 
 bool lookahead_rule(const struct arch *arch, instruction_decoder *decode, const struct code *code,
 		    struct rule *rule);
 
-/* For decoders. Columns are below PC_COLUMN. */
+/* For decoders. Slots are below PC_SLOT. */
 void path_add(struct path *path, unsigned to, unsigned from, int64_t amount);
-void path_store(struct path *path, unsigned column, unsigned base, int64_t offset);
-void path_load(struct path *path, unsigned column, unsigned base, int64_t offset);
-void path_forget(struct path *path, unsigned column);
+void path_store(struct path *path, unsigned slot, unsigned base, int64_t offset);
+void path_load(struct path *path, unsigned slot, unsigned base, int64_t offset);
+void path_forget(struct path *path, unsigned slot);
 
 static inline uint32_t bits(uint32_t word, unsigned lowest, unsigned count)
 {

@@ -4,10 +4,14 @@
 
 #include "common/cursor.h"
 
-/* Registers go by their DWARF numbers, called columns. */
+/*
+ * The unwinder keeps each register in a slot. Up to 32, that is its DWARF number. The few that
+ * matter beyond, such as ppc64's link register 65, are listed in `struct arch` and get high slots.
+ */
 enum {
-	PC_COLUMN = 32, /* for architectures whose DWARF numbers give it none below this */
-	COLUMN_COUNT
+	PC_SLOT = 32, /* for architectures whose DWARF numbers give it none below this */
+	FIRST_HIGH_SLOT,
+	SLOT_COUNT = FIRST_HIGH_SLOT + 2
 };
 
 struct expression {
@@ -17,14 +21,14 @@ struct expression {
 
 /* How to get one of the caller's registers. */
 struct recovery {
-	uint8_t column;
+	uint8_t slot;
 	enum __attribute__((packed)) {
 		SAVED_AT_OFFSET, /* from the canonical frame address, or CFA */
 		EQUALS_OFFSET,
-		COPIED_TO_COLUMN,
+		COPIED_TO_SLOT,
 		BY_EXPRESSION,
 	} how;
-	int32_t operand; /* the offset, the column, or an index into the rule's expressions */
+	int32_t operand; /* the offset, the slot, or an index into the rule's expressions */
 };
 
 enum rule_kind {
@@ -41,26 +45,26 @@ struct rule {
 	bool else_outermost; /* if that check fails, this is a new thread */
 	bool loses_sp;	     /* the caller's stack pointer is only known to lie above the CFA */
 	bool reorders;	     /* a recovery reads a register, which another may have overwritten */
-	uint8_t cfa_column, return_column;
+	uint8_t cfa_slot, return_slot;
 	uint8_t count;
 	int64_t cfa_offset;
 	/* NULL, or the CFA's (if it has one) and then the recoveries'. */
 	const struct expression *expressions;
-	struct recovery recoveries[COLUMN_COUNT]; /* a stored rule has only `count` of them */
+	struct recovery recoveries[SLOT_COUNT]; /* a stored rule has only `count` of them */
 };
 
-static inline void rule_start(struct rule *rule, unsigned cfa_column, int64_t cfa_offset,
-			      unsigned return_column)
+static inline void rule_start(struct rule *rule, unsigned cfa_slot, int64_t cfa_offset,
+			      unsigned return_slot)
 {
 	*rule = (struct rule){.kind = RULE_CALLED,
-			      .cfa_column = (uint8_t)cfa_column,
-			      .return_column = (uint8_t)return_column,
+			      .cfa_slot = (uint8_t)cfa_slot,
+			      .return_slot = (uint8_t)return_slot,
 			      .cfa_offset = cfa_offset};
 }
 
-/* At most once for each column. */
-static inline void rule_saved_at(struct rule *rule, unsigned column, int64_t offset)
+/* At most once for each slot. */
+static inline void rule_saved_at(struct rule *rule, unsigned slot, int64_t offset)
 {
 	rule->recoveries[rule->count++] =
-		(struct recovery){(uint8_t)column, SAVED_AT_OFFSET, (int32_t)offset};
+		(struct recovery){(uint8_t)slot, SAVED_AT_OFFSET, (int32_t)offset};
 }

@@ -37,10 +37,10 @@ static bool signal_rule(const struct arch *arch, const struct code *code, struct
 	for (const struct trampoline *each = arch->trampolines; each->size; each++) {
 		if (!is_in_trampoline(code, each))
 			continue;
-		rule_start(rule, arch->sp_column, each->registers, arch->pc_column);
+		rule_start(rule, arch->sp_slot, each->registers, arch->pc_slot);
 		rule->kind = RULE_SIGNAL;
 		for (size_t i = 0; i < arch->signal_order.count; i++)
-			if (arch->signal_order.list[i] != NO_COLUMN)
+			if (arch->signal_order.list[i] != NO_SLOT)
 				rule_saved_at(rule, (unsigned)arch->signal_order.list[i],
 					      (int64_t)(i * arch->word_size));
 		return true;
@@ -122,15 +122,15 @@ static bool is_in_plt(const struct arch *arch, const struct code *code)
 
 static void just_called_rule(const struct arch *arch, struct rule *rule)
 {
-	if (arch->link_column == NO_COLUMN)
+	if (arch->link_slot == NO_SLOT)
 		rule_by_stack_pointer(arch, 0, rule);
 	else
-		rule_start(rule, arch->sp_column, arch->cfa_above_sp, (unsigned)arch->link_column);
+		rule_start(rule, arch->sp_slot, arch->cfa_above_sp, (unsigned)arch->link_slot);
 }
 
 static bool guess_rule(const struct arch *arch, const struct code *code, struct rule *rule)
 {
-	if (code->in_plt && arch->link_column != NO_COLUMN)
+	if (code->in_plt && arch->link_slot != NO_SLOT)
 		just_called_rule(arch, rule);
 	else if (!arch->guess_rule || !arch->guess_rule(code, rule))
 		return false;

@@ -1,41 +1,18 @@
+/* A record's stack as named frames: joins its kernel and user sides, and interns it on request. */
 #pragma once
 
 #include "host/images/images.h"
 #include "host/model/record.h"
-
-enum {
-	DEFAULT_MAX_STACK = 127
-};
-
-/* Resolved recordings store these numbers. */
-enum stack_end {
-	STACK_COMPLETE,
-	STACK_MAX_STACK,
-	STACK_DUMP_TOO_SMALL,
-	STACK_NO_IMAGE,
-	STACK_NO_UNWIND_INFO,
-	STACK_BAD_UNWIND_INFO,
-	STACK_GAP, /* it reaches the outermost frame, but lacks callers on the way */
-	STACK_END_COUNT
-};
+#include "host/unwind/stack_end.h"
 
 /* Innermost first, kernel frames before user frames. */
 struct stack {
 	const struct stack_frame *const *frames;
 	size_t count;
 	enum stack_end end;
+	/* 0 unless interned. Then dense from 1, and equal for equal frames however they end. */
+	uint32_t id;
 };
-
-static inline bool stack_reaches_outermost(enum stack_end end)
-{
-	return end == STACK_COMPLETE || end == STACK_GAP;
-}
-
-/* The function that the others of the chain are inlined into. */
-static inline const struct stack_frame *real_frame(struct inline_chain chain)
-{
-	return chain.frames[chain.count - 1];
-}
 
 /* For one thread. */
 struct unwinder;
@@ -47,8 +24,11 @@ struct unwinder *unwinder_new(struct images *images, unsigned max_stack);
  * ending STACK_MAX_STACK; any other record without one gives no frames.
  */
 struct stack unwinder_stack(struct unwinder *unwinder, const struct record *record);
+/*
+ * The same stack with an id, and with frames that last as long as the unwinder. Whoever only prints
+ * stacks does without, and so needs no memory for them.
+ */
+struct stack unwinder_intern(struct unwinder *unwinder, struct stack stack);
 /* Tells on stderr how many stacks ended early, why, and which option or file would fix it. */
 void unwinder_summarize(struct unwinder *unwinder);
 void unwinder_free(struct unwinder *unwinder);
-
-const char *stack_end_name(enum stack_end end);

@@ -3,22 +3,13 @@
 #include <inttypes.h>
 
 #include "host/base/text.h"
-#include "host/capture/request/event_spec.h"
 
 enum {
-	LARGEST_DUMP_SLACK = 2048, /* the rest of the record comes out of it */
+	/* A perf record has a 16-bit size and is made of 8-byte words. */
+	LARGEST_RECORD = UINT16_MAX & ~7,
+	REST_OF_SAMPLE = 2048, /* at most this much of a sample is not its dump */
 	MAX_BLAMED = 5,
 };
-
-const char *stack_end_name(enum stack_end end)
-{
-	static const char *const names[STACK_END_COUNT] = {
-		"complete",	   "max-stack", "dump-too-small", "no-image", "no-unwind-info",
-		"bad-unwind-info", "gap",
-	};
-
-	return names[end];
-}
 
 void summary_blame(struct stack_summary *summary, struct image *image, enum stack_end end)
 {
@@ -98,10 +89,10 @@ static void tell_limits(const struct stack_summary *summary)
 {
 	AUTO_FREE char *depth = format_text(" at %d frames; raise --max-stack", DEFAULT_MAX_STACK);
 	AUTO_FREE char *size =
-		summary->dump_size < LARGEST_DUMP_SIZE - LARGEST_DUMP_SLACK
+		summary->dump_size < LARGEST_RECORD - REST_OF_SAMPLE
 			? format_text(" after %zu bytes; record with --call-graph dwarf,%zu",
 				      summary->dump_size,
-				      MIN(4 * summary->dump_size, LARGEST_DUMP_SIZE))
+				      MIN(4 * summary->dump_size, LARGEST_RECORD))
 			: duplicate_text(
 				  " at the largest dump that the kernel takes; --call-graph fp has no such limit");
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "host/images/image.h"
-#include "host/unwind/stack.h"
+#include "host/unwind/stack_end.h"
 
 /* Why callers are missing from a stack that would otherwise be complete. */
 enum omission {

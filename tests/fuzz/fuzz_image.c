@@ -1,6 +1,6 @@
 /* An ELF file from a target: its symbols, DWARF, unwind tables and code, as every architecture. */
 #include "host/images/jit.h"
-#include "host/unwind/machine.h"
+#include "host/unwind/frame_state.h"
 #include "host/unwind/rules.h"
 
 enum {
@@ -19,12 +19,12 @@ static void step_everywhere(struct image *image, const struct arch *arch, struct
 				segment->p_vaddr + segment->p_filesz / ADDRESSES / 2 * 2 * i;
 			const struct rule *rule =
 				rule_store_find(&rules, arch, image, address, i % 2);
-			struct machine machine = {
+			struct frame_state state = {
 				.arch = arch, .known = UINT64_MAX, .memory = stack};
 
 			image_location(image, address);
 			if (rule->kind == RULE_CALLED || rule->kind == RULE_SIGNAL)
-				machine_step(&machine, rule, i % 2);
+				frame_step(&state, rule, i % 2);
 		}
 		if (segment->p_flags & PF_X)
 			break;

@@ -146,7 +146,7 @@ static void add_kernel_map(struct perf_writer *writer)
 	struct kernel_symbol start, end;
 	struct kallsyms *kallsyms = writer->target->kallsyms;
 
-	if (writer->target->kernel_space.mappings.count || !kallsyms ||
+	if (target_has_kernel_maps(writer->target) || !kallsyms ||
 	    !kallsyms_named(kallsyms, "_stext", &start) ||
 	    !kallsyms_named(kallsyms, "_etext", &end) || end.address <= start.address)
 		return;

@@ -9,7 +9,7 @@ enum {
 
 struct bundle {
 	struct writer *writer;
-	const struct machine *machine;
+	const struct target_tracks *tracks;
 	int cpu;
 	int running; /* the thread, by the switches so far; -1 before the first */
 	struct buffer events;
@@ -21,15 +21,15 @@ struct bundle {
 	uint64_t last_waking;
 };
 
-struct bundle *bundle_of(struct writer *writer, struct machine *machine, int cpu)
+struct bundle *bundle_of(struct writer *writer, struct target_tracks *tracks, int cpu)
 {
-	struct bundle *bundle = map_get(&machine->bundles, (uint64_t)cpu);
+	struct bundle *bundle = map_get(&tracks->bundles, (uint64_t)cpu);
 
 	if (!bundle) {
 		bundle = NEW(struct bundle);
 		*bundle = (struct bundle){
-			.writer = writer, .machine = machine, .cpu = cpu, .running = -1};
-		map_put(&machine->bundles, (uint64_t)cpu, bundle);
+			.writer = writer, .tracks = tracks, .cpu = cpu, .running = -1};
+		map_put(&tracks->bundles, (uint64_t)cpu, bundle);
 	}
 	return bundle;
 }
@@ -64,7 +64,7 @@ static void write_bundle(struct bundle *bundle)
 
 	if (!bundle->events.size && !bundle->name_table.size)
 		return;
-	size_t packet = begin_packet(out, bundle->machine->sequence);
+	size_t packet = begin_packet(out, bundle->tracks->sequence);
 	size_t start = begin_field(out, perfetto_TracePacket_ftrace_events_tag);
 
 	put_number(out, perfetto_FtraceEventBundle_cpu_tag, (uint64_t)bundle->cpu);
@@ -157,7 +157,7 @@ static void finish_bundle(void *pointer)
 	free(bundle);
 }
 
-void bundles_finish(struct machine *machine)
+void bundles_finish(struct target_tracks *tracks)
 {
-	map_free(&machine->bundles, finish_bundle);
+	map_free(&tracks->bundles, finish_bundle);
 }

@@ -1,7 +1,7 @@
 /* Perfetto takes kernel events in bundles, each of one CPU, and sorts them by time itself. */
 #pragma once
 
-#include "host/exports/perfetto/machine.h"
+#include "host/exports/perfetto/tracks.h"
 
 struct waking {
 	uint64_t time;
@@ -18,7 +18,7 @@ struct bundled_event {
 	size_t event, fields;
 };
 
-struct bundle *bundle_of(struct writer *writer, struct machine *machine, int cpu);
+struct bundle *bundle_of(struct writer *writer, struct target_tracks *tracks, int cpu);
 /* `tag` is its kind's field of FtraceEvent. */
 struct bundled_event bundle_begin_event(struct bundle *bundle, uint64_t time, int tid,
 					uint32_t tag);
@@ -31,4 +31,4 @@ void bundle_add_waking(struct bundle *bundle, const struct waking *waking);
 void bundle_add_plain_waking(struct bundle *bundle, const struct waking *waking);
 void bundle_add_loss(struct bundle *bundle);
 /* Writes and frees all of the machine's. */
-void bundles_finish(struct machine *machine);
+void bundles_finish(struct target_tracks *tracks);

@@ -54,10 +54,10 @@ static void free_plan(void *pointer)
 	free(plan);
 }
 
-static uint64_t track_of(struct writer *writer, struct machine *machine,
+static uint64_t track_of(struct writer *writer, struct target_tracks *tracks,
 			 const struct record *record)
 {
-	return task_track(writer, machine, record->pid, record->tid, record->cpu, record->comm);
+	return task_track(writer, tracks, record->pid, record->tid, record->cpu, record->comm);
 }
 
 /* 0 if it has none. */
@@ -99,20 +99,20 @@ static void put_fields(struct buffer *out, const struct event_plan *plan, struct
 	}
 }
 
-static void write_instant(struct export_state *state, struct machine *machine,
+static void write_instant(struct export_state *state, struct target_tracks *tracks,
 			  struct event_plan *plan, const struct record *record, uint64_t track)
 {
 	struct writer *writer = &state->writer;
 	struct buffer *out = writer->out;
-	uint64_t stack = stack_of(state, machine->sequence, record);
+	uint64_t stack = stack_of(state, tracks->sequence, record);
 
 	if (!plan->name)
-		name_arguments(writer, machine->sequence, plan, record->event);
+		name_arguments(writer, tracks->sequence, plan, record->event);
 	writer->text.size = 0;
 	if (record->event->format)
 		format_print(record->event->format, record->payload, &writer->text);
 	struct open_event open =
-		begin_event(out, machine, record->time, track, perfetto_TrackEvent_Type_INSTANT);
+		begin_event(out, tracks, record->time, track, perfetto_TrackEvent_Type_INSTANT);
 
 	if (plan->is_marker) {
 		put_text(out, perfetto_TrackEvent_name_tag, buffer_bytes(&writer->text));
@@ -127,16 +127,16 @@ static void write_instant(struct export_state *state, struct machine *machine,
 }
 
 /* A sample's totals are its thread's, whichever CPU that was on. */
-static void write_counters(struct writer *writer, struct machine *machine,
+static void write_counters(struct writer *writer, struct target_tracks *tracks,
 			   const struct record *record)
 {
-	uint64_t task = record->tid > 0 ? track_of(writer, machine, record) : 0;
+	uint64_t task = record->tid > 0 ? track_of(writer, tracks, record) : 0;
 	int cpu = task && record->type != RECORD_COUNTERS ? -1 : record->cpu;
 
 	for (size_t i = 0; i < record->counter_count; i++) {
 		const struct counter_value *value = &record->counters[i];
-		uint64_t track = counter_track(writer, machine, value->event->name, cpu, task);
-		struct open_event open = begin_event(writer->out, machine, record->time, track,
+		uint64_t track = counter_track(writer, tracks, value->event->name, cpu, task);
+		struct open_event open = begin_event(writer->out, tracks, record->time, track,
 						     perfetto_TrackEvent_Type_COUNTER);
 
 		put_number(writer->out, perfetto_TrackEvent_counter_value_tag, value->total);
@@ -155,7 +155,7 @@ static uint64_t add_period(struct event_plan *plan, int cpu, uint64_t period)
 	return *total += period;
 }
 
-static void write_sample(struct export_state *state, struct machine *machine,
+static void write_sample(struct export_state *state, struct target_tracks *tracks,
 			 const struct record *record)
 {
 	struct writer *writer = &state->writer;
@@ -165,7 +165,7 @@ static void write_sample(struct export_state *state, struct machine *machine,
 
 	plan->samples = plan->samples ?: sequence_new(writer, record->target, record->event->name);
 	if (tid)
-		track_of(writer, machine, record);
+		track_of(writer, tracks, record);
 	uint64_t stack = stack_of(state, plan->samples, record);
 	size_t packet = begin_packet(out, plan->samples);
 
@@ -187,14 +187,15 @@ static void write_sample(struct export_state *state, struct machine *machine,
 	end_field(out, packet);
 }
 
-static void write_loss(struct writer *writer, struct machine *machine, const struct record *record)
+static void write_loss(struct writer *writer, struct target_tracks *tracks,
+		       const struct record *record)
 {
-	uint64_t track = named_track(writer, machine, "losses", record->cpu);
+	uint64_t track = named_track(writer, tracks, "losses", record->cpu);
 	AUTO_FREE char *title = format_text("lost %s (%s)", loss_cause_unit(record->loss_cause),
 					    loss_cause_name(record->loss_cause));
-	uint64_t name = event_name_id(writer, machine->sequence, title);
-	uint64_t count_name = argument_name_id(writer, machine->sequence, "count");
-	struct open_event open = begin_event(writer->out, machine, record->time, track,
+	uint64_t name = event_name_id(writer, tracks->sequence, title);
+	uint64_t count_name = argument_name_id(writer, tracks->sequence, "count");
+	struct open_event open = begin_event(writer->out, tracks, record->time, track,
 					     perfetto_TrackEvent_Type_INSTANT);
 
 	put_number(writer->out, perfetto_TrackEvent_name_iid_tag, name);
@@ -205,11 +206,11 @@ static void write_loss(struct writer *writer, struct machine *machine, const str
 	if (record->cpu >= 0 &&
 	    (record->buffer || record->loss_cause == tw_Loss_Cause_FTRACE_OVERRUN ||
 	     record->loss_cause == tw_Loss_Cause_FTRACE_DROPPED))
-		bundle_add_loss(bundle_of(writer, machine, record->cpu));
+		bundle_add_loss(bundle_of(writer, tracks, record->cpu));
 }
 
 /* Ends the calls from the one at `index` outwards, up to but not including `parent`. */
-static void end_calls(struct writer *writer, const struct machine *machine, uint64_t track,
+static void end_calls(struct writer *writer, const struct target_tracks *tracks, uint64_t track,
 		      const struct call_tree *tree, int32_t index, int32_t parent, uint64_t *latest)
 {
 	for (; index != parent && index != CALL_NO_PARENT;
@@ -221,7 +222,7 @@ static void end_calls(struct writer *writer, const struct machine *machine, uint
 		if (call->state == CALL_RETURNED)
 			*latest = MAX(*latest, call->exit_time);
 		if (call->state != CALL_OPEN)
-			end_slice(writer, machine, *latest, track);
+			end_slice(writer, tracks, *latest, track);
 	}
 }
 
@@ -229,29 +230,29 @@ static void write_calls(void *context, struct calls *calls, const struct call_tr
 {
 	struct export_state *state = context;
 	struct writer *writer = &state->writer;
-	struct machine *machine = machine_of(writer, tree->target);
+	struct target_tracks *tracks = tracks_of(writer, tree->target);
 	int32_t innermost = CALL_NO_PARENT;
 	uint64_t latest = 0;
 
 	(void)calls;
 	if (!tree->calls.count)
 		return;
-	uint64_t track = task_track(writer, machine, tree->pid, tree->tid, tree->calls.items[0].cpu,
+	uint64_t track = task_track(writer, tracks, tree->pid, tree->tid, tree->calls.items[0].cpu,
 				    tree->comm);
 
 	vector_for_each(call, &tree->calls) {
 		if (call->state == CALL_GAP || call->state == CALL_NOTE)
 			continue;
-		end_calls(writer, machine, track, tree, innermost, call->parent, &latest);
+		end_calls(writer, tracks, track, tree, innermost, call->parent, &latest);
 		if (!call->continued)
-			begin_slice(writer, machine, call->time, track, call->function->name);
+			begin_slice(writer, tracks, call->time, track, call->function->name);
 		latest = MAX(latest, call->time);
 		innermost = (int32_t)(call - tree->calls.items);
 	}
-	end_calls(writer, machine, track, tree, innermost, CALL_NO_PARENT, &latest);
+	end_calls(writer, tracks, track, tree, innermost, CALL_NO_PARENT, &latest);
 }
 
-static void write_event(struct export_state *state, struct machine *machine,
+static void write_event(struct export_state *state, struct target_tracks *tracks,
 			const struct record *record)
 {
 	struct writer *writer = &state->writer;
@@ -259,28 +260,28 @@ static void write_event(struct export_state *state, struct machine *machine,
 
 	if (plan->is_call)
 		return;
-	bool drawn = kernel_event_add(writer, machine, &plan->kernel, record,
+	bool drawn = kernel_event_add(writer, tracks, &plan->kernel, record,
 				      scheduling_take_wait(&state->scheduling));
 
 	if (!drawn || record->stack)
-		write_instant(state, machine, plan, record, track_of(writer, machine, record));
+		write_instant(state, tracks, plan, record, track_of(writer, tracks, record));
 	else if (record->tid > 0)
-		track_of(writer, machine, record); /* which ties the thread to its process */
+		track_of(writer, tracks, record); /* which ties the thread to its process */
 }
 
 static void write_record(struct export_state *state, const struct record *record)
 {
-	struct machine *machine = machine_of(&state->writer, record->target);
+	struct target_tracks *tracks = tracks_of(&state->writer, record->target);
 
 	if (record->type == RECORD_EVENT) {
-		write_event(state, machine, record);
+		write_event(state, tracks, record);
 	} else if (record->type == RECORD_SAMPLE) {
-		write_sample(state, machine, record);
+		write_sample(state, tracks, record);
 	} else if (record->type == RECORD_LOST) {
-		write_loss(&state->writer, machine, record);
+		write_loss(&state->writer, tracks, record);
 	}
 	if (record->counter_count)
-		write_counters(&state->writer, machine, record);
+		write_counters(&state->writer, tracks, record);
 }
 
 static bool write_perfetto(struct analysis *analysis, const struct export_options *options,
@@ -298,13 +299,13 @@ static bool write_perfetto(struct analysis *analysis, const struct export_option
 	scheduling_attach(&state.scheduling, &state.writer);
 	while (output_pace(analysis->output) && (record = analysis_next(analysis)))
 		write_record(&state, record);
-	map_for_each(slot, &state.writer.machines)
+	map_for_each(slot, &state.writer.targets)
 		bundles_finish(slot->value);
 	if (state.cut_stacks)
 		warn_user("a Perfetto trace cannot say that a stack is incomplete, as %" PRIu64
 			  " are; 'report' does",
 			  state.cut_stacks);
-	map_free(&state.writer.machines, machine_free);
+	map_free(&state.writer.targets, tracks_free);
 	map_free(&state.plans, free_plan);
 	writer_free(&state.writer);
 	return true;

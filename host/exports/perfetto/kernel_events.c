@@ -89,7 +89,7 @@ static void add_waking(struct bundle *bundle, const struct kernel_event *kind,
 	bundle_add_waking(bundle, &waking);
 }
 
-bool kernel_event_add(struct writer *writer, struct machine *machine,
+bool kernel_event_add(struct writer *writer, struct target_tracks *tracks,
 		      const struct kernel_event *kind, const struct record *record,
 		      bool begins_wait)
 {
@@ -97,7 +97,7 @@ bool kernel_event_add(struct writer *writer, struct machine *machine,
 	    (kind->tag == perfetto_FtraceEvent_print_tag &&
 	     !(kind->fields[1] && is_atrace(field_bytes(kind->fields[1], record->payload)))))
 		return false;
-	struct bundle *bundle = bundle_of(writer, machine, record->cpu);
+	struct bundle *bundle = bundle_of(writer, tracks, record->cpu);
 	bool is_waking = kind->tag == perfetto_FtraceEvent_sched_waking_tag;
 
 	if (is_waking || begins_wait)

@@ -54,7 +54,7 @@ static void take_inference(void *context, const struct inference *inference)
 {
 	struct writer *writer = ((struct scheduling *)context)->writer;
 	struct bundle *bundle =
-		bundle_of(writer, machine_of(writer, inference->target), inference->cpu);
+		bundle_of(writer, tracks_of(writer, inference->target), inference->cpu);
 
 	switch (inference->kind) {
 	case INFERRED_ON_CPU:
@@ -77,11 +77,11 @@ static void add_gap(void *context, const struct cpu_span *span)
 	if ((span->activity.kind != ACTIVITY_OFFLINE && span->activity.kind != ACTIVITY_UNKNOWN) ||
 	    !schedule_has_switches(scheduling->schedule, span->target))
 		return;
-	struct machine *machine = machine_of(writer, span->target);
-	uint64_t track = named_track(writer, machine, "gaps", span->cpu);
+	struct target_tracks *tracks = tracks_of(writer, span->target);
+	uint64_t track = named_track(writer, tracks, "gaps", span->cpu);
 
-	begin_slice(writer, machine, span->from, track, span->activity.name);
-	end_slice(writer, machine, span->to, track);
+	begin_slice(writer, tracks, span->from, track, span->activity.name);
+	end_slice(writer, tracks, span->to, track);
 }
 
 static void note_event(void *context, const struct record *record, const struct sched_event *event,

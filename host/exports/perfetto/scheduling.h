@@ -5,7 +5,7 @@
 #pragma once
 
 #include "host/analyses/schedule/schedule.h"
-#include "host/exports/perfetto/machine.h"
+#include "host/exports/perfetto/tracks.h"
 
 struct scheduling {
 	struct writer *writer;

@@ -75,7 +75,7 @@ void sequence_free(void *pointer)
 	interner_free(&sequence->function_names);
 	interner_free(&sequence->modules);
 	interner_free(&sequence->frames);
-	interner_free(&sequence->stacks);
+	map_free(&sequence->stacks, NULL);
 	free(sequence);
 }
 
@@ -172,10 +172,13 @@ static void write_callstack(struct writer *writer, const struct sequence *sequen
 
 uint64_t stack_id(struct writer *writer, struct sequence *sequence, struct stack stack)
 {
-	uint64_t id;
+	stack = unwinder_intern(writer->analysis->unwinder, stack);
+	uintptr_t id = (uintptr_t)map_get(&sequence->stacks, stack.id);
 
-	if (!intern_number(&sequence->stacks, stack.frames, stack.count * sizeof(void *), &id))
+	if (id)
 		return id;
+	id = sequence->stacks.count + 1;
+	map_put(&sequence->stacks, stack.id, (void *)id);
 	writer->frame_ids.count = 0;
 	for (size_t i = stack.count; i--;)
 		vector_push(&writer->frame_ids, frame_id(writer, sequence, stack.frames[i]));

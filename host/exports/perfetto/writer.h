@@ -8,7 +8,8 @@
 /* Packets that share interned data. */
 struct sequence {
 	uint32_t id, machine;
-	struct interner event_names, argument_names, function_names, modules, frames, stacks;
+	struct interner event_names, argument_names, function_names, modules, frames;
+	struct map stacks; /* the sequence's own number for each stack id */
 };
 
 struct writer {
@@ -16,7 +17,7 @@ struct writer {
 	struct buffer *out;
 	struct buffer text, printable; /* scratch */
 	VECTOR(uint64_t) frame_ids;
-	struct map machines; /* by target index */
+	struct map targets; /* struct target_tracks, by target index */
 	uint32_t sequence_count;
 	uint64_t track_count;
 	struct interner track_keys; /* of tracks that are not a thread's */

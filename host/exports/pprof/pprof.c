@@ -11,12 +11,18 @@
 struct sample_key {
 	uint32_t measure, comm;
 	int32_t pid, tid;
-	uint64_t locations[];
+	uint32_t stack;
+	uint32_t leaf, root; /* the made-up locations at its ends; 0 for none */
 };
 
 struct sample_sum {
 	const struct sample_key *key;
 	uint64_t count, weight;
+};
+
+/* Where a stack has its locations in the writer's list. */
+struct location_range {
+	size_t first, count;
 };
 
 /* pprof has one for each file that a function has lines in. */
@@ -27,10 +33,14 @@ struct function_key {
 
 /* Strings, mappings and locations are written when first seen; functions and samples at the end. */
 struct writer {
-	struct buffer out, key;
+	struct unwinder *unwinder;
+	struct buffer out;
 	pb_ostream_t stream;
 	struct interner strings, mappings, functions, locations, samples;
 	VECTOR(struct sample_sum) sums;
+	VECTOR(struct location_range) stacks; /* by id */
+	VECTOR(uint32_t) stack_locations;
+	VECTOR(uint64_t) sample_locations; /* of the one being written */
 	VECTOR(pprof_Line) lines;
 	struct labels labels;
 	VECTOR(struct function_key) function_keys; /* by id less 1 */
@@ -125,7 +135,7 @@ static uint64_t chain_location(struct writer *writer, const struct target *targe
 	return location.id;
 }
 
-static void add_named_location(struct writer *writer, const char *name)
+static uint32_t named_location(struct writer *writer, const char *name)
 {
 	pprof_Line line = {.function_id = function_id(
 				   writer, labels_get(&writer->labels, LABEL_STATE, name), NULL)};
@@ -136,33 +146,42 @@ static void add_named_location(struct writer *writer, const char *name)
 	if (intern_number(&writer->locations, &key, sizeof(key), &location.id))
 		protobuf_add_message(&writer->out, pprof_Field_LOCATION, pprof_Location_fields,
 				     &location);
-	buffer_add(&writer->key, &location.id, sizeof(location.id));
+	return (uint32_t)location.id;
+}
+
+/* A location is a real function with those inlined into it. */
+static void locate_stack(struct writer *writer, const struct target *target, struct stack stack)
+{
+	struct location_range *range = vector_slot(&writer->stacks, stack.id);
+
+	if (range->count)
+		return;
+	range->first = writer->stack_locations.count;
+	for (size_t first = 0, i = 0; i < stack.count; i++) {
+		if (stack.frames[i]->inlined && i + 1 < stack.count)
+			continue;
+		vector_push(&writer->stack_locations,
+			    (uint32_t)chain_location(writer, target, stack.frames + first,
+						     i + 1 - first));
+		range->count++;
+		first = i + 1;
+	}
 }
 
 static void add_stack(void *context, const struct weighted_stack *weighted)
 {
 	struct writer *writer = context;
-	const struct stack *stack = &weighted->stack;
-	struct sample_key head = {weighted->measure->index,
-				  (uint32_t)string_index(writer, weighted->comm), weighted->pid,
-				  weighted->tid};
+	struct stack stack = unwinder_intern(writer->unwinder, weighted->stack);
+	struct sample_key wanted = {weighted->measure->index,
+				    (uint32_t)string_index(writer, weighted->comm), weighted->pid,
+				    weighted->tid, .stack = stack.id};
 
-	writer->key.size = 0;
-	buffer_add(&writer->key, &head, sizeof(head));
-	if (weighted->state || !stack->count)
-		add_named_location(writer, weighted->state ? weighted->state : "[no stack]");
-	for (size_t first = 0, i = 0; i < stack->count; i++) {
-		if (stack->frames[i]->inlined && i + 1 < stack->count)
-			continue;
-		uint64_t id = chain_location(writer, weighted->measure->target,
-					     stack->frames + first, i + 1 - first);
-
-		buffer_add(&writer->key, &id, sizeof(id));
-		first = i + 1;
-	}
+	if (weighted->state || !stack.count)
+		wanted.leaf = named_location(writer, weighted->state ?: "[no stack]");
+	locate_stack(writer, weighted->measure->target, stack);
 	if (weighted_lacks_root(weighted))
-		add_named_location(writer, "[incomplete]");
-	const struct sample_key *key = intern(&writer->samples, writer->key.data, writer->key.size);
+		wanted.root = named_location(writer, "[incomplete]");
+	const struct sample_key *key = intern(&writer->samples, &wanted, sizeof(wanted));
 	struct sample_sum *sum = vector_slot(&writer->sums, interned_index(key));
 
 	sum->key = key;
@@ -199,6 +218,23 @@ static size_t put_sample_types(struct writer *writer, struct measure *const *mea
 	return column_count;
 }
 
+static void list_locations(struct writer *writer, const struct sample_key *key,
+			   pprof_Sample *sample)
+{
+	struct location_range range = writer->stacks.items[key->stack];
+
+	writer->sample_locations.count = 0;
+	if (key->leaf)
+		vector_push(&writer->sample_locations, key->leaf);
+	for (size_t i = 0; i < range.count; i++)
+		vector_push(&writer->sample_locations,
+			    writer->stack_locations.items[range.first + i]);
+	if (key->root)
+		vector_push(&writer->sample_locations, key->root);
+	sample->location_id = writer->sample_locations.items;
+	sample->location_id_count = (pb_size_t)writer->sample_locations.count;
+}
+
 static void put_samples(struct writer *writer, struct measure *const *measures, size_t count)
 {
 	AUTO_FREE size_t *columns = allocate(count, sizeof(*columns));
@@ -215,9 +251,7 @@ static void put_samples(struct writer *writer, struct measure *const *measures, 
 
 		values[0] = (int64_t)sum->count;
 		values[columns[key->measure]] = (int64_t)sum->weight;
-		sample.location_id = (uint64_t *)key->locations;
-		sample.location_id_count =
-			(pb_size_t)((interned_size(key) - sizeof(*key)) / sizeof(uint64_t));
+		list_locations(writer, key, &sample);
 		sample.label[0].text = string_index(writer, measures[key->measure]->target->name);
 		sample.label[1].text = key->comm;
 		sample.label[2].number = key->pid;
@@ -247,13 +281,15 @@ static void put_losses(struct writer *writer, const struct timeline *timeline)
 static void free_writer(struct writer *writer)
 {
 	buffer_free(&writer->out);
-	buffer_free(&writer->key);
 	interner_free(&writer->strings);
 	interner_free(&writer->mappings);
 	interner_free(&writer->functions);
 	interner_free(&writer->locations);
 	interner_free(&writer->samples);
 	vector_free(&writer->sums);
+	vector_free(&writer->stacks);
+	vector_free(&writer->stack_locations);
+	vector_free(&writer->sample_locations);
 	vector_free(&writer->lines);
 	vector_free(&writer->function_keys);
 	labels_free(&writer->labels);
@@ -262,7 +298,8 @@ static void free_writer(struct writer *writer)
 static bool write_pprof(struct analysis *analysis, const struct export_options *options,
 			struct error *error)
 {
-	struct writer writer = {.stream = protobuf_stream(&writer.out)};
+	struct writer writer = {.unwinder = analysis->unwinder,
+				.stream = protobuf_stream(&writer.out)};
 	struct weigher *weigher = weigher_attach(analysis, false, add_stack, &writer);
 	size_t count;
 

@@ -34,7 +34,7 @@ struct target_copy {
 	VECTOR(struct waiting_sample) samples;
 
 	struct map frame_numbers; /* index + 1, by frame id */
-	struct interner stacks;
+	struct map stack_numbers; /* index + 1, by stack id and end */
 };
 
 /* descriptions.c */

@@ -226,7 +226,7 @@ static void finish_target(struct target_copy *copy, uint64_t time)
 	buffer_free(&copy->scratch);
 	buffer_free(&copy->sample_bytes);
 	vector_free(&copy->samples);
-	interner_free(&copy->stacks);
+	map_free(&copy->stack_numbers, NULL);
 }
 
 static void add_record(struct copy *copy, const struct record *record)

@@ -6,8 +6,7 @@
 struct parked_thread {
 	struct target *target;
 	tw_ThreadState about;
-	enum stack_end end;
-	VECTOR(const struct stack_frame *) frames;
+	struct stack stack;
 };
 
 struct parked_threads {
@@ -36,10 +35,7 @@ static void park(struct parked_threads *parked, const struct record *record, tw_
 	thread->about = about;
 	thread->about.pid = (uint32_t)record->pid;
 	thread->about.tid = (uint32_t)record->tid;
-	thread->end = stack.end;
-	thread->frames.count = 0;
-	for (size_t i = 0; i < stack.count; i++)
-		vector_push(&thread->frames, stack.frames[i]);
+	thread->stack = unwinder_intern(parked->analysis->unwinder, stack);
 }
 
 static void follow_event(struct parked_threads *parked, const struct record *record)
@@ -109,26 +105,18 @@ void parked_threads_describe(struct parked_threads *parked, uint64_t time, parke
 		thread_states_fill(map_get(&makers, thread->target->index), &thread->about,
 				   NO_BYTES, &record);
 		if (timeline_selects(analysis->timeline, analysis->selection, &record))
-			sink(context, &record,
-			     (struct stack){thread->frames.items, thread->frames.count,
-					    thread->end});
+			sink(context, &record, thread->stack);
 	}
 	map_for_each(slot, &makers)
 		thread_states_free(slot->value);
 	map_free(&makers, NULL);
 }
 
-static void free_thread(void *thread)
-{
-	vector_free(&((struct parked_thread *)thread)->frames);
-	free(thread);
-}
-
 static void free_parked(void *context)
 {
 	struct parked_threads *parked = context;
 
-	map_free(&parked->threads, free_thread);
+	map_free(&parked->threads, free);
 	sched_decoder_free(&parked->decoder);
 	free(parked);
 }

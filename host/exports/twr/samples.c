@@ -24,19 +24,22 @@ static uint32_t describe_frame(struct target_copy *copy, const struct stack_fram
 
 static uint32_t describe_stack(struct target_copy *copy, struct stack stack)
 {
-	struct buffer *key = &copy->scratch;
-	uint32_t known = copy->stacks.count;
+	stack = unwinder_intern(copy->analysis->unwinder, stack);
+	uint64_t key = (uint64_t)stack.id * STACK_END_COUNT + stack.end;
+	uintptr_t number = (uintptr_t)map_get(&copy->stack_numbers, key);
 
-	key->size = 0;
+	if (number)
+		return (uint32_t)number - 1;
+	uint32_t index = (uint32_t)copy->stack_numbers.count;
+	struct buffer *frames = &copy->scratch;
+
+	frames->size = 0;
 	for (size_t i = 0; i < stack.count; i++)
-		buffer_add_uint(key, describe_frame(copy, stack.frames[i]), 4, LITTLE_ENDIAN_ORDER);
-	buffer_add_char(key, (char)stack.end);
-	const uint8_t *interned = intern(&copy->stacks, key->data, key->size);
-
-	if (interned_index(interned) == known)
-		copy_write(copy, MESSAGE(resolved_stack, known, stack.end),
-			   (struct bytes){interned, key->size - 1});
-	return interned_index(interned);
+		buffer_add_uint(frames, describe_frame(copy, stack.frames[i]), 4,
+				LITTLE_ENDIAN_ORDER);
+	copy_write(copy, MESSAGE(resolved_stack, index, stack.end), buffer_bytes(frames));
+	map_put(&copy->stack_numbers, key, (void *)(uintptr_t)(index + 1));
+	return index;
 }
 
 static void add_totals(struct target_copy *copy, struct perf_builder *builder,
@@ -75,14 +78,14 @@ static void add_callchain(struct target_copy *copy, struct perf_builder *builder
 /* The packer compares stack dumps by address. */
 static uint64_t stack_pointer_of(const struct target *target, const struct raw_stack *stack)
 {
-	const struct arch *arch =
-		arch_find(target->arch, stack->register_abi == PERF_SAMPLE_REGS_ABI_32);
+	const struct arch *arch = arch_find(architecture_of_process(
+		target->architecture, stack->register_abi == PERF_SAMPLE_REGS_ABI_32));
 	struct cursor registers = cursor_over(stack->registers, target->about.big_endian);
 
 	for (size_t i = 0; arch && i < arch->perf_order.count; i++) {
 		uint64_t value = stack->register_mask >> i & 1 ? cursor_u64(&registers) : 0;
 
-		if (arch->perf_order.list[i] == (int)arch->sp_column)
+		if (arch->perf_order.list[i] == (int)arch->sp_slot)
 			return value;
 	}
 	return 0;

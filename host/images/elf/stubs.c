@@ -1,14 +1,7 @@
 /* Names the PLT's stubs. The Nth stub jumps through the Nth slot that the loader fills. */
 #include "host/images/elf/elf_file.h"
 #include "host/images/elf/symbols.h"
-
-static const struct layout {
-	unsigned machine;
-	unsigned header_size, stub_size;
-} layouts[] = {
-	{EM_X86_64, 16, 16}, {EM_X86_64, 32, 16}, {EM_386, 16, 16},  {EM_AARCH64, 32, 16},
-	{EM_ARM, 20, 12},    {EM_ARM, 32, 16},	  {EM_S390, 32, 32}, {EM_RISCV, 32, 16},
-};
+#include "host/layouts/architectures.h"
 
 static bool read_relocation(Elf_Data *table, size_t index, GElf_Rel *relocation)
 {
@@ -23,11 +16,12 @@ static bool read_relocation(Elf_Data *table, size_t index, GElf_Rel *relocation)
 }
 
 /* NULL for a PLT with anything else in it, which gets no names. */
-static const struct layout *layout_of(const struct elf_file *file, uint64_t size, size_t count)
+static const struct plt_layout *layout_of(const struct elf_file *file, uint64_t size, size_t count)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(layouts); i++)
-		if (layouts[i].machine == file->header.e_machine &&
-		    layouts[i].header_size + count * layouts[i].stub_size == size)
+	const struct plt_layout *layouts = architecture_of_elf(file->header.e_machine)->plts;
+
+	for (size_t i = 0; i < MAX_PLT_LAYOUTS && layouts[i].stub_size; i++)
+		if (layouts[i].header_size + count * layouts[i].stub_size == size)
 			return &layouts[i];
 	return NULL;
 }
@@ -52,10 +46,10 @@ void symbols_add_stubs(struct symbols *symbols, const struct elf_file *file)
 		first_slot = MIN(first_slot, relocation.r_offset);
 
 	/* With indirect branch tracking, calls go to a second table that has no header. */
-	static const struct layout second_table = {.stub_size = 16};
-	const struct layout *layout = elf_has_section(elf, ".plt.sec")
-					      ? &second_table
-					      : layout_of(file, plt.sh_size, count);
+	static const struct plt_layout second_table = {.stub_size = 16};
+	const struct plt_layout *layout = elf_has_section(elf, ".plt.sec")
+						  ? &second_table
+						  : layout_of(file, plt.sh_size, count);
 
 	for (size_t i = 0; layout && read_relocation(table, i, &relocation); i++) {
 		uint64_t slot = (relocation.r_offset - first_slot) / slot_size;

@@ -2,6 +2,8 @@
 
 #include <libiberty/demangle.h>
 
+#include "host/layouts/architectures.h"
+
 enum {
 	HIDDEN_VERSION = 0x8000
 };
@@ -48,6 +50,8 @@ static void add_table(struct symbols *symbols, Elf *elf, Elf_Scn *table, const G
 
 	if (!data || !gelf_getehdr(elf, &file))
 		return;
+	bool has_mode_bit = architecture_of_elf(file.e_machine)->has_mode_bit;
+
 	for (int i = 0; gelf_getsym(data, i, &entry); i++) {
 		const char *name = elf_strptr(elf, about->sh_link, entry.st_name);
 
@@ -58,7 +62,7 @@ static void add_table(struct symbols *symbols, Elf *elf, Elf_Scn *table, const G
 		    !(home.sh_flags & SHF_EXECINSTR))
 			continue;
 
-		bool thumb = file.e_machine == EM_ARM && (entry.st_value & 1);
+		bool thumb = has_mode_bit && (entry.st_value & 1);
 		struct symbol symbol = {
 			.name = name,
 			.file = GELF_ST_BIND(entry.st_info) == STB_LOCAL ? source : NULL,

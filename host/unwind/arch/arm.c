@@ -13,19 +13,19 @@ enum {
 
 static void push(struct path *path, uint32_t list)
 {
-	for (unsigned column = PC; column--;) {
-		if (list >> column & 1) {
+	for (unsigned slot = PC; slot--;) {
+		if (list >> slot & 1) {
 			path_add(path, SP, SP, -WORD);
-			path_store(path, column, SP, 0);
+			path_store(path, slot, SP, 0);
 		}
 	}
 }
 
 static enum flow pop(struct path *path, uint32_t list)
 {
-	for (unsigned column = 0; column <= PC; column++) {
-		if (list >> column & 1) {
-			path_load(path, column == PC ? LR : column, SP, 0);
+	for (unsigned slot = 0; slot <= PC; slot++) {
+		if (list >> slot & 1) {
+			path_load(path, slot == PC ? LR : slot, SP, 0);
 			path_add(path, SP, SP, WORD);
 		}
 	}
@@ -262,16 +262,15 @@ static bool follows_call(const uint8_t *end, bool thumb)
 	       load_u32(end - WORD - WORD, LITTLE_ENDIAN_ORDER) == mov_lr_pc;
 }
 
-#define ALL_IN_ORDER COLUMNS(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, IP, SP, LR, PC)
+#define ALL_IN_ORDER SLOTS(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, IP, SP, LR, PC)
 
 const struct arch arch_arm = {
 	.word_size = WORD,
-	.sp_column = SP,
-	.pc_column = PC,
-	.link_column = LR,
-	.frame_column = NO_COLUMN,
+	.sp_slot = SP,
+	.pc_slot = PC,
+	.link_slot = LR,
+	.frame_slot = NO_SLOT,
 	.plt_header_size = 20,
-	.has_mode_bit = true,
 	.perf_order = ALL_IN_ORDER,
 	.signal_order = ALL_IN_ORDER,
 	/* sigreturn and rt_sigreturn, each in ARM, Thumb and Thumb-2. */

@@ -12,14 +12,14 @@ static bool is_call(uint32_t word)
 	return (word & 0xfc000000) == 0x94000000 || (word & 0xfefff000) == 0xd63f0000;
 }
 
-static void transfer(struct path *path, uint32_t word, unsigned column, int64_t offset)
+static void transfer(struct path *path, uint32_t word, unsigned slot, int64_t offset)
 {
-	if (column == SP)
+	if (slot == SP)
 		return;
 	if (bits(word, 22, 1))
-		path_load(path, column, SP, offset);
+		path_load(path, slot, SP, offset);
 	else
-		path_store(path, column, SP, offset);
+		path_store(path, slot, SP, offset);
 }
 
 /* ldp and stp at the stack pointer. */
@@ -107,17 +107,16 @@ static bool follows_call(const uint8_t *end, bool mode_bit __attribute__((unused
 }
 
 #define ALL_IN_ORDER                                                                               \
-	COLUMNS(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22,  \
-		23, 24, 25, 26, 27, 28, FP, LR, SP, PC_COLUMN)
+	SLOTS(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22,    \
+	      23, 24, 25, 26, 27, 28, FP, LR, SP, PC_SLOT)
 
 const struct arch arch_arm64 = {
 	.word_size = 8,
-	.sp_column = SP,
-	.pc_column = PC_COLUMN,
-	.link_column = LR,
-	.frame_column = FP,
+	.sp_slot = SP,
+	.pc_slot = PC_SLOT,
+	.link_slot = LR,
+	.frame_slot = FP,
 	.plt_header_size = 32,
-	.signs_pointers = true,
 	.perf_order = ALL_IN_ORDER,
 	.signal_order = ALL_IN_ORDER,
 	.trampolines =

@@ -19,16 +19,17 @@ static bool is_compressed_call(uint32_t half)
 }
 
 /* Immediates are scattered: `places` gives the place of each bit from `highest` down, or -1. */
-static int64_t gather(uint32_t word, unsigned highest, struct columns places)
+static int64_t gather(uint32_t word, unsigned highest, const int8_t *places, size_t count)
 {
 	uint32_t value = 0;
 
-	for (unsigned i = 0; i < places.count; i++)
-		if (places.list[i] >= 0)
-			value |= bits(word, highest - i, 1) << places.list[i];
-	return signed_bits(value, 0, (unsigned)places.list[0] + 1);
+	for (unsigned i = 0; i < count; i++)
+		if (places[i] >= 0)
+			value |= bits(word, highest - i, 1) << places[i];
+	return signed_bits(value, 0, (unsigned)places[0] + 1);
 }
-#define GATHER(word, highest, ...) gather(word, highest, (struct columns)COLUMNS(__VA_ARGS__))
+#define GATHER(word, highest, ...)                                                                 \
+	gather(word, highest, (const int8_t[]){__VA_ARGS__}, sizeof((const int8_t[]){__VA_ARGS__}))
 
 static struct instruction decode_compressed(struct path *path, uint32_t half)
 {
@@ -117,15 +118,15 @@ static bool follows_call(const uint8_t *end, bool mode_bit __attribute__((unused
 
 /* The program counter takes the place of the zero register. */
 #define ALL_IN_ORDER                                                                               \
-	COLUMNS(PC_COLUMN, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20,  \
-		21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31)
+	SLOTS(PC_SLOT, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,  \
+	      22, 23, 24, 25, 26, 27, 28, 29, 30, 31)
 
 const struct arch arch_riscv64 = {
 	.word_size = 8,
-	.sp_column = SP,
-	.pc_column = PC_COLUMN,
-	.link_column = RA,
-	.frame_column = FP,
+	.sp_slot = SP,
+	.pc_slot = PC_SLOT,
+	.link_slot = RA,
+	.frame_slot = FP,
 	.plt_header_size = 32,
 	.perf_order = ALL_IN_ORDER,
 	.signal_order = ALL_IN_ORDER,

@@ -22,11 +22,11 @@ static void decode_long(struct path *path, uint32_t word, const uint8_t *code)
 
 	if (opcode == 0xe371) /* lay */
 		path_add(path, first, base, offset);
-	for (unsigned column = first; column <= last; column++, offset += 8) {
+	for (unsigned slot = first; slot <= last; slot++, offset += 8) {
 		if (opcode == 0xeb24) /* stmg */
-			path_store(path, column, base, offset);
+			path_store(path, slot, base, offset);
 		else if (opcode == 0xeb04) /* lmg */
-			path_load(path, column, base, offset);
+			path_load(path, slot, base, offset);
 	}
 }
 
@@ -74,7 +74,7 @@ static bool follows_call(const uint8_t *end, bool mode_bit __attribute__((unused
 	       load_u16(end - 2, true) >> 4 == 0x0de;
 }
 
-#define NONE NO_COLUMN
+#define NONE NO_SLOT
 #define GENERAL 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, LINK, SP
 /* f0 to f15. Leaf functions keep general registers in them. */
 #define FLOATING 16, 20, 17, 21, 18, 22, 19, 23, 24, 28, 25, 29, 26, 30, 27, 31
@@ -83,15 +83,15 @@ static bool follows_call(const uint8_t *end, bool mode_bit __attribute__((unused
 
 const struct arch arch_s390x = {
 	.word_size = 8,
-	.sp_column = SP,
-	.pc_column = PC_COLUMN,
-	.link_column = LINK,
-	.frame_column = NO_COLUMN,
+	.sp_slot = SP,
+	.pc_slot = PC_SLOT,
+	.link_slot = LINK,
+	.frame_slot = NO_SLOT,
 	.cfa_above_sp = 160,
 	/* The kernel reports the floating-point registers as it last saved them. */
-	.stale_columns = 0xffff0000,
-	.perf_order = COLUMNS(GENERAL, FLOATING, NONE, PC_COLUMN),
-	.signal_order = COLUMNS(PC_COLUMN, GENERAL, BETWEEN, FLOATING),
+	.stale_slots = 0xffff0000,
+	.perf_order = SLOTS(GENERAL, FLOATING, NONE, PC_SLOT),
+	.signal_order = SLOTS(PC_SLOT, GENERAL, BETWEEN, FLOATING),
 	.trampolines =
 		(const struct trampoline[]){
 			TRAMPOLINE("\x0a\x77", 0, 184),

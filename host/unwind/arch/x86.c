@@ -26,8 +26,8 @@ static bool contains(struct bytes code, const char *pattern)
 static bool by_frame_pointer(const struct arch *arch, struct rule *rule)
 {
 	rule_by_stack_pointer(arch, 1, rule);
-	rule->cfa_column = (uint8_t)arch->frame_column;
-	rule_saved_at(rule, (unsigned)arch->frame_column, -2 * (int64_t)arch->word_size);
+	rule->cfa_slot = (uint8_t)arch->frame_slot;
+	rule_saved_at(rule, (unsigned)arch->frame_slot, -2 * (int64_t)arch->word_size);
 	return true;
 }
 
@@ -104,18 +104,18 @@ static bool follows_call(const uint8_t *end, bool mode_bit __attribute__((unused
 	return end[-5] == CALL;
 }
 
-#define NONE NO_COLUMN
+#define NONE NO_SLOT
 
 const struct arch arch_x86_64 = {
 	.word_size = 8,
-	.sp_column = 7,
-	.pc_column = 16,
-	.link_column = NO_COLUMN,
-	.frame_column = 6,
+	.sp_slot = 7,
+	.pc_slot = 16,
+	.link_slot = NO_SLOT,
+	.frame_slot = 6,
 	.plt_header_size = 16,
-	.perf_order = COLUMNS(0, 3, 2, 1, 4, 5, 6, 7, 16, NONE, NONE, NONE, NONE, NONE, NONE, NONE,
-			      8, 9, 10, 11, 12, 13, 14, 15),
-	.signal_order = COLUMNS(8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16),
+	.perf_order = SLOTS(0, 3, 2, 1, 4, 5, 6, 7, 16, NONE, NONE, NONE, NONE, NONE, NONE, NONE, 8,
+			    9, 10, 11, 12, 13, 14, 15),
+	.signal_order = SLOTS(8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16),
 	.trampolines =
 		(const struct trampoline[]){
 			TRAMPOLINE("\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05", 7, 40),
@@ -128,13 +128,13 @@ const struct arch arch_x86_64 = {
 
 const struct arch arch_i386 = {
 	.word_size = 4,
-	.sp_column = 4,
-	.pc_column = 8,
-	.link_column = NO_COLUMN,
-	.frame_column = 5,
+	.sp_slot = 4,
+	.pc_slot = 8,
+	.link_slot = NO_SLOT,
+	.frame_slot = 5,
 	.plt_header_size = 16,
-	.perf_order = COLUMNS(0, 3, 1, 2, 6, 7, 5, 4, 8),
-	.signal_order = COLUMNS(7, 6, 5, 4, 3, 2, 1, 0, NONE, NONE, 8),
+	.perf_order = SLOTS(0, 3, 1, 2, 6, 7, 5, 4, 8),
+	.signal_order = SLOTS(7, 6, 5, 4, 3, 2, 1, 0, NONE, NONE, 8),
 	.trampolines =
 		(const struct trampoline[]){
 			TRAMPOLINE("\xb8\x77\x00\x00\x00\xcd\x80", 5,

@@ -3,7 +3,7 @@
 
 #include "host/exports/perfetto/writer.h"
 
-struct machine {
+struct target_tracks {
 	const struct target *target;
 	struct sequence *sequence;
 	char *label;	    /* added to track names where there are several machines */
@@ -11,32 +11,34 @@ struct machine {
 	struct map bundles; /* by CPU: struct bundle */
 };
 
-struct machine *machine_of(struct writer *writer, const struct target *target);
-void machine_free(void *pointer);
+struct target_tracks *tracks_of(struct writer *writer, const struct target *target);
+void tracks_free(void *pointer);
 
 /* Each describes the track on first use, so call it outside any packet. */
-uint64_t task_track(struct writer *writer, struct machine *machine, int pid, int tid, int cpu,
+uint64_t task_track(struct writer *writer, struct target_tracks *tracks, int pid, int tid, int cpu,
 		    const char *comm);
 /* Of one CPU or, with -1, of the machine. */
-uint64_t named_track(struct writer *writer, struct machine *machine, const char *name, int cpu);
+uint64_t named_track(struct writer *writer, struct target_tracks *tracks, const char *name,
+		     int cpu);
 /* Under a task's track, unless that is 0. */
-uint64_t counter_track(struct writer *writer, struct machine *machine, const char *name, int cpu,
-		       uint64_t task);
+uint64_t counter_track(struct writer *writer, struct target_tracks *tracks, const char *name,
+		       int cpu, uint64_t task);
 
-void begin_slice(struct writer *writer, struct machine *machine, uint64_t time, uint64_t track,
+void begin_slice(struct writer *writer, struct target_tracks *tracks, uint64_t time, uint64_t track,
 		 const char *name);
-void end_slice(struct writer *writer, const struct machine *machine, uint64_t time, uint64_t track);
+void end_slice(struct writer *writer, const struct target_tracks *tracks, uint64_t time,
+	       uint64_t track);
 
 /* An open TrackEvent, which takes further fields until end_event. */
 struct open_event {
 	size_t packet, event;
 };
 
-static inline struct open_event begin_event(struct buffer *out, const struct machine *machine,
+static inline struct open_event begin_event(struct buffer *out, const struct target_tracks *tracks,
 					    uint64_t time, uint64_t track,
 					    perfetto_TrackEvent_Type type)
 {
-	struct open_event open = {.packet = begin_packet(out, machine->sequence)};
+	struct open_event open = {.packet = begin_packet(out, tracks->sequence)};
 
 	put_number(out, perfetto_TracePacket_timestamp_tag, time);
 	open.event = begin_field(out, perfetto_TracePacket_track_event_tag);

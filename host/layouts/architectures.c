@@ -1,0 +1,166 @@
+#include "host/layouts/architectures.h"
+
+#include <elf.h>
+#include <fnmatch.h>
+#include <string.h>
+
+#define BIT(number) (UINT64_C(1) << (number))
+
+static const char *const arm_kernel_entries[] = {
+	"ret_",
+	"__sys_trace",
+	"vector_swi",
+	"local_restart",
+	"slow_work_pending",
+	"fast_work_",
+	"no_work_",
+	"__irq_usr",
+	"__dabt_usr",
+	"__pabt_usr",
+	"__und_usr",
+	"__fiq_usr",
+	"start_kernel",
+	"secondary_start_kernel",
+	NULL,
+};
+
+static const char *const s390x_kernel_entries[] = {
+	"system_call",
+	"pgm_check_handler",
+	"io_int_handler",
+	"ext_int_handler",
+	"mcck_int_handler",
+	"restart_int_handler",
+	"ret_from_fork",
+	"kernel_thread_starter",
+	"startup_continue",
+	"start_kernel",
+	"smp_start_secondary",
+	"smp_init_secondary",
+	NULL,
+};
+
+/* The first row that matches a machine is taken, so arm64 comes before arm. */
+const struct architecture architectures[ARCH_COUNT] = {
+	{.id = ARCH_UNKNOWN},
+	{
+		.id = ARCH_X86_64,
+		.name = "x86_64",
+		.machines = {"amd64"},
+		.word_size = 8,
+		.compat = ARCH_I386,
+		.char_is_signed = true,
+		.elf_machine = EM_X86_64,
+		.plts = {{.header_size = 16, .stub_size = 16},
+			 {.header_size = 32, .stub_size = 16}},
+		.perf_stack_pointer = BIT(7),
+		.perf_program_counter = BIT(8),
+	},
+	{
+		.id = ARCH_I386,
+		.name = "i386",
+		.machines = {"i[3-6]86"},
+		.agent_machines = "i?86",
+		.word_size = 4,
+		.char_is_signed = true,
+		.elf_machine = EM_386,
+		.plts = {{.header_size = 16, .stub_size = 16}},
+		.perf_stack_pointer = BIT(7),
+		.perf_program_counter = BIT(8),
+	},
+	{
+		.id = ARCH_ARM64,
+		.name = "arm64",
+		.machines = {"aarch64*", "arm64*"},
+		.agent_machines = "aarch64",
+		.word_size = 8,
+		.compat = ARCH_ARM,
+		.elf_machine = EM_AARCH64,
+		.plts = {{.header_size = 32, .stub_size = 16}},
+		.signs_pointers = true,
+		/* Also in a 32-bit process's places, which no 64-bit frame depends on. */
+		.perf_stack_pointer = BIT(31) | BIT(13),
+		.perf_program_counter = BIT(32) | BIT(15),
+		.frameless_entry_size = 12,
+	},
+	{
+		.id = ARCH_ARM,
+		.name = "arm",
+		.machines = {"arm*"},
+		.agent_machines = "armv[78]*l", /* it needs a little-endian ARMv7 */
+		.word_size = 4,
+		.elf_machine = EM_ARM,
+		.plts = {{.header_size = 20, .stub_size = 12},
+			 {.header_size = 32, .stub_size = 16}},
+		.has_mode_bit = true,
+		.perf_stack_pointer = BIT(13),
+		.perf_program_counter = BIT(15),
+		.kernel_entries = arm_kernel_entries,
+		.frameless_entry_size = 12,
+	},
+	{
+		.id = ARCH_S390X,
+		.name = "s390x",
+		.word_size = 8,
+		.elf_machine = EM_S390,
+		.plts = {{.header_size = 32, .stub_size = 32}},
+		.perf_stack_pointer = BIT(15),
+		.perf_program_counter = BIT(33),
+		.kernel_entries = s390x_kernel_entries,
+	},
+	{
+		.id = ARCH_RISCV64,
+		.name = "riscv64",
+		.word_size = 8,
+		.elf_machine = EM_RISCV,
+		.plts = {{.header_size = 32, .stub_size = 16}},
+		.perf_stack_pointer = BIT(2),
+		.perf_program_counter = BIT(0),
+	},
+};
+
+static bool matches(const char *pattern, const char *machine)
+{
+	return pattern && fnmatch(pattern, machine, 0) == 0;
+}
+
+const struct architecture *architecture_of_machine(const char *machine)
+{
+	for (unsigned id = ARCH_UNKNOWN + 1; id < ARCH_COUNT; id++) {
+		const struct architecture *row = &architectures[id];
+
+		if (strcmp(row->name, machine) == 0)
+			return row;
+		for (unsigned i = 0; i < MAX_MACHINE_PATTERNS; i++)
+			if (matches(row->machines[i], machine))
+				return row;
+	}
+	return &architectures[ARCH_UNKNOWN];
+}
+
+const struct architecture *architecture_of_elf(unsigned elf_machine)
+{
+	for (unsigned id = ARCH_UNKNOWN + 1; id < ARCH_COUNT; id++)
+		if (architectures[id].elf_machine == elf_machine)
+			return &architectures[id];
+	return &architectures[ARCH_UNKNOWN];
+}
+
+const char *machine_architecture_name(const char *machine)
+{
+	return architecture_of_machine(machine)->name ?: machine;
+}
+
+const char *machine_agent_name(const char *machine)
+{
+	const struct architecture *architecture = architecture_of_machine(machine);
+
+	return matches(architecture->agent_machines, machine) ? architecture->name : machine;
+}
+
+unsigned machine_word_size(const char *machine)
+{
+	unsigned guess = !*machine || strstr(machine, "64") ? 8 : 4;
+
+	return architecture_of_machine(machine)->word_size ?: guess;
+}

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "host/unwind/arch.h"
+
+/* The registers of one frame, and the stack memory that a sample saved. */
+struct frame_state {
+	const struct arch *arch;
+	uint64_t registers[SLOT_COUNT];
+	uint64_t known;	      /* a bit for each slot */
+	uint64_t beyond_dump; /* not known because they were saved there */
+	bool sp_lost;
+	struct bytes memory;
+	uint64_t memory_start;
+	bool big_endian;
+};
+
+enum step_result {
+	STEP_DONE,
+	STEP_BEYOND_DUMP,
+	STEP_IMPOSSIBLE,
+};
+
+/* Takes a sample's registers, a word for each bit of perf's mask. The memory starts at their sp. */
+void frame_load_registers(struct frame_state *state, uint64_t mask, struct bytes words);
+/* Moves to the caller's frame. `interrupted`: this frame's link register is still its own. */
+enum step_result frame_step(struct frame_state *state, const struct rule *rule, bool interrupted);
+
+static inline uint64_t frame_word(const struct frame_state *state, uint64_t value)
+{
+	return state->arch->word_size == 4 ? (uint32_t)value : value;
+}
+
+static inline enum step_result frame_register(const struct frame_state *state, uint64_t slot,
+					      uint64_t *value)
+{
+	if (slot >= SLOT_COUNT)
+		return STEP_IMPOSSIBLE;
+	*value = state->registers[slot];
+	if (state->known >> slot & 1)
+		return STEP_DONE;
+	return state->beyond_dump >> slot & 1 ? STEP_BEYOND_DUMP : STEP_IMPOSSIBLE;
+}
+
+static inline bool frame_load(const struct frame_state *state, uint64_t address, size_t size,
+			      uint64_t *value)
+{
+	uint64_t offset = address - state->memory_start;
+
+	if (offset >= state->memory.size || size > state->memory.size - offset)
+		return false;
+	*value = load_uint(state->memory.data + offset, size, state->big_endian);
+	return true;
+}
+
+/* A DWARF expression's result; with `is_location`, what is stored there unless it says not to. */
+enum step_result expression_evaluate(const struct expression *expression,
+				     const struct frame_state *state, uint64_t cfa,
+				     bool is_location, uint64_t *result);

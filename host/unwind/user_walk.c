@@ -1,0 +1,254 @@
+#include "host/unwind/user_walk.h"
+
+#include <linux/perf_event.h>
+
+#include "host/images/catalog.h"
+#include "host/unwind/rules.h"
+
+enum {
+	RECENT_SITES = 1 << 14,
+	LONGEST_CALL = 8,
+};
+
+/* All that a step needs to know about one address of one address space. */
+struct site {
+	uint64_t address, generation;
+	const struct rule *rule; /* NULL without an image */
+	struct image *image;
+	bool filled, interrupted;
+	bool mapped;
+	bool after_call; /* as far as can be told */
+	bool is_return, mode_bit;
+	uint8_t sigreturn_before;
+};
+
+struct user_walker {
+	struct images *images;
+	struct rule_store rules;
+	struct site *recent; /* direct-mapped */
+	VECTOR(struct code_address) addresses;
+
+	/* Of the walk at hand. */
+	const struct record *record;
+	const struct architecture *architecture;
+	const struct arch *arch; /* NULL if there are no rules for it */
+	uint64_t generation, address_mask;
+	size_t limit;
+};
+
+struct user_walker *user_walker_new(struct images *images)
+{
+	struct user_walker *walker = NEW(struct user_walker);
+
+	walker->images = images;
+	walker->recent = allocate(RECENT_SITES, sizeof(struct site));
+	return walker;
+}
+
+void user_walker_free(struct user_walker *walker)
+{
+	rule_store_free(&walker->rules);
+	vector_free(&walker->addresses);
+	free(walker->recent);
+	free(walker);
+}
+
+static bool is_after_call(const struct arch *arch, const struct code_site *code, bool mode_bit)
+{
+	struct bytes before =
+		code->located ? image_bytes_at(code->image, code->address + 1 - LONGEST_CALL)
+			      : (struct bytes){0};
+
+	return !arch->follows_call || before.size < LONGEST_CALL ||
+	       arch->follows_call(before.data + LONGEST_CALL, mode_bit);
+}
+
+static void fill_site(struct user_walker *walker, struct site *site)
+{
+	const struct record *record = walker->record;
+	const struct arch *arch = walker->arch;
+	bool mode_bit = walker->architecture->has_mode_bit && (site->address & 1);
+	uint64_t address = site->address - mode_bit;
+	bool is_return = !site->interrupted;
+	struct code_site code =
+		images_site(walker->images, record->target, record->space, address - is_return);
+
+	site->mapped = code.mapping != NULL;
+	site->image = code.image;
+	if (arch && code.mapping && (code.located || !code.image))
+		site->rule = rule_store_find(&walker->rules, arch, code.image,
+					     code.address + is_return, site->interrupted);
+	if (arch && code.located && site->interrupted)
+		site->sigreturn_before = (uint8_t)sigreturn_before(arch, code.image, code.address);
+	/* Nothing called a trampoline: the kernel made it the handler's return address. */
+	if (site->rule && site->rule->kind == RULE_SIGNAL)
+		is_return = false;
+	site->after_call =
+		code.mapping && (!is_return || !arch || is_after_call(arch, &code, mode_bit));
+	site->is_return = is_return;
+	site->mode_bit = mode_bit;
+	/* Generated code has no frame yet at its start: the frame pointer skips its caller. */
+	if (site->rule && !code.image && !is_return &&
+	    images_starts_jit_function(walker->images, record->target, record->space->pid, address))
+		site->rule = rule_store_entry(&walker->rules, arch);
+}
+
+/* Valid until the next call. */
+static inline const struct site *site_at(struct user_walker *walker, uint64_t address,
+					 bool interrupted)
+{
+	uint64_t generation = walker->generation;
+	struct site *site = &walker->recent[address_hash(generation, address) % RECENT_SITES];
+
+	if (site->address != address || site->generation != generation ||
+	    site->interrupted != interrupted || !site->filled) {
+		*site = (struct site){address, generation, .filled = true,
+				      .interrupted = interrupted};
+		fill_site(walker, site);
+	}
+	return site;
+}
+
+static void begin_walk(struct user_walker *walker, const struct record *record, bool is_32_bit,
+		       size_t limit)
+{
+	const struct address_space *space = record->space;
+
+	walker->record = record;
+	walker->architecture = architecture_of_process(record->target->architecture, is_32_bit);
+	walker->arch = arch_find(walker->architecture);
+	walker->generation = space ? space->generation : 0;
+	walker->address_mask =
+		walker->architecture->signs_pointers ? address_space_mask(space) : UINT64_MAX;
+	walker->addresses.count = 0;
+	walker->limit = limit;
+}
+
+/* False if the limit leaves no room for it. */
+static inline bool add_site(struct user_walker *walker, const struct site *site)
+{
+	if (walker->addresses.count == walker->limit)
+		return false;
+	vector_push(&walker->addresses, {site->address - site->mode_bit, site->is_return});
+	return true;
+}
+
+static struct user_walk end_walk(const struct user_walker *walker, struct user_walk walk)
+{
+	walk.addresses = walker->addresses.items;
+	walk.count = walker->addresses.count;
+	return walk;
+}
+
+/* Only the stack pointer and the program counter, which arm64 has twice. */
+static bool has_few_registers(const struct raw_stack *raw)
+{
+	return __builtin_popcountll(raw->register_mask) <= 4;
+}
+
+static enum stack_end stop_at(struct user_walk *walk, enum walk_obstacle obstacle,
+			      enum stack_end end)
+{
+	walk->obstacle = obstacle;
+	return end;
+}
+
+static enum stack_end unwind(struct user_walker *walker, struct frame_state *state,
+			     struct user_walk *walk)
+{
+	const struct raw_stack *raw = walker->record->stack;
+	const uint64_t *pc = &state->registers[state->arch->pc_slot];
+	const struct site *site = site_at(walker, *pc, true);
+
+	/* What follows that system call belongs to another function. */
+	if (site->sigreturn_before && walker->record->in_kernel)
+		site = site_at(walker, site->address - site->sigreturn_before, true);
+	while (add_site(walker, site)) {
+		const struct rule *rule = site->rule;
+
+		walk->image = site->image;
+		if (!rule || (rule->kind == RULE_NONE && site->image && !site->image->files.binary))
+			return stop_at(walk, OBSTACLE_IMAGE, STACK_NO_IMAGE);
+		if (rule->kind == RULE_OUTERMOST)
+			return STACK_COMPLETE;
+		if (rule->kind == RULE_NONE)
+			return stop_at(walk, OBSTACLE_IMAGE, STACK_NO_UNWIND_INFO);
+
+		enum step_result result = frame_step(state, rule, site->interrupted);
+
+		if (result == STEP_IMPOSSIBLE && has_few_registers(raw) &&
+		    (site->interrupted || !rule->else_outermost))
+			return stop_at(walk, OBSTACLE_REGISTERS, STACK_NO_UNWIND_INFO);
+		if (result == STEP_BEYOND_DUMP && (!rule->guessed || raw->memory_full))
+			return stop_at(walk, OBSTACLE_DUMP, STACK_DUMP_TOO_SMALL);
+		if (result == STEP_DONE)
+			site = site_at(walker, *pc & walker->address_mask,
+				       rule->kind == RULE_SIGNAL);
+		if (result == STEP_DONE && (rule->guessed ? site->after_call : site->mapped))
+			continue;
+		walk->returns_to_zero = result == STEP_DONE && !site->address;
+		if (!rule->guessed)
+			return stop_at(walk, OBSTACLE_IMAGE, STACK_BAD_UNWIND_INFO);
+		return rule->else_outermost ? STACK_COMPLETE
+					    : stop_at(walk, OBSTACLE_IMAGE, STACK_NO_UNWIND_INFO);
+	}
+	return STACK_MAX_STACK;
+}
+
+static bool has_32_bit_registers(const struct record *record)
+{
+	return record->stack->register_abi == PERF_SAMPLE_REGS_ABI_32;
+}
+
+bool user_walk_start(const struct record *record, struct frame_state *state)
+{
+	const struct target *target = record->target;
+	const struct raw_stack *raw = record->stack;
+	const struct arch *arch = arch_find(
+		architecture_of_process(target->architecture, has_32_bit_registers(record)));
+
+	if (!arch)
+		return false;
+	*state = (struct frame_state){
+		.arch = arch, .memory = raw->memory, .big_endian = target->about.big_endian};
+	frame_load_registers(state, raw->register_mask, raw->registers);
+	if (!record->in_kernel)
+		state->known &= ~arch->stale_slots;
+	return state->known >> arch->pc_slot & 1;
+}
+
+struct user_walk user_walk_dump(struct user_walker *walker, const struct record *record,
+				struct frame_state *state, size_t limit)
+{
+	struct user_walk walk = {0};
+
+	begin_walk(walker, record, has_32_bit_registers(record), limit);
+	walk.end = unwind(walker, state, &walk);
+	return end_walk(walker, walk);
+}
+
+struct user_walk user_walk_chain(struct user_walker *walker, const struct record *record,
+				 struct cursor addresses, size_t limit)
+{
+	const struct address_space *space = record->space;
+	bool has_maps = space && space->mappings.count;
+	bool is_32_bit = has_maps && vector_last(&space->mappings).start <= UINT32_MAX;
+	struct user_walk walk = {.end = STACK_NO_UNWIND_INFO};
+
+	begin_walk(walker, record, is_32_bit, limit);
+	for (bool first = true; cursor_left(&addresses) && walk.end == STACK_NO_UNWIND_INFO;
+	     first = false) {
+		uint64_t address =
+			cursor_uint(&addresses, record->stack->address_size) & walker->address_mask;
+		const struct site *site = site_at(walker, address, first);
+
+		/* Code without frame pointers leaves any value in that register. */
+		if (!address || (!first && has_maps && !site->mapped))
+			break;
+		if (!add_site(walker, site))
+			walk.end = STACK_MAX_STACK;
+		else if (site->rule && site->rule->kind == RULE_OUTERMOST)
+			walk.end = STACK_COMPLETE;
+	}
+	return end_walk(walker, walk);
+}

@@ -1,0 +1,43 @@
+/* Unwinds the user side of a stack to bare addresses. It names nothing and prints nothing. */
+#pragma once
+
+#include "host/model/record.h"
+#include "host/unwind/frame_state.h"
+#include "host/unwind/stack_end.h"
+
+struct code_address {
+	uint64_t address;
+	bool is_return; /* so it lies just after the call that it stands for */
+};
+
+/* What kept a walk from the outermost frame. */
+enum walk_obstacle {
+	OBSTACLE_NONE,	    /* also for the limit, and for the end of the kernel's chain */
+	OBSTACLE_IMAGE,	    /* its file or its unwind tables are missing or wrong */
+	OBSTACLE_REGISTERS, /* the sample has too few */
+	OBSTACLE_DUMP,	    /* the next frame lies beyond it */
+};
+
+struct user_walk {
+	const struct code_address *addresses; /* innermost first; valid until the next walk */
+	size_t count;
+	enum stack_end end;
+	enum walk_obstacle obstacle;
+	struct image *image;  /* of OBSTACLE_IMAGE; NULL for code without a file */
+	bool returns_to_zero; /* the last function does, which is right for start-up code */
+};
+
+/* Holds the caches of one thread. */
+struct user_walker;
+
+struct user_walker *user_walker_new(struct images *images);
+void user_walker_free(struct user_walker *walker);
+
+/* The innermost frame of a record's dump. False without a program counter that can be unwound. */
+bool user_walk_start(const struct record *record, struct frame_state *state);
+/* Each gives at most `limit` addresses. */
+struct user_walk user_walk_dump(struct user_walker *walker, const struct record *record,
+				struct frame_state *state, size_t limit);
+/* Takes what is plausible from the kernel's walk by frame pointers. */
+struct user_walk user_walk_chain(struct user_walker *walker, const struct record *record,
+				 struct cursor addresses, size_t limit);
