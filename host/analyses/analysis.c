@@ -243,7 +243,7 @@ read_record(struct analysis *analysis)
 		end_pass(analysis, status);
 		return NULL;
 	}
-	if (record->target->kernel_space.mappings.count)
+	if (target_has_kernel_maps(record->target))
 		given_kallsyms_check(analysis->images, record->target);
 	pass->work += record->stack ? WORK_PER_STACK : 1;
 	if (pass->work >= WORK_PER_UPDATE && !pass->live)

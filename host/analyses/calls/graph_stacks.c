@@ -62,7 +62,7 @@ struct stack graph_stacks_apply(struct graph_stacks *stacks, const struct record
 	/* The graph's frames have replaced the kernel's, and any gap among them. */
 	if (stack_reaches_outermost(end))
 		end = stack.end == STACK_COMPLETE ? STACK_COMPLETE : STACK_GAP;
-	return (struct stack){stacks->joined.items, stacks->joined.count, end};
+	return (struct stack){stacks->joined.items, stacks->joined.count, .end = end};
 }
 
 bool graph_stacks_saw_graph(const struct graph_stacks *stacks)

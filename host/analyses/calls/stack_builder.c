@@ -26,7 +26,7 @@ static struct stack stack_out_to(const struct stack_builder *builder, const stru
 				 unsigned max_frames)
 {
 	struct stack stack = {builder->frames.items, MIN(builder->frames.count, max_frames),
-			      outermost->depth ? STACK_NO_UNWIND_INFO : STACK_COMPLETE};
+			      .end = outermost->depth ? STACK_NO_UNWIND_INFO : STACK_COMPLETE};
 
 	if (builder->frames.count > max_frames)
 		stack.end = STACK_MAX_STACK;

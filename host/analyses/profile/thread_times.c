@@ -74,7 +74,7 @@ static void give(struct thread_times *times, const struct thread_time *thread,
 	if (time->state != TASK_RUNNING) {
 		weighted.stack =
 			(struct stack){thread->frames.items, thread->frames.count,
-				       thread->parked ? thread->end : STACK_NO_UNWIND_INFO};
+				       .end = thread->parked ? thread->end : STACK_NO_UNWIND_INFO};
 		weighted.has_callers = thread->parked || switch_stacks_attr(thread->about.target);
 	}
 	times->sink(times->context, thread->about.target, time->state, &weighted);
