@@ -84,9 +84,8 @@ static void note_words(struct sampled_files *files, const struct record *record,
 	const struct address_space *space = record->space;
 	uint64_t low = space->mappings.items[0].start, high = vector_last(&space->mappings).end;
 	/* Pointer authentication signs the bits above the address space. */
-	uint64_t mask = strcmp(record->target->arch, "arm64") == 0
-				? UINT64_MAX >> __builtin_clzll(high | 1)
-				: UINT64_MAX;
+	uint64_t mask = record->target->architecture->signs_pointers ? address_space_mask(space)
+								     : UINT64_MAX;
 
 	for (size_t at = 0; size && at + size <= words.size; at += size) {
 		uint64_t word =

@@ -1,27 +1,10 @@
 #include "host/capture/link/agents.h"
 
-#include <fnmatch.h>
 #include <libgen.h>
 #include <sys/utsname.h>
 
 #include "host/base/memory.h"
-
-/* The ARM agent needs a little-endian ARMv7, so other ARM machines keep their own names. */
-static const struct {
-	const char *machine, *arch;
-} renamed_machines[] = {
-	{"aarch64", "arm64"},
-	{"armv[78]*l", "arm"},
-	{"i?86", "i386"},
-};
-
-static const char *agent_arch(const char *machine)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(renamed_machines); i++)
-		if (fnmatch(renamed_machines[i].machine, machine, 0) == 0)
-			return renamed_machines[i].arch;
-	return machine;
-}
+#include "host/layouts/architectures.h"
 
 char *agent_find(const char *machine, struct error *error)
 {
@@ -33,7 +16,7 @@ char *agent_find(const char *machine, struct error *error)
 		return NULL;
 	}
 	const char *directory = dirname(program);
-	const char *arch = agent_arch(machine ? machine : here.machine);
+	const char *arch = machine_agent_name(machine ? machine : here.machine);
 	char *places[] = {
 		/* The agent beside this program may need this machine's libraries. */
 		machine ? NULL : format_text("%s/tracewire-agent", directory),

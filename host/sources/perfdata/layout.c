@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "host/layouts/architectures.h"
 #include "host/sources/perfdata/simpleperf.h"
 
 enum {
@@ -186,11 +187,7 @@ static void read_pipe(struct perfdata *data, struct cursor *records)
 
 static unsigned long_size_of(const struct perfdata *data)
 {
-	const char *machine = data->target.machine;
-
-	if (data->tracing.layout.long_size)
-		return data->tracing.layout.long_size;
-	return !*machine || strstr(machine, "64") || strcmp(machine, "s390x") == 0 ? 8 : 4;
+	return data->tracing.layout.long_size ?: machine_word_size(data->target.machine);
 }
 
 bool perfdata_read_layout(struct perfdata *data, struct error *error)
