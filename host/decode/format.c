@@ -1,4 +1,5 @@
 #include "host/decode/format_private.h"
+#include "host/layouts/architectures.h"
 
 #include <ctype.h>
 
@@ -13,7 +14,7 @@ struct formats *formats_new(bool big_endian, unsigned long_size, const char *mac
 
 	formats->big_endian = big_endian;
 	formats->long_size = long_size == 4 ? 4 : 8;
-	formats->char_is_signed = machine && strstr(machine, "86");
+	formats->char_is_signed = machine && architecture_of_machine(machine)->char_is_signed;
 	pthread_mutex_init(&formats->lock, NULL);
 	return formats;
 }
