@@ -1,3 +1,4 @@
+/* What an export is: a name, and a function that writes an analysis as a file. */
 #pragma once
 
 #include "host/analyses/analysis.h"

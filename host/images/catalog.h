@@ -1,6 +1,5 @@
-#pragma once
-
 /* The inside of `struct images`, for the files of this folder and for the unwinder. */
+#pragma once
 
 #include "host/images/frames.h"
 

@@ -1,3 +1,4 @@
+/* Makes and numbers the frames that stacks consist of. */
 #pragma once
 
 #include "host/images/image.h"

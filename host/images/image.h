@@ -1,3 +1,4 @@
+/* One program, library, kernel or module, and what its files say of an address. */
 #pragma once
 
 #include <elfutils/libdwfl.h>

@@ -1,3 +1,4 @@
+/* Names the addresses of a recording: function, file, line and inlined callers. */
 #pragma once
 
 #include "host/decode/kallsyms.h"

@@ -1,3 +1,4 @@
+/* The names that a runtime gives to the code that it generates. */
 #pragma once
 
 #include "host/images/ranges.h"

@@ -1,3 +1,4 @@
+/* Looks up an address among ranges that may overlap. */
 #pragma once
 
 #include "host/base/memory.h"

@@ -1,6 +1,8 @@
 #include "host/model/counters.h"
 
-#include "host/model/streams.h"
+#include "host/model/events.h"
+#include "host/model/perf_queue.h"
+#include "host/model/stream.h"
 
 /* What one descriptor last read. */
 struct reading {

@@ -1,6 +1,8 @@
+/* Turns reads of perf's counters into totals and differences. */
 #pragma once
 
-#include "host/model/state.h"
+#include "common/perf_sample.h"
+#include "host/model/events.h"
 
 /* Adds a sample's counter values to its thread's totals, and gives those in the record. */
 void counters_from_sample(struct target *target, const struct perf_event *perf,

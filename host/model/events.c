@@ -1,6 +1,9 @@
+#include "host/model/events.h"
+
 #include "host/layouts/counter_names.h"
+#include "host/model/occurrence.h"
 #include "host/model/selector.h"
-#include "host/model/state.h"
+#include "host/model/target_state.h"
 
 static struct event_state *new_event(struct target *target, const char *name)
 {

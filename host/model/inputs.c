@@ -1,6 +1,10 @@
 #include "host/model/inputs.h"
 
 #include "host/model/counters.h"
+#include "host/model/page_stream.h"
+#include "host/model/perf_queue.h"
+#include "host/model/spaces.h"
+#include "host/model/stack_samples.h"
 
 enum {
 	MAX_TARGETS = 4096
@@ -102,15 +106,12 @@ static void add_damage(struct target *target)
 /* Live, a process's code gets its names while it runs. */
 static void add_live_jit_names(struct target *target, struct piece piece)
 {
-	struct address_space *space = spaces_get(target, (int)piece.message->kernel_file.pid);
-
 	/* A name that is half written would be shown so. Its line comes again when it is whole. */
 	while (!piece.message->kernel_file.more && piece.bytes.size &&
 	       piece.bytes.data[piece.bytes.size - 1] != '\n')
 		piece.bytes.size--;
 	target_describe(target, &piece);
-	/* What was worked out for its addresses no longer holds. */
-	space->generation = ++target->state->model->generation;
+	spaces_renew(target, (int)piece.message->kernel_file.pid);
 }
 
 /* Each of these is true if the input's horizon may have moved. */

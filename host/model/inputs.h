@@ -1,6 +1,7 @@
+/* Reads a timeline's sources, and tracks up to which time each is complete. */
 #pragma once
 
-#include "host/model/streams.h"
+#include "host/model/stream.h"
 #include "host/model/timeline.h"
 
 struct input {

@@ -4,7 +4,7 @@
 
 #include "host/decode/kallsyms.h"
 #include "host/model/occurrence.h"
-#include "host/model/state.h"
+#include "host/model/target_state.h"
 
 enum {
 	WORD = sizeof(uint64_t),

@@ -1,3 +1,4 @@
+/* Gives perf's samples the kernel stacks that ftrace took of the same events. */
 #pragma once
 
 /*

@@ -1,3 +1,4 @@
+/* The words for each cause of loss: its name, its unit and its remedy. */
 #include "host/model/record.h"
 
 static const struct {

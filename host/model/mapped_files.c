@@ -1,6 +1,8 @@
+#include "host/model/mapped_files.h"
+
 #include <xxhash.h>
 
-#include "host/model/state.h"
+#include "host/model/target_state.h"
 
 static uint64_t identity_key(struct bytes path, uint64_t device, uint64_t inode)
 {

@@ -1,8 +1,10 @@
+/* Tells whether two records, from ftrace or perf, may be of one hit of a tracepoint. */
 #pragma once
 
-/* Tells whether two records, from ftrace or perf, may be of one hit of a tracepoint. */
-
 #include "host/decode/format.h"
+
+/* How far apart an event and the record that holds its stack may be. */
+#define STACK_JOIN_WINDOW (10 * MILLISECOND)
 
 /* Padding and the bytes after a string's end differ between the two copies of an event. */
 static inline bool same_numbers(struct format *format, struct bytes a, struct bytes b)

@@ -1,7 +1,12 @@
+#include "host/model/page_stream.h"
+
 #include "host/layouts/page.h"
+#include "host/model/events.h"
 #include "host/model/kernel_stacks.h"
 #include "host/model/selector.h"
-#include "host/model/streams.h"
+#include "host/model/spaces.h"
+#include "host/model/stack_samples.h"
+#include "host/model/stream.h"
 
 enum {
 	CONTEXT_FLAGS = FLAG_HARDIRQ | FLAG_SOFTIRQ | FLAG_NMI,

@@ -1,7 +1,12 @@
+#include "host/model/perf_queue.h"
+
 #include "host/model/counters.h"
+#include "host/model/events.h"
 #include "host/model/selector.h"
 #include "host/model/sorted_queue.h"
-#include "host/model/streams.h"
+#include "host/model/spaces.h"
+#include "host/model/stack_samples.h"
+#include "host/model/stream.h"
 #include "host/model/thread_states.h"
 
 #define MISC_FORK_EXEC (1U << 13)
@@ -289,9 +294,12 @@ static void apply_mmap(struct target *target, const struct queue_entry *entry)
 	perf_mmap_parse(&raw, &map);
 	bool kernel = (raw.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 	uint64_t end = map.start + MIN(map.size, UINT64_MAX - map.start);
+	struct mapping mapping = {map.start, end, map.offset, entry->subject};
 
-	spaces_map(target, kernel ? &target->kernel_space : spaces_get(target, map.pid),
-		   (struct mapping){map.start, end, map.offset, entry->subject});
+	if (kernel)
+		spaces_map_kernel(target, mapping);
+	else
+		spaces_map(target, map.pid, mapping);
 }
 
 static void apply_task(struct target *target, const struct queue_entry *entry)

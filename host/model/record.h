@@ -1,3 +1,4 @@
+/* One entry of the timeline: an event, a sample, a read of counters or a loss. */
 #pragma once
 
 #include "host/model/definition.h"

@@ -2,7 +2,8 @@
 
 #include <sys/mman.h>
 
-struct told_task {
+/* What the export last said of a thread. */
+struct written_task {
 	const char *comm;
 	int pid;
 };
@@ -57,9 +58,9 @@ void replay_add_kernel_map(struct replay *replay, const struct mapping *mapping,
 		 mapping);
 }
 
-static bool still_covered(const struct address_space *told, const struct address_space *space)
+static bool still_covered(const struct address_space *written, const struct address_space *space)
 {
-	vector_for_each(mapping, &told->mappings) {
+	vector_for_each(mapping, &written->mappings) {
 		if (!address_space_find(space, mapping->start) ||
 		    !address_space_find(space, mapping->end - 1))
 			return false;
@@ -67,33 +68,33 @@ static bool still_covered(const struct address_space *told, const struct address
 	return true;
 }
 
-static void tell_space(struct replay *replay, struct perf_builder *builder,
-		       const struct perf_origin *origin, const struct record *record,
-		       const struct address_space *space)
+static void add_changed_maps(struct replay *replay, struct perf_builder *builder,
+			     const struct perf_origin *origin, const struct record *record,
+			     const struct address_space *space)
 {
-	struct address_space *told = map_get(&replay->spaces, (uintptr_t)space);
+	struct address_space *written = map_get(&replay->spaces, (uint32_t)space->pid);
 
-	if (!told) {
-		told = NEW(struct address_space);
-		map_put(&replay->spaces, (uintptr_t)space, told);
+	if (!written) {
+		written = NEW(struct address_space);
+		map_put(&replay->spaces, (uint32_t)space->pid, written);
 	}
-	if (told->generation == space->generation)
+	if (written->generation == space->generation)
 		return;
 	/* Only an exec takes mappings away. */
-	if (!still_covered(told, space)) {
+	if (!still_covered(written, space)) {
 		add_comm(builder, origin, record, PERF_RECORD_MISC_COMM_EXEC);
-		told->mappings.count = 0;
+		written->mappings.count = 0;
 	}
 	vector_for_each(mapping, &space->mappings) {
-		const struct mapping *old = address_space_find(told, mapping->start);
+		const struct mapping *old = address_space_find(written, mapping->start);
 
 		if (!old || memcmp(old, mapping, sizeof(*old)) != 0)
 			add_mmap(replay, builder, origin, mapping);
 	}
-	told->generation = space->generation;
-	told->mappings.count = 0;
+	written->generation = space->generation;
+	written->mappings.count = 0;
 	vector_for_each(mapping, &space->mappings)
-		vector_push(&told->mappings, *mapping);
+		vector_push(&written->mappings, *mapping);
 }
 
 void replay_prepare(struct replay *replay, const struct record *record, int pid,
@@ -103,25 +104,25 @@ void replay_prepare(struct replay *replay, const struct record *record, int pid,
 				     record->tid,	 MAX(record->cpu, 0), true};
 
 	if (record->tid > 0) {
-		struct told_task *told = map_get(&replay->tasks, (uint32_t)record->tid);
+		struct written_task *written = map_get(&replay->tasks, (uint32_t)record->tid);
 
-		if (!told) {
-			told = NEW(struct told_task);
-			map_put(&replay->tasks, (uint32_t)record->tid, told);
+		if (!written) {
+			written = NEW(struct written_task);
+			map_put(&replay->tasks, (uint32_t)record->tid, written);
 		}
-		if (told->comm != record->comm || told->pid != pid)
+		if (written->comm != record->comm || written->pid != pid)
 			add_comm(builder, &origin, record, 0);
-		*told = (struct told_task){record->comm, pid};
+		*written = (struct written_task){record->comm, pid};
 	}
 	if (!replay->with_maps || !record->space)
 		return;
 	if (record->target->kernel_space.mappings.count)
-		tell_space(replay, builder,
-			   &(struct perf_origin){.id = REPLAY_TRACKING_ID, .pid = -1}, record,
-			   &record->target->kernel_space);
+		add_changed_maps(replay, builder,
+				 &(struct perf_origin){.id = REPLAY_TRACKING_ID, .pid = -1}, record,
+				 &record->target->kernel_space);
 	origin.pid = record->space->pid;
 	if (origin.pid >= 0)
-		tell_space(replay, builder, &origin, record, record->space);
+		add_changed_maps(replay, builder, &origin, record, record->space);
 }
 
 static void free_space(void *space)

@@ -1,3 +1,4 @@
+/* Writes tasks and mappings back as perf's records, for exports. */
 #pragma once
 
 #include "host/layouts/perf_builder.h"

@@ -1,4 +1,6 @@
-#include "host/model/state.h"
+#include "host/model/resolved.h"
+
+#include "host/model/target_state.h"
 
 static const char *read_name(struct model *model, struct cursor *names)
 {

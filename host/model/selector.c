@@ -3,8 +3,10 @@
 #include <ctype.h>
 #include <fnmatch.h>
 
+#include "common/perf_flags.h"
 #include "host/base/quantity.h"
 #include "host/base/suggest.h"
+#include "host/model/events.h"
 
 static char yes, no;
 

@@ -1,6 +1,8 @@
+/* Decides which records the options -t, -C, -p, -e, --filter and the like select. */
 #pragma once
 
-#include "host/model/state.h"
+#include "host/decode/filter.h"
+#include "host/model/target_state.h"
 #include "host/model/timeline.h"
 
 /* What a selection says about one kind of event. */

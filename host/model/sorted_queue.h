@@ -1,3 +1,4 @@
+/* A queue that sorts its entries by time. */
 #pragma once
 
 #include "host/base/memory.h"

@@ -1,4 +1,6 @@
-#include "host/model/state.h"
+#include "host/model/spaces.h"
+
+#include "host/model/target_state.h"
 
 /* The index of the first mapping that ends after the address. */
 static size_t first_ending_after(const struct address_space *space, uint64_t address)
@@ -27,24 +29,67 @@ const struct mapping *address_space_find(const struct address_space *space, uint
 		       : NULL;
 }
 
-struct address_space *spaces_get(struct target *target, int pid)
+const struct address_space *address_space_retain(const struct address_space *space)
 {
-	struct target_state *state = target->state;
-	struct address_space *space = map_get(&state->tasks.spaces, (uint32_t)pid);
-
-	if (!space) {
-		space = arena_allocate(&state->model->arena, sizeof(*space));
-		space->pid = pid;
-		space->generation = ++state->model->generation;
-		map_put(&state->tasks.spaces, (uint32_t)pid, space);
-	}
+	if (space)
+		((struct address_space *)space)->references++;
 	return space;
 }
 
-void spaces_map(struct target *target, struct address_space *space, struct mapping mapping)
+void address_space_release(const struct address_space *space)
 {
-	if (mapping.end <= mapping.start)
-		return;
+	struct address_space *shared = (struct address_space *)space;
+
+	if (shared && !--shared->references) {
+		vector_free(&shared->mappings);
+		free(shared);
+	}
+}
+
+static struct address_space *new_space(struct target *target, int pid)
+{
+	struct address_space *space = NEW(struct address_space);
+
+	space->pid = pid;
+	space->references = 1;
+	space->generation = ++target->state->model->generation;
+	address_space_release(map_put(&target->state->tasks.spaces, (uint32_t)pid, space));
+	return space;
+}
+
+const struct address_space *spaces_get(struct target *target, int pid)
+{
+	return map_get(&target->state->tasks.spaces, (uint32_t)pid) ?: new_space(target, pid);
+}
+
+static void copy_mappings(struct address_space *to, const struct address_space *from)
+{
+	to->mappings.count = from ? from->mappings.count : 0;
+	vector_reserve(&to->mappings, to->mappings.count);
+	if (to->mappings.count)
+		memcpy(to->mappings.items, from->mappings.items,
+		       to->mappings.count * sizeof(struct mapping));
+}
+
+/* The process's next generation: its space itself, or a copy if someone has retained that. */
+static struct address_space *space_to_change(struct target *target, int pid)
+{
+	struct address_space *space = map_get(&target->state->tasks.spaces, (uint32_t)pid);
+
+	if (space && space->references == 1) {
+		space->generation = ++target->state->model->generation;
+		return space;
+	}
+	const struct address_space *old = address_space_retain(space);
+
+	space = new_space(target, pid);
+	copy_mappings(space, old);
+	address_space_release(old);
+	return space;
+}
+
+static void insert(struct address_space *space, struct mapping mapping)
+{
 	vector_reserve(&space->mappings, space->mappings.count + 2);
 	struct mapping *all = space->mappings.items, pieces[3];
 	size_t first = first_ending_after(space, mapping.start), last = first, count = 0;
@@ -65,31 +110,40 @@ void spaces_map(struct target *target, struct address_space *space, struct mappi
 	memmove(all + first + count, all + last, (space->mappings.count - last) * sizeof(*all));
 	memcpy(all + first, pieces, count * sizeof(*all));
 	space->mappings.count += count - (last - first);
-	space->generation = ++target->state->model->generation;
+}
+
+void spaces_map(struct target *target, int pid, struct mapping mapping)
+{
+	if (mapping.start < mapping.end)
+		insert(space_to_change(target, pid), mapping);
+}
+
+void spaces_map_kernel(struct target *target, struct mapping mapping)
+{
+	if (mapping.end <= mapping.start)
+		return;
+	insert(&target->kernel_space, mapping);
+	target->kernel_space.generation = ++target->state->model->generation;
 }
 
 void spaces_reset(struct target *target, int pid, int parent_pid)
 {
-	struct address_space *space = spaces_get(target, pid);
 	const struct address_space *parent =
 		parent_pid < 0 ? NULL : map_get(&target->state->tasks.spaces, (uint32_t)parent_pid);
 
-	if (parent == space)
-		return;
-	space->mappings.count = 0;
-	space->generation = ++target->state->model->generation;
-	if (parent) {
-		vector_for_each(mapping, &parent->mappings)
-			vector_push(&space->mappings, *mapping);
-	}
+	if (!parent || parent_pid != pid)
+		copy_mappings(space_to_change(target, pid), parent);
+}
+
+void spaces_renew(struct target *target, int pid)
+{
+	space_to_change(target, pid);
 }
 
 void spaces_free(struct target *target)
 {
-	struct target_state *state = target->state;
-
-	map_for_each(slot, &state->tasks.spaces)
-		vector_free(&((struct address_space *)slot->value)->mappings);
-	map_free(&state->tasks.spaces, NULL);
+	map_for_each(slot, &target->state->tasks.spaces)
+		address_space_release(slot->value);
+	map_free(&target->state->tasks.spaces, NULL);
 	vector_free(&target->kernel_space.mappings);
 }

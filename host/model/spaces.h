@@ -1,25 +1,14 @@
+/* Follows what each process has mapped. An address space that is retained never changes. */
 #pragma once
 
-#include "host/base/map.h"
 #include "host/model/target.h"
 
-/* What processes have mapped. */
-
-struct mapped_files {
-	struct interner keys;
-	struct map by_key, identities;
-};
-
-/* spaces.c */
-struct address_space *spaces_get(struct target *target, int pid);
-void spaces_map(struct target *target, struct address_space *space, struct mapping mapping);
+/* Valid until the process's next change. */
+const struct address_space *spaces_get(struct target *target, int pid);
+void spaces_map(struct target *target, int pid, struct mapping mapping);
+void spaces_map_kernel(struct target *target, struct mapping mapping);
 /* Replaces a process's mappings with its parent's or, for a parent of -1, with none. */
 void spaces_reset(struct target *target, int pid, int parent_pid);
+/* Starts a new generation, so that what was worked out for its addresses is worked out again. */
+void spaces_renew(struct target *target, int pid);
 void spaces_free(struct target *target);
-
-/* mapped_files.c */
-void files_identify(struct target *target, const tw_MappedFile *about, struct bytes path);
-/* build_id is what the map itself says, and may be empty. */
-const struct mapped_file *files_find(struct target *target, struct bytes path, uint64_t device,
-				     uint64_t inode, struct bytes build_id);
-void files_free(struct target *target);

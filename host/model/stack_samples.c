@@ -1,6 +1,11 @@
+#include "host/model/stack_samples.h"
+
+#include "host/model/events.h"
 #include "host/model/kernel_stacks.h"
 #include "host/model/occurrence.h"
-#include "host/model/streams.h"
+#include "host/model/resolved.h"
+#include "host/model/spaces.h"
+#include "host/model/stream.h"
 
 struct stack_sample {
 	uint64_t time;

@@ -1,6 +1,9 @@
 #include "common/cpuset.h"
 #include "host/layouts/trace_clock.h"
-#include "host/model/state.h"
+#include "host/model/events.h"
+#include "host/model/resolved.h"
+#include "host/model/spaces.h"
+#include "host/model/target_state.h"
 
 enum {
 	MAX_BUFFERS = 1024,
@@ -246,7 +249,7 @@ static void add_map(struct target *target, const tw_Map *map, struct bytes path)
 	const struct mapped_file *file =
 		files_find(target, path, map->device, map->inode, (struct bytes){0});
 
-	spaces_map(target, spaces_get(target, (int)map->pid),
+	spaces_map(target, (int)map->pid,
 		   (struct mapping){map->start, map->end, map->offset, file});
 }
 

@@ -1,3 +1,4 @@
+/* One traced machine: its CPUs, events, kernel files and address spaces. */
 #pragma once
 
 #include "common/wire.pb.h"
@@ -6,7 +7,7 @@
 #include "host/layouts/architectures.h"
 #include "host/model/clock.h"
 
-/* All of this lives, at a fixed address, as long as its timeline. */
+/* All of this but address spaces lives, at a fixed address, as long as its timeline. */
 
 /* A CPU was offline. The agent looks once a round, so both ends are only roughly right. */
 struct absence {
@@ -32,13 +33,23 @@ struct mapping {
 	const struct mapped_file *file;
 };
 
-/* The executable mappings of a process, as of the record last returned. */
+/*
+ * The executable mappings of a process at one time. A record's is valid until the next record,
+ * unless it is retained.
+ */
 struct address_space {
 	int pid;
+	_Atomic unsigned references;
 	uint64_t generation;		 /* unique over the timeline; changes with the mappings */
 	VECTOR(struct mapping) mappings; /* sorted and disjoint */
 };
 
+/*
+ * Keeps a record's address space as it is, for any thread to read and release. That costs nothing
+ * until the process maps something, when the model goes on with a copy. Both take NULL.
+ */
+const struct address_space *address_space_retain(const struct address_space *space);
+void address_space_release(const struct address_space *space);
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address);
 
 /* For caches of what an address means in one generation of an address space. */

@@ -1,4 +1,4 @@
-#include "host/model/state.h"
+#include "host/model/target_state.h"
 
 static const struct {
 	const char *system, *event;

@@ -1,3 +1,4 @@
+/* Follows each thread's name and process through the recording. */
 #pragma once
 
 #include "host/model/target.h"

@@ -4,7 +4,9 @@
 
 #include "common/perf_flags.h"
 #include "host/decode/kallsyms.h"
-#include "host/model/streams.h"
+#include "host/model/events.h"
+#include "host/model/spaces.h"
+#include "host/model/stream.h"
 
 enum {
 	/* Kernels number their events upwards. */

@@ -1,6 +1,10 @@
 #include "host/model/timeline.h"
 
+#include "host/model/events.h"
 #include "host/model/inputs.h"
+#include "host/model/occurrence.h"
+#include "host/model/page_stream.h"
+#include "host/model/perf_queue.h"
 #include "host/model/selector.h"
 #include "host/model/time_range.h"
 

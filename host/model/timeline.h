@@ -1,3 +1,4 @@
+/* Merges any number of sources and targets into records in time order. */
 #pragma once
 
 #include "common/cpuset.h"

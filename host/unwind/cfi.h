@@ -1,3 +1,4 @@
+/* Translates DWARF's call frame information into rules. */
 #pragma once
 
 #include "host/unwind/arch.h"

@@ -1,3 +1,4 @@
+/* Translates 32-bit ARM's exception index into rules. */
 #pragma once
 
 #include "host/images/elf/elf_file.h"

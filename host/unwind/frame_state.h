@@ -1,3 +1,4 @@
+/* Applies a rule to one frame's registers, which gives its caller's. */
 #pragma once
 
 #include "host/unwind/arch.h"

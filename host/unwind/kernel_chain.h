@@ -1,6 +1,5 @@
-#pragma once
-
 /* Names the addresses of the kernel's own stack walk, and judges whether it found every caller. */
+#pragma once
 
 #include "host/images/images.h"
 #include "host/model/record.h"

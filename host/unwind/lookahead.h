@@ -1,3 +1,4 @@
+/* Works out a rule from a function's instructions. */
 #pragma once
 
 #include "host/unwind/arch.h"

@@ -1,3 +1,4 @@
+/* A rule: how to get from the registers at one address to the caller's. */
 #pragma once
 
 #include <elfutils/libdw.h>

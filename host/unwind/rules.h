@@ -1,3 +1,4 @@
+/* Picks and caches each address's rule: a signal frame's, a table's or a guess. */
 #pragma once
 
 #include "host/unwind/arch.h"

@@ -1,3 +1,4 @@
+/* Counts why stacks ended early, and tells the user what would help. */
 #pragma once
 
 #include "host/images/image.h"

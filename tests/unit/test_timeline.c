@@ -1,5 +1,6 @@
 #include "host/model/selector.h"
 #include "host/model/sorted_queue.h"
+#include "host/model/spaces.h"
 #include "host/model/time_range.h"
 #include "tests/unit/script.h"
 #include "tests/unit/unit.h"
@@ -226,7 +227,6 @@ TEST(later_mappings_replace_exactly_what_they_cover)
 	struct timeline *timeline = script_open(script_new(false, "0"), NULL);
 	size_t count;
 	struct target *target = timeline_targets(timeline, &count)[0];
-	struct address_space *space = spaces_get(target, 1);
 	uint64_t offsets[80] = {0};
 	unsigned seed = 1;
 
@@ -234,11 +234,12 @@ TEST(later_mappings_replace_exactly_what_they_cover)
 		uint64_t start = (uint64_t)rand_r(&seed) % 64,
 			 end = start + (uint64_t)rand_r(&seed) % 16;
 
-		spaces_map(target, space, (struct mapping){start, end, round * 100, NULL});
+		spaces_map(target, 1, (struct mapping){start, end, round * 100, NULL});
 		for (uint64_t address = start; address < end; address++)
 			offsets[address] = round * 100 + address - start;
 		for (uint64_t address = 0; address < ARRAY_SIZE(offsets); address++) {
-			const struct mapping *found = address_space_find(space, address);
+			const struct mapping *found =
+				address_space_find(spaces_get(target, 1), address);
 
 			CU_ASSERT_EQUAL(found ? found->offset + address - found->start : 0,
 					offsets[address]);
@@ -246,8 +247,32 @@ TEST(later_mappings_replace_exactly_what_they_cover)
 	}
 	spaces_reset(target, 2, 1);
 	spaces_reset(target, 1, -1);
-	CU_ASSERT(spaces_get(target, 2)->mappings.count > 0 && space->mappings.count == 0);
+	CU_ASSERT(spaces_get(target, 2)->mappings.count > 0 &&
+		  spaces_get(target, 1)->mappings.count == 0);
 	timeline_close(timeline);
+}
+
+TEST(a_retained_address_space_stays_as_it_was_and_is_copied_once)
+{
+	struct timeline *timeline = script_open(script_new(false, "0"), NULL);
+	size_t count;
+	struct target *target = timeline_targets(timeline, &count)[0];
+
+	spaces_map(target, 1, (struct mapping){.start = 10, .end = 20});
+	const struct address_space *kept = address_space_retain(spaces_get(target, 1));
+	uint64_t generation = kept->generation;
+
+	spaces_map(target, 1, (struct mapping){.start = 15, .end = 30});
+	const struct address_space *later = spaces_get(target, 1);
+
+	spaces_map(target, 1, (struct mapping){.start = 40, .end = 50});
+	CU_ASSERT_PTR_EQUAL(spaces_get(target, 1), later);
+	CU_ASSERT_EQUAL(later->mappings.count, 3);
+	CU_ASSERT_NOT_EQUAL(later->generation, generation);
+	timeline_close(timeline);
+	CU_ASSERT_EQUAL(kept->generation, generation);
+	CU_ASSERT(kept->mappings.count == 1 && kept->mappings.items[0].end == 20);
+	address_space_release(kept);
 }
 
 TEST(the_queue_sorts_and_keeps_ties_in_order)

@@ -1,3 +1,4 @@
+/* Writes one target's records as a perf.data file, with their stacks unwound. */
 #include <fcntl.h>
 #include <inttypes.h>
 

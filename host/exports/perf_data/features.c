@@ -1,3 +1,4 @@
+/* Writes the header of a perf.data file, and the feature sections after its records. */
 #include "host/base/text.h"
 #include "host/exports/perf_data/writer.h"
 #include "host/exports/trace_dat/tracing_data.h"

@@ -1,3 +1,4 @@
+/* Puts an event's fields into the other byte order. */
 #include "host/exports/perf_data/writer.h"
 
 static void reverse(const uint8_t *from, uint8_t *to, size_t size)

@@ -1,3 +1,4 @@
+/* A perf.data file that is being written. */
 #pragma once
 
 #include "host/exports/export.h"

@@ -1,3 +1,4 @@
+/* Writes summed stacks as pprof's gzipped protobuf. */
 #include "host/analyses/profile/labels.h"
 #include "host/base/gzip.h"
 #include "host/base/protobuf.h"

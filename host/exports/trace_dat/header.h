@@ -1,3 +1,4 @@
+/* Writes the part of a trace.dat file that precedes its pages. */
 #pragma once
 
 #include "host/exports/trace_dat/collection.h"

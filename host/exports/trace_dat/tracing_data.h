@@ -1,3 +1,4 @@
+/* Writes the formats and kernel symbols that trace.dat and perf.data both carry. */
 #pragma once
 
 #include "host/layouts/page.h"

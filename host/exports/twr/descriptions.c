@@ -1,3 +1,5 @@
+#include "host/exports/twr/descriptions.h"
+
 #include "host/exports/twr/copy.h"
 
 void copy_write(struct target_copy *copy, tw_Message *message, struct bytes data)

@@ -1,6 +1,9 @@
+/* Copies the selected records into a new .twr recording. */
 #include "host/base/text.h"
 #include "host/exports/twr/copy.h"
+#include "host/exports/twr/descriptions.h"
 #include "host/exports/twr/parked_threads.h"
+#include "host/exports/twr/samples.h"
 #include "host/layouts/page_builder.h"
 #include "version.h"
 

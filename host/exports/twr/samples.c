@@ -1,4 +1,7 @@
+#include "host/exports/twr/samples.h"
+
 #include "host/exports/twr/copy.h"
+#include "host/exports/twr/descriptions.h"
 #include "host/unwind/arch.h"
 
 static uint32_t describe_frame(struct target_copy *copy, const struct stack_frame *frame)

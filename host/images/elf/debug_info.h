@@ -1,3 +1,4 @@
+/* Finds the source line and the inlined functions at an address, in DWARF. */
 #pragma once
 
 #include <elfutils/libdw.h>

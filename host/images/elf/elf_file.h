@@ -1,3 +1,4 @@
+/* An open ELF file: its identity, sections and segments. */
 #pragma once
 
 #include <gelf.h>

@@ -1,3 +1,4 @@
+/* Reads DWARF's line tables. */
 #pragma once
 
 #include "host/images/ranges.h"

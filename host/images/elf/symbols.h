@@ -1,3 +1,4 @@
+/* The function symbols of an ELF file, by address and by name. */
 #pragma once
 
 #include "host/images/elf/elf_file.h"

@@ -1,3 +1,4 @@
+/* Fetches programs and debug files from debuginfod servers. */
 #pragma once
 
 #include "common/wire.pb.h"

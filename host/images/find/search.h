@@ -1,3 +1,4 @@
+/* Finds the binary and the debug file that match an image of the target. */
 #pragma once
 
 #include "host/base/buffer.h"

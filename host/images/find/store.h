@@ -1,3 +1,4 @@
+/* The cache of files that were fetched from targets. */
 #pragma once
 
 /*

@@ -1,3 +1,4 @@
+/* Gives other stages the DWARF of a target's kernel and modules. */
 #pragma once
 
 #include <elfutils/libdw.h>

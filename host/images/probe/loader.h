@@ -1,3 +1,4 @@
+/* Finds a program or library on a target by the name that a user gave. */
 #pragma once
 
 #include "host/images/elf/elf_file.h"

@@ -1,3 +1,4 @@
+/* Turns a function's name into the file and offset of a uprobe. */
 #pragma once
 
 #include "host/base/buffer.h"

@@ -1,3 +1,4 @@
+/* Unwinding 32-bit ARM: its registers, signal frames, and ARM and Thumb code without tables. */
 #include "host/unwind/exidx.h"
 #include "host/unwind/lookahead.h"
 

@@ -1,3 +1,4 @@
+/* Unwinding arm64: its registers, signal frames, and code without tables. */
 #include "host/unwind/lookahead.h"
 
 enum {

@@ -1,3 +1,4 @@
+/* Unwinding 64-bit RISC-V: its registers, signal frames, and code without tables. */
 #include "host/unwind/lookahead.h"
 
 enum {

@@ -1,3 +1,4 @@
+/* Unwinding s390x: its registers, signal frames, and code without tables. */
 #include "host/unwind/lookahead.h"
 
 enum {

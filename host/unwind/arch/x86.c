@@ -1,3 +1,4 @@
+/* Unwinding x86_64 and i386: their registers, signal frames, and code without tables. */
 #include "host/unwind/arch.h"
 
 enum {

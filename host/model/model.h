@@ -1,0 +1,19 @@
+/* What all the targets of a timeline share. */
+#pragma once
+
+#include "host/model/record.h"
+
+struct model {
+	struct arena arena;
+	struct interner names;
+	uint32_t event_count, file_count;
+	uint64_t generation;
+	struct selector *selector;
+	bool (*wanted)(const struct event *event);
+	bool call_sites;
+	uint64_t from; /* records before this time are not selected */
+	uint64_t first_time;
+	bool describing; /* no other thread is printing records yet */
+	/* Blocks that the record last returned may still point into. */
+	VECTOR(struct block *) retired;
+};

@@ -1,0 +1,18 @@
+/* Sorts a target's perf records, losses and counter reads by time, as one stream. */
+#pragma once
+
+#include "host/model/stream.h"
+
+struct stream *perf_queue_new(struct target *target);
+void perf_queue_add_records(struct target *target, const struct piece *piece);
+void perf_queue_add_loss(struct target *target, const tw_Loss *loss);
+void perf_queue_add_counters(struct target *target, uint64_t time, int cpu,
+			     const struct counter_value *values, size_t count);
+void perf_queue_add_thread_state(struct target *target, const tw_ThreadState *thread,
+				 struct bytes data);
+/* Ends one of perf.data's rounds, and returns the time up to which everything has come. */
+uint64_t perf_queue_end_round(struct target *target);
+/* Sorts what was added. */
+void perf_queue_wake(struct stream *stream);
+bool perf_queue_take(struct stream *stream, struct record *record);
+void perf_queue_free(struct target *target);
