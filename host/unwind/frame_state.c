@@ -131,9 +131,11 @@ enum step_result frame_step(struct frame_state *state, const struct rule *rule, 
 	if (!interrupted || arch->link_slot == NO_SLOT)
 		set_register(state, rule->return_slot, 0, STEP_IMPOSSIBLE);
 	state->registers[arch->sp_slot] = cfa - arch->cfa_above_sp;
-	for (unsigned i = 0; i < rule->count; i++) {
-		result = recover(callee, rule, &rule->recoveries[i], cfa, sp, &value);
-		set_register(state, rule->recoveries[i].slot, value, result);
+	for (unsigned i = 0, count = rule->count; i < count; i++) {
+		const struct recovery *recovery = &rule->recoveries[i];
+
+		result = recover(callee, rule, recovery, cfa, sp, &value);
+		set_register(state, recovery->slot, value, result);
 	}
 	state->sp_lost = rule->loses_sp;
 	result = frame_register(state, rule->return_slot, &value);

@@ -31,6 +31,11 @@ static inline size_t namer_room(const struct namer *namer)
 /* Each of these is false if the limit cut the stack short. */
 static inline bool namer_add_chain(struct namer *namer, struct inline_chain chain)
 {
+	/* Most addresses have nothing inlined. */
+	if (chain.count == 1 && namer_room(namer)) {
+		vector_push(&namer->frames, chain.frames[0]);
+		return true;
+	}
 	size_t first = namer->frames.count, count = MIN(chain.count, namer_room(namer));
 
 	vector_reserve(&namer->frames, first + count);

@@ -88,7 +88,7 @@ static void fill_site(struct user_walker *walker, struct site *site)
 	site->is_return = is_return;
 	site->mode_bit = mode_bit;
 	/* Generated code has no frame yet at its start: the frame pointer skips its caller. */
-	if (site->rule && !code.image && !is_return &&
+	if (site->rule && !code.image && !is_return && record->space &&
 	    images_starts_jit_function(walker->images, record->target, record->space->pid, address))
 		site->rule = rule_store_entry(&walker->rules, arch);
 }
