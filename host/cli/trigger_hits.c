@@ -5,7 +5,7 @@
 #include "host/base/text.h"
 #include "host/capture/request/event_catalog.h"
 #include "host/decode/filter.h"
-#include "host/model/state.h"
+#include "host/model/target_state.h"
 
 struct event_triggers {
 	bool known;
