@@ -20,7 +20,13 @@ $(O)/fuzz/fuzz_agent_%: $(O)/fuzz/objects/tests/fuzz/fuzz_agent_%.o $(O)/fuzz/li
 $(O)/fuzz/fuzz_%: $(O)/fuzz/objects/tests/fuzz/fuzz_%.o $(O)/fuzz/libtracewire.a
 	$(call show,LD) $(fuzz_CC) -fsanitize=fuzzer $(BASE_LDFLAGS) -o $@ $^ $(HOST_LIBS)
 
-.PHONY: unit unit-programs fuzz fuzz-programs
+$(O)/host/filter_recording: $(addprefix $(O)/host/objects/,tests/support/filter_recording.o \
+		agent/arch/arch.o agent/system/glob.o) $(O)/host/libtracewire.a
+	$(call show,LD) $(host_CC) $(BASE_LDFLAGS) -o $@ $^ $(HOST_LIBS)
+
+filter-recording: $(O)/host/filter_recording
+
+.PHONY: filter-recording unit unit-programs fuzz fuzz-programs
 unit-programs: $(UNIT_TESTS:%=$(O)/asan/test_%)
 unit: $(UNIT_TESTS:%=unit-%)
 unit-%: $(O)/asan/test_% FORCE

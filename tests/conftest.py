@@ -16,6 +16,8 @@ from sanitizers import sanitizers_watching
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the tests marked full")
     parser.addoption("--asan", action="store_true", help="run every test under ASan and UBSan")
+    parser.addoption("--both-ways", action="store_true",
+                     help="record stacks whole, and compare their frames with and without filter")
     parser.addoption("--sanitize", action="store_true",
                      help="run tests/host under ASan and UBSan, or TSan, as `make check` does")
 
@@ -58,8 +60,9 @@ def tracewire_program(request):
 
 
 @pytest.fixture
-def tracewire(tracewire_program, tmp_path):
+def tracewire(tracewire_program, tmp_path, pytestconfig):
     runner = Tracewire(tracewire_program, tmp_path)
+    runner.compares_filtered = pytestconfig.getoption("--both-ways")
     with sanitizers_watching(runner.env):
         yield runner
 

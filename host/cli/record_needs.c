@@ -2,6 +2,7 @@
 
 #include "host/capture/capture.h"
 #include "host/capture/transfers.h"
+#include "host/cli/deep_stacks.h"
 #include "host/cli/new_kernel_code.h"
 #include "host/cli/sampled_files.h"
 
@@ -14,6 +15,7 @@ enum need_state {
 struct record_needs {
 	struct session *session;
 	struct sampled_files *files;
+	struct deep_stacks deep_stacks;
 	enum need_state symbols, types;
 	VECTOR(uint8_t) event_states; /* by index */
 	struct new_kernel_code code;
@@ -58,6 +60,7 @@ void record_needs_note(struct record_needs *needs, const struct record *record)
 		want(&needs->symbols);
 	new_kernel_code_note(&needs->code, record);
 	sampled_files_note(needs->files, record);
+	deep_stacks_note(&needs->deep_stacks, record);
 }
 
 bool record_needs_meet(struct record_needs *needs)

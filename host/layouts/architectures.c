@@ -55,6 +55,8 @@ const struct architecture architectures[ARCH_COUNT] = {
 			 {.header_size = 32, .stub_size = 16}},
 		.perf_stack_pointer = BIT(7),
 		.perf_program_counter = BIT(8),
+		.perf_registers = "ax bx cx dx si di bp sp ip flags cs ss ds es fs gs r8 r9 r10 "
+				  "r11 r12 r13 r14 r15",
 	},
 	{
 		.id = ARCH_I386,
@@ -67,6 +69,7 @@ const struct architecture architectures[ARCH_COUNT] = {
 		.plts = {{.header_size = 16, .stub_size = 16}},
 		.perf_stack_pointer = BIT(7),
 		.perf_program_counter = BIT(8),
+		.perf_registers = "ax bx cx dx si di bp sp ip flags cs ss ds es fs gs",
 	},
 	{
 		.id = ARCH_ARM64,
@@ -81,6 +84,8 @@ const struct architecture architectures[ARCH_COUNT] = {
 		/* Also in a 32-bit process's places, which no 64-bit frame depends on. */
 		.perf_stack_pointer = BIT(31) | BIT(13),
 		.perf_program_counter = BIT(32) | BIT(15),
+		.perf_registers = "x0 x1 x2 x3 x4 x5 x6 x7 x8 x9 x10 x11 x12 x13 x14 x15 x16 "
+				  "x17 x18 x19 x20 x21 x22 x23 x24 x25 x26 x27 x28 x29 lr sp pc",
 		.frameless_entry_size = 12,
 	},
 	{
@@ -95,6 +100,7 @@ const struct architecture architectures[ARCH_COUNT] = {
 		.has_mode_bit = true,
 		.perf_stack_pointer = BIT(13),
 		.perf_program_counter = BIT(15),
+		.perf_registers = "r0 r1 r2 r3 r4 r5 r6 r7 r8 r9 r10 fp ip sp lr pc",
 		.kernel_entries = arm_kernel_entries,
 		.frameless_entry_size = 12,
 	},
@@ -106,6 +112,8 @@ const struct architecture architectures[ARCH_COUNT] = {
 		.plts = {{.header_size = 32, .stub_size = 32}},
 		.perf_stack_pointer = BIT(15),
 		.perf_program_counter = BIT(33),
+		.perf_registers = "r0 r1 r2 r3 r4 r5 r6 r7 r8 r9 r10 r11 r12 r13 r14 r15 f0 f1 "
+				  "f2 f3 f4 f5 f6 f7 f8 f9 f10 f11 f12 f13 f14 f15 mask pc",
 		.kernel_entries = s390x_kernel_entries,
 	},
 	{
@@ -116,6 +124,8 @@ const struct architecture architectures[ARCH_COUNT] = {
 		.plts = {{.header_size = 32, .stub_size = 16}},
 		.perf_stack_pointer = BIT(2),
 		.perf_program_counter = BIT(0),
+		.perf_registers = "pc ra sp gp tp t0 t1 t2 s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 s2 s3 "
+				  "s4 s5 s6 s7 s8 s9 s10 s11 t3 t4 t5 t6",
 	},
 };
 

@@ -42,6 +42,7 @@ struct architecture {
 
 	/* Masks in the numbering of the kernel's asm/perf_regs.h. */
 	uint64_t perf_stack_pointer, perf_program_counter;
+	const char *perf_registers; /* their names in that order, between spaces */
 
 	/*
 	 * Where the kernel's walk of its own stack can stop early: prefixes of the functions in

@@ -46,6 +46,9 @@ def built(variant):
 class Tracewire:
     """Runs the analyser in a test's own folder, with a home and a cache of its own."""
 
+    # Makes `record` keep stack data, which stack_oracle.report then unwinds filtered and whole.
+    compares_filtered = False
+
     def __init__(self, program: Path, folder: Path):
         self.program = program
         self.folder = folder
@@ -55,6 +58,8 @@ class Tracewire:
                         XDG_CACHE_HOME=str(folder / "cache"))
 
     def start(self, *arguments, env=None, **options) -> subprocess.Popen:
+        if self.compares_filtered and arguments[0] == "record":
+            arguments = "record", "--keep-stack-data", *arguments[1:]
         defaults = dict(stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
                         cwd=self.folder, text=True, errors="replace")
         return subprocess.Popen(["setpriv", "--pdeathsig", "KILL", *launcher(self.program),

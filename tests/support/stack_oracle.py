@@ -1,10 +1,13 @@
 """The true stacks of programs/hard_stacks.c, and llvm-symbolizer's opinion of addresses."""
 
+import functools
 import json
 import re
 import subprocess
 from collections import Counter, defaultdict
 from pathlib import Path
+
+from harness import BUILD, make
 
 LEVELS = [f"level{a}{b}{c}" for a in (2, 1, 0) for b in (2, 1, 0) for c in (3, 2, 1, 0)]
 RECURSION = "recursion" + " descend" * 5 + " busy spin"
@@ -29,9 +32,36 @@ COMMON_CASES = ["inlines", "recursion", "callback", "signals", "timer", "vdso", 
                 "threads", "children"]
 
 
-def report(tracewire, *arguments, **options):
+def samples_of(tracewire, *arguments, **options):
     return [record for record in tracewire.jsonl("report", *arguments, **options)
             if record["type"] == "sample"]
+
+
+@functools.cache
+def filter_program():
+    make("filter-recording")
+    return BUILD / "host/filter_recording"
+
+
+def check_filtered(tracewire, whole, *arguments, **options):
+    """With the agent's filter applied to trace.twr, the same samples give the same frames."""
+    recording = tracewire.folder / "trace.twr"
+    filtered = subprocess.run(filter_program(), input=recording.read_bytes(), check=True,
+                              stdout=subprocess.PIPE).stdout
+    (tracewire.folder / "filtered.twr").write_bytes(filtered)
+    samples = samples_of(tracewire, "filtered.twr", *arguments, **options)
+    assert len(samples) == len(whole)
+    differing = [each for pair in zip(whole, samples) for each in pair
+                 if len({str((one.get("stack"), is_whole(one))) for one in pair}) > 1]
+    assert not differing, describe(differing)
+
+
+def report(tracewire, *arguments, **options):
+    samples = samples_of(tracewire, *arguments, **options)
+    if tracewire.compares_filtered and (tracewire.folder / "trace.twr").exists() and not any(
+            str(argument).endswith((".twr", ".data")) for argument in arguments):
+        check_filtered(tracewire, samples, *arguments, **options)
+    return samples
 
 
 def user_frames(sample):
@@ -51,8 +81,8 @@ def own_names(sample):
 
 def is_whole(sample):
     """Of its user frames. A gap lies among the kernel's, where its own walk missed a caller."""
-    return sample["stack_end"] == "complete" or (sample["stack_end"] == "gap"
-                                                 and sample["stack"][0].get("kernel", False))
+    return sample.get("stack_end") == "complete" or (sample.get("stack_end") == "gap"
+                                                     and sample["stack"][0].get("kernel", False))
 
 
 def is_true(sample):

@@ -176,6 +176,12 @@ static bool add_start(struct request_builder *builder, const struct capture_opti
 			      .start = start_for(builder->session, options, has_command)};
 	AUTO(buffer_free) struct buffer pids = {0};
 
+	if (builder->dumps_stacks && !target->keep_stack_data &&
+	    session_has_feature(builder->session, tw_Feature_FEATURE_PERF) &&
+	    !session_has_feature(builder->session, tw_Feature_FEATURE_STACK_FILTER))
+		warn_user(
+			"%s: its agent sends stacks with the programs' data and secrets; use one of 0.3.0 or later, with STACK_FILTER",
+			builder->session->name);
 	message.start.maps = builder->needs_maps;
 	if (target->off_cpu)
 		ask_for_thread_states(&message.start, builder->request);

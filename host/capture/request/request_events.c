@@ -45,6 +45,7 @@ static bool add_stack(struct request_builder *builder, const struct event_spec *
 	if (stack.mode == CALL_GRAPH_DWARF) {
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attr->sample_stack_user = stack.dump_size;
+		builder->dumps_stacks = true;
 		attr->may_dump_more = !spec->stack.dump_size && !builder->request->stack.dump_size;
 	}
 	return true;

@@ -10,7 +10,7 @@ struct request_builder {
 	const struct target_options *target;
 	const struct probe_resolver *resolver;
 	const char *program; /* that uprobes look for libraries through; may be NULL */
-	bool counting, needs_maps;
+	bool counting, needs_maps, dumps_stacks;
 	uint64_t max_frequency; /* 0 until asked */
 	struct error *error;
 };

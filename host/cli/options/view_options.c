@@ -142,6 +142,8 @@ const struct option_row report_option_rows[] = {
 	 offsetof(struct report_settings, jsonl)},
 	{"wall", 0, NULL, "show the time of day", option_flag,
 	 offsetof(struct report_settings, wall)},
+	{"dump", 0, NULL, "show the registers and stack memory that each sample holds", option_flag,
+	 offsetof(struct report_settings, dump)},
 	{0},
 };
 

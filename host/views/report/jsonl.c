@@ -135,6 +135,7 @@ static void add_details(struct buffer *out, const struct line *line)
 		add_counters(out, details);
 	if (details->has_stack)
 		add_stack(out, details);
+	line_add_dump(out, details);
 }
 
 static inline void add_line(const struct report_style *style, struct buffer *out,

@@ -26,7 +26,7 @@ struct line_counter {
 	uint64_t total, time_enabled, time_running;
 };
 
-/* What only some records have. The counters follow it, and then the frames' snippets. */
+/* What only some records have. The counters follow it, the frames' snippets, and the dump. */
 struct line_details {
 	uint64_t period, address;
 	const struct stack_frame *place; /* of a sample without a stack */
@@ -35,6 +35,7 @@ struct line_details {
 	bool has_stack;
 	enum stack_end stack_end;
 	uint32_t counter_count, frame_count;
+	uint32_t dump_size; /* of its text, with --dump */
 	struct line_counter counters[];
 };
 
@@ -82,6 +83,12 @@ static inline const struct line_details *line_details(const struct line *line)
 static inline const struct snippet *const *line_frames(const struct line_details *details)
 {
 	return (const void *)(details->counters + details->counter_count);
+}
+
+static inline void line_add_dump(struct buffer *out, const struct line_details *details)
+{
+	if (details->dump_size)
+		buffer_add(out, line_frames(details) + details->frame_count, details->dump_size);
 }
 
 static inline void snippet_add(struct buffer *out, const struct snippet *snippet)

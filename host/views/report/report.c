@@ -1,5 +1,6 @@
 #include "host/base/pipeline.h"
 #include "host/base/text.h"
+#include "host/views/report/dump.h"
 #include "host/views/report/line.h"
 
 enum {
@@ -9,7 +10,7 @@ enum {
 
 struct report {
 	struct analysis *analysis;
-	bool jsonl;
+	bool jsonl, dump;
 	pipeline_convert *print;
 	struct report_style style;
 	struct buffer batch;
@@ -77,6 +78,17 @@ static const struct snippet *snippet_of(struct report *report, const struct stac
 	return *snippet = make_snippet(report);
 }
 
+static void add_dump(struct report *report, const struct record *record, size_t details_at)
+{
+	struct buffer *batch = &report->batch;
+	size_t start = batch->size;
+
+	(report->jsonl ? report_dump_json : report_dump_text)(batch, record);
+	((struct line_details *)(void *)(batch->data + details_at))->dump_size =
+		(uint32_t)(batch->size - start);
+	buffer_fill(batch, 0, -batch->size % sizeof(uint64_t));
+}
+
 static void add_details(struct report *report, const struct record *record, struct stack stack)
 {
 	bool only_place = record->type == RECORD_SAMPLE && !record->stack && stack.count;
@@ -91,6 +103,7 @@ static void add_details(struct report *report, const struct record *record, stru
 		.counter_count = (uint32_t)record->counter_count,
 		.frame_count = only_place ? 0 : (uint32_t)stack.count,
 	};
+	size_t start = report->batch.size;
 
 	buffer_add(&report->batch, &details, sizeof(details));
 	for (size_t i = 0; i < record->counter_count; i++) {
@@ -107,6 +120,8 @@ static void add_details(struct report *report, const struct record *record, stru
 		report->frame_text_size += snippet->size;
 		buffer_add(&report->batch, &snippet, sizeof(void *));
 	}
+	if (report->dump && record->stack && record->stack->registers.size)
+		add_dump(report, record, start);
 }
 
 static inline void add_line(struct report *report, const struct record *record)
@@ -197,6 +212,7 @@ struct report *report_new(struct analysis *analysis, const struct report_setting
 	*report = (struct report){
 		.analysis = analysis,
 		.jsonl = settings->jsonl,
+		.dump = settings->dump,
 		.print = settings->jsonl ? report_print_jsonl : report_print_text,
 		.style = {settings->wall, target_width(analysis->timeline),
 			  analysis->output->colour},

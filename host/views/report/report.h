@@ -6,6 +6,7 @@
 struct report_settings {
 	bool jsonl;
 	bool wall;
+	bool dump;
 };
 
 /* Prints single records, for another view. */

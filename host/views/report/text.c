@@ -241,6 +241,7 @@ static void add_details(struct printer *printer, const struct line *line)
 	}
 	if (details->has_stack)
 		add_stack(printer, details);
+	line_add_dump(out, details);
 }
 
 static inline void add_line(struct printer *printer, const struct line *line)

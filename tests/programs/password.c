@@ -1,0 +1,28 @@
+/* Keeps its argument on the stack, at every alignment, and in registers while it works. */
+#include <stdint.h>
+#include <string.h>
+#include <time.h>
+
+static __attribute__((noinline)) uint64_t check_password(const char *typed)
+{
+	volatile char copies[8][41] = {{0}};
+	uint64_t first, sum = 0;
+
+	memcpy(&first, typed, sizeof(first));
+	for (int copy = 0; copy < 8; copy++) {
+		for (size_t i = 0; i < 40 && typed[i]; i++)
+			copies[copy][i] = typed[i];
+	}
+	for (unsigned i = 0; i < 200000; i++)
+		sum = (sum ^ first) + (uint8_t)copies[i % 8][i % 41];
+	return sum;
+}
+
+int main(int argc, char **argv)
+{
+	volatile uint64_t sum = 0;
+
+	while (argc > 1 && clock() < CLOCKS_PER_SEC / 2)
+		sum += check_password(argv[1]);
+	return 0;
+}
