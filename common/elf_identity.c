@@ -14,8 +14,8 @@ struct elf_file {
 	int fd;
 	bool big_endian;
 	size_t word_size;
-	uint64_t segments_offset;
-	uint16_t header_size, segment_size, segment_count;
+	uint64_t segments_offset, sections_offset;
+	uint16_t header_size, segment_size, segment_count, section_size, section_count;
 };
 
 struct segment {
@@ -43,10 +43,13 @@ static bool read_header(struct elf_file *file)
 
 	cursor_skip(&header, offsetof(Elf64_Ehdr, e_entry) + file->word_size);
 	file->segments_offset = cursor_uint(&header, file->word_size);
-	cursor_skip(&header, file->word_size + sizeof(Elf64_Word)); /* e_shoff, e_flags */
+	file->sections_offset = cursor_uint(&header, file->word_size);
+	cursor_skip(&header, sizeof(Elf64_Word)); /* e_flags */
 	file->header_size = cursor_u16(&header);
 	file->segment_size = cursor_u16(&header);
 	file->segment_count = cursor_u16(&header);
+	file->section_size = cursor_u16(&header);
+	file->section_count = cursor_u16(&header);
 	return !header.overrun;
 }
 
@@ -70,6 +73,22 @@ static bool read_segment(const struct elf_file *file, unsigned index, struct seg
 	return index < file->segment_count && !entry.overrun;
 }
 
+/* Gives only its type, offset and size. */
+static bool read_section(const struct elf_file *file, unsigned index, struct segment *section)
+{
+	uint8_t buffer[sizeof(Elf64_Shdr)];
+	uint64_t offset = file->sections_offset + (uint64_t)index * file->section_size;
+	struct cursor entry =
+		cursor_over(read_at(file->fd, offset, buffer, sizeof(buffer)), file->big_endian);
+
+	cursor_skip(&entry, sizeof(Elf64_Word)); /* sh_name */
+	section->type = cursor_u32(&entry);
+	cursor_skip(&entry, 2 * file->word_size); /* sh_flags, sh_addr */
+	section->offset = cursor_uint(&entry, file->word_size);
+	section->size = cursor_uint(&entry, file->word_size);
+	return index < file->section_count && !entry.overrun;
+}
+
 struct bytes elf_notes_build_id(struct bytes notes, bool big_endian)
 {
 	struct cursor cursor = cursor_over(notes, big_endian);
@@ -87,24 +106,32 @@ struct bytes elf_notes_build_id(struct bytes notes, bool big_endian)
 	return (struct bytes){0};
 }
 
-static bool find_build_id(const struct elf_file *file, tw_FileIdentity *identity)
+static bool take_build_id(const struct elf_file *file, const struct segment *notes,
+			  tw_FileIdentity *identity)
 {
 	uint8_t buffer[BLOCK_SIZE];
-	struct segment segment;
+	struct bytes id = elf_notes_build_id(
+		read_at(file->fd, notes->offset, buffer, MIN(notes->size, BLOCK_SIZE)),
+		file->big_endian);
 
-	for (unsigned i = 0; read_segment(file, i, &segment); i++) {
-		if (segment.type != PT_NOTE)
-			continue;
-		struct bytes notes =
-			read_at(file->fd, segment.offset, buffer, MIN(segment.size, BLOCK_SIZE));
-		struct bytes id = elf_notes_build_id(notes, file->big_endian);
+	identity->build_id.size = (pb_size_t)MIN(id.size, sizeof(identity->build_id.bytes));
+	if (id.size)
+		memcpy(identity->build_id.bytes, id.data, identity->build_id.size);
+	return id.size;
+}
 
-		if (id.size) {
-			identity->build_id.size =
-				(pb_size_t)MIN(id.size, sizeof(identity->build_id.bytes));
-			memcpy(identity->build_id.bytes, id.data, identity->build_id.size);
+static bool find_build_id(const struct elf_file *file, tw_FileIdentity *identity)
+{
+	struct segment part;
+
+	for (unsigned i = 0; read_segment(file, i, &part); i++) {
+		if (part.type == PT_NOTE && take_build_id(file, &part, identity))
 			return true;
-		}
+	}
+	/* Go's linker leaves this note out of its note segment. */
+	for (unsigned i = 0; read_section(file, i, &part); i++) {
+		if (part.type == SHT_NOTE && take_build_id(file, &part, identity))
+			return true;
 	}
 	return false;
 }
