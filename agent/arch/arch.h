@@ -8,10 +8,11 @@
 /* The user registers that unwinding needs, in the numbering of the kernel's asm/perf_regs.h. */
 struct user_registers {
 	uint64_t mask;
-	/* These two go by place in a sample, which leaves out the registers that are not in the
+	/* These go by place in a sample, which leaves out the registers that are not in the
 	 * mask. */
 	unsigned stack_pointer;
-	uint64_t counts; /* a bit for each that unwind tables may read as numbers */
+	unsigned frame_pointer; /* 0 unless the kernel's walk by it can add to a dump */
+	uint64_t counts;	/* a bit for each that unwind tables may read as numbers */
 };
 
 /* By the kernel's machine name, which need not be the agent's. The mask is 0 if it is unknown. */
