@@ -163,7 +163,7 @@ const struct option_row event_option_rows[] = {
 	{"call-graph", 0, "MODE", "take stacks: dwarf[,BYTES], fp, kernel or no", apply_call_graph,
 	 TARGET(stack)},
 	{NULL, 'g', NULL, "--call-graph dwarf", apply_call_graph, TARGET(stack)},
-	{"max-stack", 0, "N", "frames in a stack (default 127); turns stacks on", apply_max_stack,
+	{"max-stack", 0, "N", "at most N frames in a stack; turns stacks on", apply_max_stack,
 	 TARGET(stack)},
 	{"keep-stack-data", 0, NULL,
 	 "send stack dumps and registers whole, with the programs' data and secrets", option_flag,
