@@ -5,7 +5,7 @@ import pytest
 from harness import BOARDS, Spec, full, on
 from stack_oracle import COMMON_CASES, is_whole, names, report
 
-PASSWORD = "correct-horse-battery-staple-7531"
+PASSWORD = "Zq7vX4kW9pJ2mB8tR5nY3gH6dL1sF0cQ"
 
 
 def raw_bytes(tracewire):
