@@ -47,6 +47,10 @@ static void complete_attr(const struct perf *perf, tw_PerfAttr *attr)
 		attr->sample_type |= PERF_SAMPLE_REGS_USER;
 		attr->sample_regs_user = arch_user_registers(perf->set.scope->target.machine).mask;
 	}
+	/* See agent/target/user_chain.h. */
+	if (CONFIG_STACK_FILTER && attr->sample_type & PERF_SAMPLE_STACK_USER &&
+	    arch_user_registers(perf->set.scope->target.machine).frame_pointer)
+		attr->flags &= ~ATTR_EXCLUDE_CALLCHAIN_USER;
 	if (attr->sample_max_stack) {
 		uint64_t limit =
 			read_number(AT_FDCWD, "/proc/sys/kernel/perf_event_max_stack", 127);

@@ -2,6 +2,7 @@
 
 #include "agent/link/outbox.h"
 #include "agent/target/images.h"
+#include "agent/target/user_chain.h"
 #include "agent/target/user_code.h"
 #include "common/perf_sample.h"
 #include "common/util.h"
@@ -71,16 +72,16 @@ static void send_packed(const struct reading *reading, struct bytes record,
 
 /* The ring cannot be written to, so this makes a copy, which lasts until the next call. */
 static struct bytes without_data(const struct record_sender *sender, struct bytes record,
-				 const struct perf_sample *sample, uint64_t stack_pointer)
+				 const struct perf_sample *sample, struct sample_shape *shape)
 {
 	static _Alignas(uint64_t) uint8_t copy[PERF_RECORD_MAX_SIZE];
-	struct stack_filter filter =
-		user_code_filter(stack_pointer, sample->register_abi == PERF_SAMPLE_REGS_ABI_32,
-				 sender->set->scope->target.machine);
+	struct stack_filter filter = user_code_filter(
+		shape->stack_pointer, sample->register_abi == PERF_SAMPLE_REGS_ABI_32,
+		sender->set->scope->target.machine);
 
 	filter.counts = sender->registers.counts;
 	filter_sample(&filter, record, sample, copy);
-	return (struct bytes){copy, record.size};
+	return user_chain_trim(&sender->registers, record, sample, copy, shape);
 }
 
 static void send_sample(const struct reading *reading, const struct perf_record *record)
@@ -97,7 +98,7 @@ static void send_sample(const struct reading *reading, const struct perf_record 
 		shape = sample_shape_of(record, &sample, reading->sender->registers.stack_pointer);
 		if (CONFIG_STACK_FILTER && !scope->start->keep_stack_data &&
 		    (shape.stack_offset || sample.callchain.size))
-			bytes = without_data(reading->sender, bytes, &sample, shape.stack_pointer);
+			bytes = without_data(reading->sender, bytes, &sample, &shape);
 	}
 	send_packed(reading, bytes, &shape);
 }
