@@ -24,6 +24,7 @@ void image_free(struct image *image)
 	map_free(&image->names, free);
 	debug_info_free(image->debug_info);
 	symbols_free(&image->symbols);
+	go_table_free(image->go_table);
 	dwarf_cfi_end(image->eh_frame);
 	if (image->relocated)
 		dwfl_end(image->relocated);
@@ -180,6 +181,14 @@ Dwarf_CFI *image_debug_frame(struct image *image)
 	return dwarf_getcfi(image_dwarf(image));
 }
 
+struct go_table *image_go_table(struct image *image)
+{
+	if (!image->go_table_loaded && image->files.binary)
+		image->go_table = go_table_new(image->files.binary);
+	image->go_table_loaded = true;
+	return image->go_table;
+}
+
 static const char *readable(struct image *image, const char *name, bool stub)
 {
 	uint64_t key = (uint64_t)(uintptr_t)name << 1 | stub;
@@ -215,13 +224,15 @@ const struct location *image_location(struct image *image, uint64_t address)
 
 	if (location)
 		return location;
-	if (image_debug_info(image))
+	const struct symbol *in_go = go_places(image_go_table(image), address, &places);
+
+	if (!in_go && image_debug_info(image))
 		debug_info_places(image->debug_info, address, &places);
 	if (!places.count)
 		vector_push(&places, (struct source_place){0});
 	location = allocate(1, sizeof(*location) + places.count * sizeof(location->places[0]));
-	location->symbol = symbols_at(image_symbols(image), address);
-	if (location->symbol && vector_last(&places).function)
+	location->symbol = in_go ?: symbols_at(image_symbols(image), address);
+	if (!in_go && location->symbol && vector_last(&places).function)
 		location->symbol = symbols_twin(&image->symbols, location->symbol,
 						vector_last(&places).function);
 	if (location->symbol) {

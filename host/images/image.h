@@ -6,6 +6,7 @@
 #include "host/images/elf/debug_info.h"
 #include "host/images/elf/symbols.h"
 #include "host/images/find/search.h"
+#include "host/images/go/functions.h"
 
 /* What is known of one address of an image, innermost first. Its names are readable. */
 struct location {
@@ -30,6 +31,8 @@ struct image {
 	Dwarf_CFI *eh_frame;
 	bool symbols_loaded, dwarf_loaded, eh_frame_loaded, lacks_shared_file;
 	struct symbols symbols;
+	struct go_table *go_table;
+	bool go_table_loaded;
 	struct debug_info *debug_info;
 	struct map locations; /* by address */
 	struct map names;     /* readable ones, by the address of the raw one */
@@ -56,6 +59,7 @@ Dwarf *image_dwarf(struct image *image);
 struct debug_info *image_debug_info(struct image *image);
 Dwarf_CFI *image_eh_frame(struct image *image);
 Dwarf_CFI *image_debug_frame(struct image *image);
+struct go_table *image_go_table(struct image *image);
 
 const struct location *image_location(struct image *image, uint64_t address);
 /* What is wrong or missing, or NULL. Valid until the next call. */

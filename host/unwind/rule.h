@@ -44,6 +44,7 @@ struct rule {
 	enum rule_kind kind;
 	bool guessed;	     /* not from unwind tables, so its result must be checked */
 	bool else_outermost; /* if that check fails, this is a new thread */
+	bool injected;	     /* a runtime faked the call, so the caller was interrupted */
 	bool loses_sp;	     /* the caller's stack pointer is only known to lie above the CFA */
 	bool reorders;	     /* a recovery reads a register, which another may have overwritten */
 	uint8_t cfa_slot, return_slot;

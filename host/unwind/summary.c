@@ -116,6 +116,8 @@ static void tell_omissions(const struct stack_summary *summary)
 	for (enum stack_end end = STACK_COMPLETE + 1; end < STACK_END_COUNT; end++) {
 		for (enum omission cause = OMITTED_NOTHING + 1; cause < OMISSION_COUNT; cause++)
 			tell(summary, summary->omissions[cause][end], end, causes[cause]);
+		tell(summary, summary->go_switches[end], end,
+		     " where Go switched stacks and no frame pointer led to all callers; in cgo's C code, -fno-omit-frame-pointer may help");
 		tell(summary, summary->resolved_ends[end], end,
 		     " when this copy was resolved; `report` on the original gives the remedy");
 	}

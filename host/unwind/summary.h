@@ -19,6 +19,7 @@ struct stack_summary {
 	uint64_t ends[STACK_END_COUNT];
 	uint64_t resolved_ends[STACK_END_COUNT]; /* as a resolved recording stores them */
 	uint64_t omissions[OMISSION_COUNT][STACK_END_COUNT];
+	uint64_t go_switches[STACK_END_COUNT];
 	uint64_t unreadable;	 /* too small, though the dump had room left */
 	uint64_t frame_pointers; /* chains that the kernel could not follow to the end */
 	size_t dump_size;	 /* the largest that was too small */

@@ -183,7 +183,7 @@ static enum stack_end unwind(struct user_walker *walker, struct frame_state *sta
 			return stop_at(walk, OBSTACLE_DUMP, STACK_DUMP_TOO_SMALL);
 		if (result == STEP_DONE)
 			site = site_at(walker, *pc & walker->address_mask,
-				       rule->kind == RULE_SIGNAL);
+				       rule->kind == RULE_SIGNAL || rule->injected);
 		if (result == STEP_DONE && (rule->guessed ? site->after_call : site->mapped))
 			continue;
 		walk->returns_to_zero = result == STEP_DONE && !site->address;

@@ -16,6 +16,7 @@ enum walk_obstacle {
 	OBSTACLE_IMAGE,	    /* its file or its unwind tables are missing or wrong */
 	OBSTACLE_REGISTERS, /* the sample has too few */
 	OBSTACLE_DUMP,	    /* the next frame lies beyond it */
+	OBSTACLE_GO_SWITCH, /* it lies on another of Go's stacks */
 };
 
 struct user_walk {
