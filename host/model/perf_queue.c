@@ -314,13 +314,13 @@ static void apply_task(struct target *target, const struct queue_entry *entry)
 		tasks_set_name(target, task.tid,
 			       (struct bytes){(const uint8_t *)task.name, strlen(task.name)});
 		if (raw.misc & PERF_RECORD_MISC_COMM_EXEC)
-			spaces_reset(target, task.pid, -1);
+			spaces_reset(target, task.pid, -1, entry->time);
 	} else if (raw.type == PERF_RECORD_EXIT) {
 		tasks_get(target, task.tid)->exited = true;
 	} else {
 		tasks_fork(target, task.pid, task.tid, task.parent_tid);
 		if (task.pid == task.tid && !(raw.misc & MISC_FORK_EXEC))
-			spaces_reset(target, task.pid, task.parent_pid);
+			spaces_reset(target, task.pid, task.parent_pid, entry->time);
 	}
 }
 

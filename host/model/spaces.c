@@ -84,6 +84,8 @@ static struct address_space *space_to_change(struct target *target, int pid)
 
 	space = new_space(target, pid);
 	copy_mappings(space, old);
+	if (old)
+		memcpy(space->forks, old->forks, sizeof(space->forks));
 	address_space_release(old);
 	return space;
 }
@@ -126,13 +128,19 @@ void spaces_map_kernel(struct target *target, struct mapping mapping)
 	target->kernel_space.generation = ++target->state->model->generation;
 }
 
-void spaces_reset(struct target *target, int pid, int parent_pid)
+void spaces_reset(struct target *target, int pid, int parent_pid, uint64_t time)
 {
 	const struct address_space *parent =
 		parent_pid < 0 ? NULL : map_get(&target->state->tasks.spaces, (uint32_t)parent_pid);
 
-	if (!parent || parent_pid != pid)
-		copy_mappings(space_to_change(target, pid), parent);
+	if (parent && parent_pid == pid)
+		return;
+	struct address_space *space = space_to_change(target, pid);
+
+	copy_mappings(space, parent);
+	space->forks[0] = (struct fork){parent ? parent_pid : 0, time};
+	if (parent)
+		memcpy(space->forks + 1, parent->forks, sizeof(space->forks) - sizeof(struct fork));
 }
 
 void spaces_renew(struct target *target, int pid)

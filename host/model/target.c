@@ -117,6 +117,11 @@ struct bytes target_kernel_file(const struct target *target, tw_KernelFile_Kind 
 	return (struct bytes){0};
 }
 
+uint64_t target_common_time(const struct target *target, uint64_t target_time)
+{
+	return clock_to_common(&target->state->clock, target_time);
+}
+
 uint64_t target_wall_time(const struct target *target, uint64_t common_time)
 {
 	return clock_to_wall(&target->state->clock, common_time);

@@ -42,6 +42,11 @@ struct address_space {
 	_Atomic unsigned references;
 	uint64_t generation;		 /* unique over the timeline; changes with the mappings */
 	VECTOR(struct mapping) mappings; /* sorted and disjoint */
+	/* The processes that it is a copy of, nearest first, and when each forked. Then pid 0. */
+	struct fork {
+		int pid;
+		uint64_t time;
+	} forks[4];
 };
 
 /*
@@ -112,6 +117,8 @@ struct bytes target_kernel_file(const struct target *target, tw_KernelFile_Kind 
 /* As of the record last returned. "<...>" and -1 if not known. */
 const char *target_comm(const struct target *target, int tid);
 int target_pid(const struct target *target, int tid);
+/* For a time that the model has not converted, as in a kernel file. */
+uint64_t target_common_time(const struct target *target, uint64_t target_time);
 /* Time of day, in nanoseconds since 1970, by this target's own clock. 0 if not known. */
 uint64_t target_wall_time(const struct target *target, uint64_t common_time);
 /* For a target that knows the time of day: the stretch around this time in which it runs evenly. */

@@ -120,7 +120,7 @@ static bool is_in_plt(const struct arch *arch, const struct code *code)
 	return false;
 }
 
-static void just_called_rule(const struct arch *arch, struct rule *rule)
+void just_called_rule(const struct arch *arch, struct rule *rule)
 {
 	if (arch->link_slot == NO_SLOT)
 		rule_by_stack_pointer(arch, 0, rule);

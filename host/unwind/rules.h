@@ -21,5 +21,8 @@ const struct rule *rule_store_entry(struct rule_store *store, const struct arch 
 bool is_jumped_to_at_start(const char *function);
 void rule_store_free(struct rule_store *store);
 
+/* For a function that has not touched the stack yet. */
+void just_called_rule(const struct arch *arch, struct rule *rule);
+
 /* The size of the sigreturn system call that ends at this address, or 0. */
 unsigned sigreturn_before(const struct arch *arch, const struct image *image, uint64_t address);
