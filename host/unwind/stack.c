@@ -68,7 +68,7 @@ static void count_obstacle(struct unwinder *unwinder, const struct user_walk *wa
 	else if (walk->obstacle == OBSTACLE_REGISTERS)
 		summary->few_registers++;
 	else if (walk->obstacle == OBSTACLE_DUMP && raw->memory_full)
-		summary->dump_size = MAX(summary->dump_size, raw->memory.size);
+		summary_note_full_dump(summary, raw->memory.size, walk->needed_bytes);
 	else if (walk->obstacle == OBSTACLE_DUMP)
 		summary->unreadable++;
 }
@@ -208,19 +208,25 @@ static enum stack_end add_user_contexts(struct unwinder *unwinder, struct cursor
 	return end;
 }
 
+static bool is_dumped(const struct record *record)
+{
+	const struct raw_stack *raw = record->stack;
+	const tw_PerfAttr *attr = record->event ? record->event->attr : NULL;
+
+	return raw && raw->register_abi != PERF_SAMPLE_REGS_ABI_NONE && raw->registers.size &&
+	       (!attr || (attr->sample_type & PERF_SAMPLE_STACK_USER));
+}
+
 static enum stack_end add_recorded_frames(struct unwinder *unwinder)
 {
 	const struct record *record = unwinder->record;
 	const struct raw_stack *raw = record->stack;
-	const tw_PerfAttr *attr = record->event ? record->event->attr : NULL;
 	struct cursor chain = cursor_over(raw->callchain, record->target->about.big_endian);
-	bool dumped = raw->register_abi != PERF_SAMPLE_REGS_ABI_NONE && raw->registers.size &&
-		      (!attr || (attr->sample_type & PERF_SAMPLE_STACK_USER));
 	enum stack_end end = STACK_MAX_STACK;
 
 	unwinder->omission = OMITTED_NOTHING;
 	if (add_inner_contexts(unwinder, chain))
-		end = dumped ? add_dumped_frames(unwinder) : add_user_contexts(unwinder, chain);
+		end = is_dumped(record) ? add_dumped_frames(unwinder) : add_user_contexts(unwinder, chain);
 	bool lacks_outermost =
 		unwinder->omission && unwinder->omitted_at == unwinder->namer.frames.count;
 	bool has_left = false;
@@ -252,25 +258,30 @@ static void count_end(struct unwinder *unwinder, enum stack_end end, bool chose_
 	bool is_stored = resolved && resolved->count == unwinder->namer.frames.count;
 
 	summary->total++;
-	/* A depth that the user chose is no news. */
-	if (end != STACK_MAX_STACK ||
-	    (!chose_limit && unwinder->namer.frames.count == DEFAULT_MAX_STACK))
-		(is_stored ? summary->resolved_ends : summary->ends)[end]++;
+	if (end == STACK_MAX_STACK) {
+		/* A depth that the user chose is no news. */
+		if (chose_limit || unwinder->namer.frames.count < DEFAULT_MAX_STACK)
+			return;
+		summary->frame_limit = unwinder->namer.frames.count;
+	}
+	(is_stored ? summary->resolved_ends : summary->ends)[end]++;
 }
 
 struct stack unwinder_stack(struct unwinder *unwinder, const struct record *record)
 {
 	unsigned recorded = record->event ? record->event->max_stack : 0;
 	unsigned asked = unwinder->max_stack;
+	unsigned chosen = recorded && asked ? MIN(recorded, asked) : recorded ?: asked;
+	unsigned usual = is_dumped(record) ? DEFAULT_MAX_DUMPED_STACK : DEFAULT_MAX_STACK;
 	enum stack_end end = STACK_MAX_STACK;
 
 	unwinder->record = record;
-	namer_begin(&unwinder->namer, recorded && asked ? MIN(recorded, asked) : recorded ?: asked ?: DEFAULT_MAX_STACK);
+	namer_begin(&unwinder->namer, chosen ?: usual);
 	if (record->stack) {
 		end = record->stack->resolved ? add_resolved_frames(unwinder)
 					      : add_recorded_frames(unwinder);
 		if (!record->place)
-			count_end(unwinder, end, recorded || asked);
+			count_end(unwinder, end, chosen);
 	} else if (record->type == RECORD_SAMPLE) {
 		namer_add_sampled(&unwinder->namer, record);
 	}

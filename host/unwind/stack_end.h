@@ -4,7 +4,9 @@
 #include <stdbool.h>
 
 enum {
-	DEFAULT_MAX_STACK = 127
+	DEFAULT_MAX_STACK = 127, /* as the kernel's own */
+	/* The largest dump holds this many frames of 16 bytes, so the dump runs out first. */
+	DEFAULT_MAX_DUMPED_STACK = 4096,
 };
 
 /* Resolved recordings store these numbers. */

@@ -22,6 +22,19 @@ void summary_blame(struct stack_summary *summary, struct image *image, enum stac
 	vector_push(&summary->blamed, (struct blame){image, end, 1});
 }
 
+void summary_note_full_dump(struct stack_summary *summary, size_t size, uint64_t needed)
+{
+	if (MAX(size, needed) >= LARGEST_RECORD - REST_OF_SAMPLE) {
+		summary->out_of_reach++;
+		return;
+	}
+	/* More callers lie above the one that is known to be missing. */
+	size_t advised = MAX(4 * size, (size_t)ALIGN_UP(2 * needed, KIB));
+
+	summary->dump_size = MAX(summary->dump_size, size);
+	summary->advised_size = MIN(MAX(summary->advised_size, advised), LARGEST_RECORD);
+}
+
 static void tell(const struct stack_summary *summary, uint64_t count, enum stack_end end,
 		 const char *advice)
 {
@@ -87,18 +100,17 @@ static void tell_blamed(struct stack_summary *summary)
 
 static void tell_limits(const struct stack_summary *summary)
 {
-	AUTO_FREE char *depth = format_text(" at %d frames; raise --max-stack", DEFAULT_MAX_STACK);
-	AUTO_FREE char *size =
-		summary->dump_size < LARGEST_RECORD - REST_OF_SAMPLE
-			? format_text(" after %zu bytes; record with --call-graph dwarf,%zu",
-				      summary->dump_size,
-				      MIN(4 * summary->dump_size, LARGEST_RECORD))
-			: duplicate_text(
-				  " at the largest dump that the kernel takes; --call-graph fp has no such limit");
+	AUTO_FREE char *depth =
+		format_text(" at %zu frames; raise --max-stack", summary->frame_limit);
+	AUTO_FREE char *size = format_text(" after %zu bytes; record with --call-graph dwarf,%zu",
+					   summary->dump_size, summary->advised_size);
 
 	tell(summary, summary->ends[STACK_MAX_STACK], STACK_MAX_STACK, depth);
-	tell(summary, summary->ends[STACK_DUMP_TOO_SMALL] - summary->unreadable,
+	tell(summary,
+	     summary->ends[STACK_DUMP_TOO_SMALL] - summary->unreadable - summary->out_of_reach,
 	     STACK_DUMP_TOO_SMALL, size);
+	tell(summary, summary->out_of_reach, STACK_DUMP_TOO_SMALL,
+	     " with callers beyond the largest dump that the kernel takes; if the program keeps frame pointers, record with --call-graph fp");
 	tell(summary, summary->unreadable, STACK_DUMP_TOO_SMALL,
 	     " where the kernel stopped copying, which no option changes: at a page that the thread had not touched, at the end of a signal stack, or on s390x just after a context switch");
 }

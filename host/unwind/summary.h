@@ -22,7 +22,10 @@ struct stack_summary {
 	uint64_t go_switches[STACK_END_COUNT];
 	uint64_t unreadable;	 /* too small, though the dump had room left */
 	uint64_t frame_pointers; /* chains that the kernel could not follow to the end */
-	size_t dump_size;	 /* the largest that was too small */
+	uint64_t out_of_reach;	 /* too small, as any dump would be */
+	size_t dump_size;	 /* the largest of the others that were too small */
+	size_t advised_size;
+	size_t frame_limit;
 	const char *unsupported_arch;
 	uint64_t few_registers; /* stacks that needed one that was not recorded */
 	VECTOR(struct blame {
@@ -34,4 +37,5 @@ struct stack_summary {
 };
 
 void summary_blame(struct stack_summary *summary, struct image *image, enum stack_end end);
+void summary_note_full_dump(struct stack_summary *summary, size_t size, uint64_t needed);
 void summary_print(struct stack_summary *summary);

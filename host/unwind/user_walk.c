@@ -179,8 +179,11 @@ static enum stack_end unwind(struct user_walker *walker, struct frame_state *sta
 		if (result == STEP_IMPOSSIBLE && has_few_registers(raw) &&
 		    (site->interrupted || !rule->else_outermost))
 			return stop_at(walk, OBSTACLE_REGISTERS, STACK_NO_UNWIND_INFO);
-		if (result == STEP_BEYOND_DUMP && (!rule->guessed || raw->memory_full))
+		if (result == STEP_BEYOND_DUMP && (!rule->guessed || raw->memory_full)) {
+			walk->needed_bytes =
+				state->registers[state->arch->sp_slot] - state->memory_start;
 			return stop_at(walk, OBSTACLE_DUMP, STACK_DUMP_TOO_SMALL);
+		}
 		if (result == STEP_DONE)
 			site = site_at(walker, *pc & walker->address_mask,
 				       rule->kind == RULE_SIGNAL || rule->injected);
