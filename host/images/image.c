@@ -1,5 +1,9 @@
 #include "host/images/image.h"
 
+#include <inttypes.h>
+
+#include "host/images/elf/function_bounds.h"
+
 enum {
 	LARGEST_PAGE = 65536,
 	SMALLEST_PAGE = 4096,
@@ -22,6 +26,8 @@ void image_free(struct image *image)
 		return;
 	map_free(&image->locations, free);
 	map_free(&image->names, free);
+	vector_free(&image->function_bounds);
+	interner_free(&image->made_names);
 	debug_info_free(image->debug_info);
 	symbols_free(&image->symbols);
 	go_table_free(image->go_table);
@@ -76,6 +82,28 @@ struct bytes image_bytes_at(const struct image *image, uint64_t address)
 {
 	return image->files.binary ? elf_file_bytes_at(image->files.binary, address)
 				   : (struct bytes){0};
+}
+
+bool image_has_code(const struct image *image, uint64_t address, const char *code, size_t size)
+{
+	struct bytes bytes = image_bytes_at(image, address);
+
+	return bytes.size >= size && memcmp(bytes.data, code, size) == 0;
+}
+
+const struct range *image_function_bounds(struct image *image, uint64_t address)
+{
+	if (!image->function_bounds_loaded && image->files.binary)
+		function_bounds_read(image->files.binary, &image->function_bounds);
+	image->function_bounds_loaded = true;
+	return ranges_find(&image->function_bounds, address);
+}
+
+const char *image_name_by_address(struct image *image, uint64_t start)
+{
+	AUTO_FREE char *name = format_text("%s+0x%" PRIx64, basename(image->path), start);
+
+	return intern_text(&image->made_names, name);
 }
 
 static int
@@ -155,6 +183,8 @@ struct symbols *image_symbols(struct image *image)
 		symbols_add(&image->symbols, debug->elf);
 	if (binary && binary != debug)
 		symbols_add(&image->symbols, binary->elf);
+	if (binary && !elf_nextscn(binary->elf, NULL))
+		symbols_add_dynamic(&image->symbols, binary);
 	if (binary)
 		symbols_add_stubs(&image->symbols, binary);
 	if (binary && (image->mini_debug = elf_file_mini_debug(binary)))

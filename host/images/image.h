@@ -36,6 +36,9 @@ struct image {
 	struct debug_info *debug_info;
 	struct map locations; /* by address */
 	struct map names;     /* readable ones, by the address of the raw one */
+	range_table function_bounds;
+	bool function_bounds_loaded;
+	struct interner made_names;
 	struct buffer problem;
 };
 
@@ -53,6 +56,11 @@ bool image_bias(const struct image *image, const struct mapping *mapping, uint64
 		uint64_t *bias);
 /* From an address to the end of its segment; empty without the binary. */
 struct bytes image_bytes_at(const struct image *image, uint64_t address);
+bool image_has_code(const struct image *image, uint64_t address, const char *code, size_t size);
+/* Those of the function at an address, by its unwind table. NULL if it has none. */
+const struct range *image_function_bounds(struct image *image, uint64_t address);
+/* For code without a symbol, as "libcrypto.so.3+0x1a2b0". Lives as long as the image. */
+const char *image_name_by_address(struct image *image, uint64_t start);
 struct symbols *image_symbols(struct image *image);
 /* Each may be NULL. */
 Dwarf *image_dwarf(struct image *image);

@@ -306,6 +306,24 @@ static struct placement *placement_of(struct images *images, const struct code_s
 	return placement;
 }
 
+/* Without a name, a function goes by its address in the file. */
+static void place_in_function(struct stack_frame *frame, const struct code_site *site,
+			      const struct location *location, bool is_return)
+{
+	if (location->symbol) {
+		frame->function_offset = site->address + is_return - location->symbol->address;
+		return;
+	}
+	const struct range *bounds = location->places[location->count - 1].function
+					     ? NULL
+					     : image_function_bounds(site->image, site->address);
+
+	if (bounds) {
+		frame->function = image_name_by_address(site->image, bounds->start);
+		frame->function_offset = site->address + is_return - bounds->start;
+	}
+}
+
 struct inline_chain images_user_chain(struct images *images, struct target *target,
 				      const struct address_space *space, uint64_t address,
 				      bool is_return)
@@ -323,8 +341,8 @@ struct inline_chain images_user_chain(struct images *images, struct target *targ
 	if (site.image) {
 		base.module = site.image->path;
 		location = site.located ? image_location(site.image, site.address) : NULL;
-		if (location && location->symbol)
-			base.function_offset = site.address + is_return - location->symbol->address;
+		if (location)
+			place_in_function(&base, &site, location, is_return);
 	} else if (site.mapping) {
 		base.function =
 			jit_map_find(jit_map_of(images, target, space->pid), inside, &start);

@@ -1,5 +1,9 @@
 #include "host/unwind/arch.h"
 
+enum {
+	LONGEST_CALL = 8
+};
+
 const struct arch *arch_find(const struct architecture *architecture)
 {
 	static const struct arch *const by_id[ARCH_COUNT] = {
@@ -9,6 +13,15 @@ const struct arch *arch_find(const struct architecture *architecture)
 	};
 
 	return by_id[architecture->id];
+}
+
+bool arch_follows_call(const struct arch *arch, const struct image *image, uint64_t address,
+		       bool mode_bit)
+{
+	struct bytes before = image_bytes_at(image, address - LONGEST_CALL);
+
+	return !arch->follows_call || before.size < LONGEST_CALL ||
+	       arch->follows_call(before.data + LONGEST_CALL, mode_bit);
 }
 
 int arch_slot(const struct arch *arch, uint64_t dwarf_number)

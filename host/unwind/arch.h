@@ -62,6 +62,9 @@ struct arch {
 	bool (*guess_rule)(const struct code *code, struct rule *rule);
 	/* `end` is a return address's place in the code, with at least 8 bytes before it. */
 	bool (*follows_call)(const uint8_t *end, bool mode_bit);
+	/* Whether the call before a return address is seen to lead to the function. */
+	bool (*calls_function)(const struct image *image, uint64_t return_address,
+			       uint64_t function);
 };
 
 /* Where calls push their return address, which has `pushed` words on top of it. Always true. */
@@ -77,6 +80,9 @@ static inline bool rule_by_stack_pointer(const struct arch *arch, unsigned pushe
 
 /* NULL if its processes cannot be unwound. */
 const struct arch *arch_find(const struct architecture *architecture);
+/* Also true where that cannot be told. */
+bool arch_follows_call(const struct arch *arch, const struct image *image, uint64_t address,
+		       bool mode_bit);
 /* NO_SLOT for a register that unwinding does not follow. */
 int arch_slot(const struct arch *arch, uint64_t dwarf_number);
 /* -1 for an unused slot. */

@@ -40,6 +40,13 @@ static void add_recovery(struct translation *to, unsigned slot, const Dwarf_Op *
 	}
 }
 
+static bool reads_red_zone(const struct arch *arch, const Dwarf_Op *ops, size_t count)
+{
+	return count == 3 && ops[0].atom == DW_OP_breg0 + arch->sp_slot &&
+	       (int64_t)ops[0].number < 0 && ops[1].atom == DW_OP_deref &&
+	       ops[2].atom == DW_OP_plus_uconst;
+}
+
 static bool translate_cfa(struct translation *to, Dwarf_Frame *frame)
 {
 	Dwarf_Op *ops;
@@ -55,6 +62,8 @@ static bool translate_cfa(struct translation *to, Dwarf_Frame *frame)
 		to->rule->cfa_offset = (int64_t)ops->number2;
 	} else {
 		to->expressions[0] = keep_expression(to->arena, ops, count);
+		to->rule->in_red_zone = reads_red_zone(to->arch, ops, count);
+		to->rule->cfa_offset = to->rule->in_red_zone ? (int64_t)ops[2].number : 0;
 	}
 	return true;
 }

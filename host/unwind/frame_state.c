@@ -113,16 +113,15 @@ static inline void set_register(struct frame_state *state, unsigned slot, uint64
 		state->beyond_dump |= bit;
 }
 
-enum step_result frame_step(struct frame_state *state, const struct rule *rule, bool interrupted)
+enum step_result frame_step_to(struct frame_state *state, const struct rule *rule, uint64_t cfa,
+			       bool interrupted)
 {
 	const struct arch *arch = state->arch;
 	const struct frame_state *callee = state;
 	struct frame_state copy;
-	uint64_t sp = state->registers[arch->sp_slot], cfa = 0, value = 0;
-	enum step_result result = find_cfa(state, rule, &cfa);
+	uint64_t sp = state->registers[arch->sp_slot], value = 0;
+	enum step_result result;
 
-	if (result != STEP_DONE)
-		return result;
 	if (rule->reorders) {
 		copy = *state;
 		callee = &copy;
@@ -146,4 +145,13 @@ enum step_result frame_step(struct frame_state *state, const struct rule *rule, 
 	if (result == STEP_DONE && rule->kind != RULE_SIGNAL && value < sp + !interrupted)
 		return STEP_IMPOSSIBLE;
 	return result;
+}
+
+__attribute__((flatten)) enum step_result frame_step(struct frame_state *state,
+						     const struct rule *rule, bool interrupted)
+{
+	uint64_t cfa = 0;
+	enum step_result result = find_cfa(state, rule, &cfa);
+
+	return result == STEP_DONE ? frame_step_to(state, rule, cfa, interrupted) : result;
 }

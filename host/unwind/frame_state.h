@@ -25,6 +25,9 @@ enum step_result {
 void frame_load_registers(struct frame_state *state, uint64_t mask, struct bytes words);
 /* Moves to the caller's frame. `interrupted`: this frame's link register is still its own. */
 enum step_result frame_step(struct frame_state *state, const struct rule *rule, bool interrupted);
+/* The same, with a CFA that was found in another way. */
+enum step_result frame_step_to(struct frame_state *state, const struct rule *rule, uint64_t cfa,
+			       bool interrupted);
 
 static inline uint64_t frame_word(const struct frame_state *state, uint64_t value)
 {

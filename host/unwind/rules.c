@@ -1,6 +1,8 @@
 #include "host/unwind/rules.h"
 
+#include "host/images/elf/dynamic.h"
 #include "host/unwind/cfi.h"
+#include "host/unwind/fibers.h"
 
 enum {
 	ENTRY_CODE_SIZE = 64,
@@ -10,10 +12,7 @@ enum {
 static bool starts_at(const struct image *image, uint64_t start,
 		      const struct trampoline *trampoline)
 {
-	struct bytes bytes = image_bytes_at(image, start);
-
-	return bytes.size >= trampoline->size &&
-	       memcmp(bytes.data, trampoline->code, trampoline->size) == 0;
+	return image_has_code(image, start, trampoline->code, trampoline->size);
 }
 
 static bool is_in_trampoline(const struct code *code, const struct trampoline *trampoline)
@@ -82,15 +81,10 @@ static bool starts_threads(const struct symbol *nearest, uint64_t address)
 /* Not a program, nor the loader, which needs no other file. */
 static bool is_plain_library(const struct elf_file *file)
 {
-	GElf_Shdr header;
 	GElf_Phdr segment;
-	GElf_Dyn entry;
-	Elf_Data *data = elf_getdata(elf_section(file->elf, ".dynamic", &header), NULL);
 
-	for (int i = 0; data && gelf_getdyn(data, i, &entry); i++)
-		if (entry.d_tag == DT_NEEDED)
-			return !elf_file_program_header(file, PT_INTERP, &segment);
-	return false;
+	return dynamic_value(dynamic_entries(file), DT_NEEDED) &&
+	       !elf_file_program_header(file, PT_INTERP, &segment);
 }
 
 /* Older linkers give a library an entry point too: whatever comes first in its code. */
@@ -174,6 +168,10 @@ static bool find_in_image(struct rule_store *store, const struct arch *arch, str
 	code->function = symbols_at(image_symbols(image), inside);
 	if (signal_rule(arch, code, rule))
 		return true;
+	if (is_fiber_root(arch, code)) {
+		*rule = (struct rule){.kind = RULE_OUTERMOST, .uncalled = true};
+		return true;
+	}
 	/* musl's table for the child's part of clone is the parent's. */
 	if (!code->interrupted && code->function && strcmp(code->function->name, "__clone") == 0)
 		return outermost_rule(rule);

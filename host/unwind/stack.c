@@ -226,7 +226,8 @@ static enum stack_end add_recorded_frames(struct unwinder *unwinder)
 
 	unwinder->omission = OMITTED_NOTHING;
 	if (add_inner_contexts(unwinder, chain))
-		end = is_dumped(record) ? add_dumped_frames(unwinder) : add_user_contexts(unwinder, chain);
+		end = is_dumped(record) ? add_dumped_frames(unwinder)
+					: add_user_contexts(unwinder, chain);
 	bool lacks_outermost =
 		unwinder->omission && unwinder->omitted_at == unwinder->namer.frames.count;
 	bool has_left = false;

@@ -3,11 +3,11 @@
 #include <linux/perf_event.h>
 
 #include "host/images/catalog.h"
+#include "host/unwind/red_zone.h"
 #include "host/unwind/rules.h"
 
 enum {
 	RECENT_SITES = 1 << 14,
-	LONGEST_CALL = 8,
 };
 
 /* All that a step needs to know about one address of one address space. */
@@ -53,16 +53,6 @@ void user_walker_free(struct user_walker *walker)
 	free(walker);
 }
 
-static bool is_after_call(const struct arch *arch, const struct code_site *code, bool mode_bit)
-{
-	struct bytes before =
-		code->located ? image_bytes_at(code->image, code->address + 1 - LONGEST_CALL)
-			      : (struct bytes){0};
-
-	return !arch->follows_call || before.size < LONGEST_CALL ||
-	       arch->follows_call(before.data + LONGEST_CALL, mode_bit);
-}
-
 static void fill_site(struct user_walker *walker, struct site *site)
 {
 	const struct record *record = walker->record;
@@ -81,10 +71,11 @@ static void fill_site(struct user_walker *walker, struct site *site)
 	if (arch && code.located && site->interrupted)
 		site->sigreturn_before = (uint8_t)sigreturn_before(arch, code.image, code.address);
 	/* Nothing called a trampoline: the kernel made it the handler's return address. */
-	if (site->rule && site->rule->kind == RULE_SIGNAL)
+	if (site->rule && (site->rule->kind == RULE_SIGNAL || site->rule->uncalled))
 		is_return = false;
 	site->after_call =
-		code.mapping && (!is_return || !arch || is_after_call(arch, &code, mode_bit));
+		code.mapping && (!is_return || !arch || !code.located ||
+				 arch_follows_call(arch, code.image, code.address + 1, mode_bit));
 	site->is_return = is_return;
 	site->mode_bit = mode_bit;
 	/* Generated code has no frame yet at its start: the frame pointer skips its caller. */
@@ -153,6 +144,19 @@ static enum stack_end stop_at(struct user_walk *walk, enum walk_obstacle obstacl
 	return end;
 }
 
+static enum step_result step_over_red_zone(struct user_walker *walker, struct frame_state *state,
+					   const struct site *site)
+{
+	const struct record *record = walker->record;
+	struct code_site code =
+		images_site(walker->images, record->target, record->space, site->address);
+	uint64_t cfa;
+
+	if (!code.located || !red_zone_find_cfa(state, site->rule, code.image, code.address, &cfa))
+		return STEP_IMPOSSIBLE;
+	return frame_step_to(state, site->rule, cfa, site->interrupted);
+}
+
 static enum stack_end unwind(struct user_walker *walker, struct frame_state *state,
 			     struct user_walk *walk)
 {
@@ -176,6 +180,9 @@ static enum stack_end unwind(struct user_walker *walker, struct frame_state *sta
 
 		enum step_result result = frame_step(state, rule, site->interrupted);
 
+		/* Below a signal's frame, the red zone is in the dump. */
+		if (rule->in_red_zone && result == STEP_BEYOND_DUMP && walker->addresses.count == 1)
+			result = step_over_red_zone(walker, state, site);
 		if (result == STEP_IMPOSSIBLE && has_few_registers(raw) &&
 		    (site->interrupted || !rule->else_outermost))
 			return stop_at(walk, OBSTACLE_REGISTERS, STACK_NO_UNWIND_INFO);

@@ -24,9 +24,9 @@ struct user_walk {
 	size_t count;
 	enum stack_end end;
 	enum walk_obstacle obstacle;
-	struct image *image;  /* of OBSTACLE_IMAGE; NULL for code without a file */
+	struct image *image;   /* of OBSTACLE_IMAGE; NULL for code without a file */
 	uint64_t needed_bytes; /* of OBSTACLE_DUMP: a dump must be at least this large to go on */
-	bool returns_to_zero; /* the last function does, which is right for start-up code */
+	bool returns_to_zero;  /* the last function does, which is right for start-up code */
 };
 
 /* Holds the caches of one thread. */

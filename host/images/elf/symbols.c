@@ -2,6 +2,7 @@
 
 #include <libiberty/demangle.h>
 
+#include "host/images/elf/dynamic.h"
 #include "host/layouts/architectures.h"
 
 enum {
@@ -39,6 +40,22 @@ static bool is_old_version(const char *name, Elf_Data *versions, int index)
 	return versions && gelf_getversym(versions, index, &version) && (version & HIDDEN_VERSION);
 }
 
+static struct symbol describe(const GElf_Ehdr *file, const GElf_Sym *entry, const char *name)
+{
+	bool thumb = (entry->st_value & 1) && architecture_of_elf(file->e_machine)->has_mode_bit;
+
+	return (struct symbol){
+		.name = name,
+		.address = entry->st_value - thumb,
+		.size = entry->st_size,
+		.global = GELF_ST_BIND(entry->st_info) != STB_LOCAL,
+		.weak = GELF_ST_BIND(entry->st_info) == STB_WEAK,
+		.label = GELF_ST_TYPE(entry->st_info) == STT_NOTYPE,
+		.thumb = thumb,
+		.indirect = GELF_ST_TYPE(entry->st_info) == STT_GNU_IFUNC,
+	};
+}
+
 static void add_table(struct symbols *symbols, Elf *elf, Elf_Scn *table, const GElf_Shdr *about)
 {
 	bool exported = about->sh_type == SHT_DYNSYM;
@@ -50,8 +67,6 @@ static void add_table(struct symbols *symbols, Elf *elf, Elf_Scn *table, const G
 
 	if (!data || !gelf_getehdr(elf, &file))
 		return;
-	bool has_mode_bit = architecture_of_elf(file.e_machine)->has_mode_bit;
-
 	for (int i = 0; gelf_getsym(data, i, &entry); i++) {
 		const char *name = elf_strptr(elf, about->sh_link, entry.st_name);
 
@@ -62,23 +77,13 @@ static void add_table(struct symbols *symbols, Elf *elf, Elf_Scn *table, const G
 		    !(home.sh_flags & SHF_EXECINSTR))
 			continue;
 
-		bool thumb = has_mode_bit && (entry.st_value & 1);
-		struct symbol symbol = {
-			.name = name,
-			.file = GELF_ST_BIND(entry.st_info) == STB_LOCAL ? source : NULL,
-			.address =
-				entry.st_value - thumb + (file.e_type == ET_REL ? home.sh_addr : 0),
-			.size = entry.st_size,
-			.section_end = home.sh_addr + home.sh_size,
-			.global = GELF_ST_BIND(entry.st_info) != STB_LOCAL,
-			.weak = GELF_ST_BIND(entry.st_info) == STB_WEAK,
-			.label = GELF_ST_TYPE(entry.st_info) == STT_NOTYPE,
-			.thumb = thumb,
-			.indirect = GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC,
-			.old_version = is_old_version(name, versions, i),
-			.exported = exported,
-		};
+		struct symbol symbol = describe(&file, &entry, name);
 
+		symbol.file = symbol.global ? NULL : source;
+		symbol.address += file.e_type == ET_REL ? home.sh_addr : 0;
+		symbol.section_end = home.sh_addr + home.sh_size;
+		symbol.old_version = is_old_version(name, versions, i);
+		symbol.exported = exported;
 		vector_push(&symbols->all, symbol);
 	}
 }
@@ -91,6 +96,27 @@ void symbols_add(struct symbols *symbols, Elf *elf)
 		if (gelf_getshdr(section, &header) &&
 		    (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
 			add_table(symbols, elf, section, &header);
+}
+
+void symbols_add_dynamic(struct symbols *symbols, const struct elf_file *file)
+{
+	Elf_Data *entries = dynamic_entries(file);
+	struct dynamic_symbols dynamic = dynamic_symbols(file, entries);
+	GElf_Sym entry;
+	uint64_t offset;
+
+	for (int i = 0; dynamic.table && gelf_getsym(dynamic.table, i, &entry); i++) {
+		const char *name = dynamic_text(file, entries, entry.st_name);
+		struct symbol symbol = describe(&file->header, &entry, name);
+
+		/* Constants may share the code's segment, so a label could be either. */
+		if (!names_code(&entry, name) || symbol.label ||
+		    !elf_file_code_offset(file, symbol.address, &offset))
+			continue;
+		symbol.old_version = is_old_version(name, dynamic.versions, i);
+		symbol.exported = true;
+		vector_push(&symbols->all, symbol);
+	}
 }
 
 /* Negative if `a` is the better name for their address. It must not depend on which table won. */

@@ -26,6 +26,8 @@ struct symbols {
 
 /* The Elf must outlive the table. */
 void symbols_add(struct symbols *symbols, Elf *elf);
+/* For a file without section headers. */
+void symbols_add_dynamic(struct symbols *symbols, const struct elf_file *file);
 void symbols_add_stubs(struct symbols *symbols, const struct elf_file *file);
 /* Among aliases, the one that a programmer would call. */
 const struct symbol *symbols_at(struct symbols *symbols, uint64_t address);

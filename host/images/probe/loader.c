@@ -1,5 +1,6 @@
 #include "host/images/probe/loader.h"
 
+#include "host/images/elf/dynamic.h"
 #include "host/images/find/search.h"
 #include "host/images/find/store.h"
 
@@ -206,15 +207,12 @@ static bool try_glibc_cache(struct lookup *lookup, const char *wanted)
 /* The first string under a tag of the dynamic section that names the library, if one is given. */
 static const char *dynamic_string(const struct elf_file *file, int64_t tag, const char *library)
 {
-	GElf_Shdr header;
-	Elf_Data *data =
-		file ? elf_getdata(elf_section(file->elf, ".dynamic", &header), NULL) : NULL;
+	Elf_Data *data = file ? dynamic_entries(file) : NULL;
 	GElf_Dyn entry;
 
 	for (int i = 0; data && gelf_getdyn(data, i, &entry); i++) {
-		const char *text = entry.d_tag == tag
-					   ? elf_strptr(file->elf, header.sh_link, entry.d_un.d_val)
-					   : NULL;
+		const char *text =
+			entry.d_tag == tag ? dynamic_text(file, data, entry.d_un.d_val) : NULL;
 
 		if (text && (!library || names_library(library, text)))
 			return text;

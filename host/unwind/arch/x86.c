@@ -10,6 +10,8 @@ enum {
 	INDIRECT = 0xff,
 	PROLOGUE_SIZE = 96,
 	ALIGNING_FUNCTION_SIZE = 32,
+	DISPATCHER_SIZE = 128,
+	FAR_BRANCH_SIZE = 5,
 };
 
 /* What differs between the word sizes. */
@@ -105,6 +107,33 @@ static bool follows_call(const uint8_t *end, bool mode_bit __attribute__((unused
 	return end[-5] == CALL;
 }
 
+/* Of the call or jump whose 32-bit distance ends at `end`. */
+static uint64_t far_target(const uint8_t *end, uint64_t end_address)
+{
+	return end_address + (uint64_t)(int32_t)load_u32(end - sizeof(int32_t), false);
+}
+
+/* The callee may only choose a version for this processor, and jump there. */
+static bool calls_function(const struct image *image, uint64_t return_address, uint64_t function)
+{
+	struct bytes call = image_bytes_at(image, return_address - FAR_BRANCH_SIZE);
+
+	if (call.size < FAR_BRANCH_SIZE || call.data[0] != CALL)
+		return false;
+	uint64_t callee = far_target(call.data + FAR_BRANCH_SIZE, return_address);
+	struct bytes code = image_bytes_at(image, callee);
+
+	for (size_t end = FAR_BRANCH_SIZE; end <= MIN(code.size, DISPATCHER_SIZE); end++) {
+		uint8_t opcode = code.data[end - FAR_BRANCH_SIZE];
+		bool is_conditional = (opcode & 0xf0) == 0x80;
+
+		if ((opcode == JUMP || is_conditional) &&
+		    far_target(code.data + end, callee + end) == function)
+			return true;
+	}
+	return callee == function;
+}
+
 #define NONE NO_SLOT
 
 const struct arch arch_x86_64 = {
@@ -125,6 +154,7 @@ const struct arch arch_x86_64 = {
 		},
 	.guess_rule = guess_rule_64,
 	.follows_call = follows_call,
+	.calls_function = calls_function,
 };
 
 const struct arch arch_i386 = {
