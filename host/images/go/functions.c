@@ -86,14 +86,14 @@ bool go_function_at(const struct go_table *table, uint64_t address, struct go_fu
 	       address < function->end;
 }
 
-static uint64_t find_goroutine_root(const struct go_module *module)
+/* 0 if there is none. */
+static uint64_t start_of(const struct go_module *module, const char *name)
 {
 	struct go_function function;
 
 	for (uint64_t i = 0; i < module->function_count; i++) {
-		if (read_function(module, i, &function) &&
-		    go_function_is(&function, "runtime.goexit"))
-			return function.start + module->instruction_size;
+		if (read_function(module, i, &function) && go_function_is(&function, name))
+			return function.start;
 	}
 	return 0;
 }
@@ -104,7 +104,8 @@ struct go_table *go_table_new(const struct elf_file *file)
 
 	if (!go_module_find(file, &table.module))
 		return NULL;
-	table.goroutine_root = find_goroutine_root(&table.module);
+	table.goexit = start_of(&table.module, "runtime.goexit");
+	table.is_before_1_21 = !start_of(&table.module, "runtime.(*unwinder).next");
 	return duplicate(&table, sizeof(table));
 }
 

@@ -8,8 +8,9 @@
 
 struct go_table {
 	struct go_module module;
-	uint64_t goroutine_root; /* the return address of every goroutine's first function, or 0 */
-	struct map symbols;	 /* by address */
+	uint64_t goexit; /* every goroutine seems to be called by its first instruction; or 0 */
+	bool is_before_1_21;
+	struct map symbols; /* by address */
 };
 
 /* NULL unless the file was linked by Go 1.18 or later. The file must outlive the table. */
