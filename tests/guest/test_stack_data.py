@@ -65,7 +65,7 @@ def test_the_default_reaches_deep_stacks_and_a_given_limit_is_exact(guest, trace
     assert "deeper than the 16384 bytes" in summary
 
 
-@on(Spec("qemu-arm", memory=64, cpus=1))
+@on(Spec("qemu-arm", memory=64, cpus=1, cmdline="cma=0 rootfstype=ramfs"))
 def test_a_small_board_loses_no_samples_to_the_default_depth(guest, tracewire):
     samples, _ = deep_samples(guest, tracewire)
     assert len(samples) > 100

@@ -22,7 +22,7 @@ int main(int argc, char **argv)
 {
 	volatile uint64_t sum = 0;
 
-	while (argc > 1 && clock() < CLOCKS_PER_SEC / 2)
+	for (clock_t start = clock(); argc > 1 && clock() - start < CLOCKS_PER_SEC / 2;)
 		sum += check_password(argv[1]);
 	return 0;
 }
