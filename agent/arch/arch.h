@@ -5,6 +5,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Whether the kernel leaves pages that are in memory out of a stack dump. */
+#ifdef __s390x__
+#define ARCH_CUTS_STACK_DUMPS 1
+#else
+#define ARCH_CUTS_STACK_DUMPS 0
+#endif
+
 /* The user registers that unwinding needs, in the numbering of the kernel's asm/perf_regs.h. */
 struct user_registers {
 	uint64_t mask;
