@@ -245,8 +245,8 @@ TEST(later_mappings_replace_exactly_what_they_cover)
 					offsets[address]);
 		}
 	}
-	spaces_reset(target, 2, 1);
-	spaces_reset(target, 1, -1);
+	spaces_reset(target, 2, 1, 0);
+	spaces_reset(target, 1, -1, 0);
 	CU_ASSERT(spaces_get(target, 2)->mappings.count > 0 &&
 		  spaces_get(target, 1)->mappings.count == 0);
 	timeline_close(timeline);
