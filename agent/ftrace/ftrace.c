@@ -187,6 +187,7 @@ void ftrace_finish(struct ftrace *ftrace)
 {
 	for_each_buffer(buffer, &ftrace->instances)
 		buffer_send_last_losses(buffer, ftrace->instances.scope->stopped_at);
+	probes_send_misses(&ftrace->instances);
 	ftrace_send_names(ftrace);
 }
 

@@ -1,5 +1,6 @@
 #include "agent/ftrace/probes.h"
 
+#include "agent/link/outbox.h"
 #include "agent/system/files.h"
 #include "agent/system/undo.h"
 
@@ -33,8 +34,11 @@ static bool define(struct instances *instances, const tw_AddProbe *probe, tw_Fai
 
 	if (!file_exists(instances->tracefs, file))
 		return refuse(failure, tw_Failure_Kind_TRACEFS_FILE, file);
-	format_into(line, sizeof(line), "%c:%s %s", probe->on_return ? 'r' : 'p', name,
-		    probe->location);
+	/* By default the kernel follows ten calls at a time, and sleeping tasks soon hold them all.
+	 */
+	const char *kind = !probe->on_return ? "p" : probe->user ? "r" : "r4096";
+
+	format_into(line, sizeof(line), "%s:%s %s", kind, name, probe->location);
 	/* A second line would define something that the log does not know of. */
 	errno = EINVAL;
 	if (strchr(line, '\n'))
@@ -64,4 +68,23 @@ const char *probes_public_system(const struct instances *instances, const char *
 	const char *own = FORMAT(PROBE_PREFIX "%s_", instances->tag);
 
 	return starts_with(system, own) ? system + strlen(own) : NULL;
+}
+
+/* The two files list the probes in one order, and only the first says whose each is. */
+void probes_send_misses(const struct instances *instances)
+{
+	AUTO(lines_close) struct lines definitions, counts;
+	const char *definition, *count;
+
+	lines_open(&definitions, instances->tracefs, "kprobe_events");
+	lines_open(&counts, instances->tracefs, "kprobe_profile");
+	while ((definition = lines_next(&definitions)) && (count = lines_next(&counts))) {
+		uint64_t missed = number_after(strrchr(count, ' ') ?: "", " ");
+
+		if (missed && strstr(definition, instances->tag))
+			outbox_loss((tw_Loss){.cause = tw_Loss_Cause_FTRACE_DROPPED,
+					      .time = instances->scope->stopped_at,
+					      .cpu = -1,
+					      .count = missed});
+	}
 }

@@ -7,3 +7,5 @@
 bool probes_define(struct instances *instances, tw_Failure *failure);
 /* The system that the host knows an event by; NULL for another session's probe. */
 const char *probes_public_system(const struct instances *instances, const char *system);
+/* Tells the host of the hits that the kernel could not follow. */
+void probes_send_misses(const struct instances *instances);

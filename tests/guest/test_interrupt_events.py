@@ -84,3 +84,10 @@ def test_what_other_programs_do_is_still_left_out(guest, tracewire):
         other.wait()
     names = {record["comm"] for record in tracewire.jsonl("report")}
     assert "sh" in names and "tracewire-agent" not in names
+
+
+@on(Spec(cpus=1), full(Spec("qemu-s390x", cpus=1)), full(Spec(kernel="5.10", cpus=1)))
+def test_a_return_probe_follows_many_sleeping_tasks(guest, tracewire):
+    tracewire("record", *guest.target, "--strict", "-e", "kretprobe:hrtimer_nanosleep", "--",
+              "sh", "-c", "for n in $(seq 40); do sleep 2 & done; wait")
+    assert len(tracewire.jsonl("report")) == 40
