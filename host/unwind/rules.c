@@ -3,6 +3,7 @@
 #include "host/images/elf/dynamic.h"
 #include "host/unwind/cfi.h"
 #include "host/unwind/fibers.h"
+#include "host/unwind/go/frame_rule.h"
 
 enum {
 	ENTRY_CODE_SIZE = 64,
@@ -166,7 +167,7 @@ static bool find_in_image(struct rule_store *store, const struct arch *arch, str
 	uint64_t inside = code->address - !code->interrupted;
 
 	code->function = symbols_at(image_symbols(image), inside);
-	if (signal_rule(arch, code, rule))
+	if (signal_rule(arch, code, rule) || go_frame_rule(arch, code, rule))
 		return true;
 	if (is_fiber_root(arch, code)) {
 		*rule = (struct rule){.kind = RULE_OUTERMOST, .uncalled = true};

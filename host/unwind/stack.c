@@ -2,6 +2,7 @@
 
 #include "host/images/catalog.h"
 #include "host/unwind/callchain.h"
+#include "host/unwind/go/switches.h"
 #include "host/unwind/kernel_chain.h"
 #include "host/unwind/naming.h"
 #include "host/unwind/rules.h"
@@ -13,6 +14,7 @@ struct unwinder {
 	unsigned max_stack;
 	struct kernel_chain kernel;
 	struct user_walker *walker;
+	struct go_switches go;
 	struct namer namer;
 	struct interner stacks;
 	struct stack_summary summary;
@@ -27,7 +29,7 @@ struct unwinder *unwinder_new(struct images *images, unsigned max_stack)
 {
 	struct unwinder *unwinder = NEW(struct unwinder);
 
-	unwinder->images = unwinder->kernel.images = images;
+	unwinder->images = unwinder->kernel.images = unwinder->go.images = images;
 	unwinder->max_stack = max_stack;
 	unwinder->walker = user_walker_new(images);
 	namer_init(&unwinder->namer, images);
@@ -40,6 +42,7 @@ void unwinder_free(struct unwinder *unwinder)
 		return;
 	kernel_chain_free(&unwinder->kernel);
 	user_walker_free(unwinder->walker);
+	go_switches_free(&unwinder->go);
 	namer_free(&unwinder->namer);
 	interner_free(&unwinder->stacks);
 	vector_free(&unwinder->summary.blamed);
@@ -65,6 +68,8 @@ static void count_obstacle(struct unwinder *unwinder, const struct user_walk *wa
 
 	if (walk->obstacle == OBSTACLE_IMAGE)
 		summary_blame(summary, walk->image, walk->end);
+	else if (walk->obstacle == OBSTACLE_GO_SWITCH)
+		summary->go_switches[walk->end]++;
 	else if (walk->obstacle == OBSTACLE_REGISTERS)
 		summary->few_registers++;
 	else if (walk->obstacle == OBSTACLE_DUMP && raw->memory_full)
@@ -122,6 +127,7 @@ static enum stack_end add_dumped_frames(struct unwinder *unwinder)
 	struct user_walk walk =
 		user_walk_dump(unwinder->walker, record, &state, namer_room(&unwinder->namer));
 
+	go_switches_cross(&unwinder->go, record, &walk, namer_room(&unwinder->namer));
 	return add_user_walk(unwinder, &walk);
 }
 
