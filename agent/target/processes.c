@@ -59,6 +59,26 @@ int process_of(int tid)
 	return (int)number_after(status, "\nTgid:");
 }
 
+static bool has_ended(int tid)
+{
+	char first;
+
+	return readlink(FORMAT("/proc/%d/exe", tid), &first, 1) < 0 && errno == ENOENT;
+}
+
+uint32_t process_live_thread(uint32_t pid)
+{
+	AUTO(ids_free) struct ids threads = {0};
+
+	if (has_ended((int)pid))
+		list_numbered(FORMAT("/proc/%u/task", pid), &threads);
+	for (size_t i = 0; i < threads.count; i++) {
+		if (!has_ended(threads.items[i]))
+			return (uint32_t)threads.items[i];
+	}
+	return pid;
+}
+
 bool process_is_running(int pid)
 {
 	char status[4096];
@@ -106,24 +126,17 @@ static const char *parse_map(char *line, tw_Map *map)
 	return line[0] ? line : "//anon";
 }
 
-/* A process whose first thread has ended shows its maps only through the others. */
 static void visit_maps(int pid, map_visitor *visit)
 {
-	AUTO(ids_free) struct ids threads = {0};
+	AUTO(lines_close) struct lines maps;
 	tw_Map map = {.pid = (uint32_t)pid};
-	bool found = false;
 
-	list_numbered(FORMAT("/proc/%d/task", pid), &threads);
-	for (size_t i = 0; i < threads.count && !found; i++) {
-		AUTO(lines_close) struct lines maps;
+	lines_open(&maps, AT_FDCWD, FORMAT("/proc/%u/maps", process_live_thread(map.pid)));
+	for (char *line; (line = lines_next(&maps));) {
+		const char *path = parse_map(line, &map);
 
-		lines_open(&maps, AT_FDCWD, FORMAT("/proc/%d/maps", threads.items[i]));
-		for (char *line; (line = lines_next(&maps)); found = true) {
-			const char *path = parse_map(line, &map);
-
-			if (path)
-				visit(&map, path);
-		}
+		if (path)
+			visit(&map, path);
 	}
 }
 

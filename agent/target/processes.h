@@ -22,6 +22,8 @@ void processes_list_all(struct ids *pids);
 void processes_list_threads(const struct ids *pids, struct ids *threads);
 /* The process that a thread belongs to; 0 if there is no such thread. */
 int process_of(int tid);
+/* Under /proc, only a thread that has not ended leads to the process's memory, maps and root. */
+uint32_t process_live_thread(uint32_t pid);
 /* False for a zombie, once all its threads have ended. */
 bool process_is_running(int pid);
 /* Send the thread names, or the executable maps, of these processes, or with NULL of all. */

@@ -88,7 +88,7 @@ bool image_has_code(const struct image *image, uint64_t address, const char *cod
 {
 	struct bytes bytes = image_bytes_at(image, address);
 
-	return bytes.size >= size && memcmp(bytes.data, code, size) == 0;
+	return bytes.data && bytes.size >= size && memcmp(bytes.data, code, size) == 0;
 }
 
 const struct range *image_function_bounds(struct image *image, uint64_t address)
