@@ -240,9 +240,9 @@ struct sample_shape sample_shape_of(const struct perf_record *record,
 	const uint8_t *start = record->body.data - PERF_HEADER_SIZE;
 	struct cursor registers = cursor_over(sample->registers, record->big_endian);
 
-	if (!sample->stack.data || !sample->registers.size)
-		return (struct sample_shape){0};
 	cursor_array(&registers, stack_pointer, WORD);
+	if (!sample->stack.data || !sample->registers.size)
+		return (struct sample_shape){.stack_pointer = cursor_u64(&registers)};
 	return (struct sample_shape){.tid = (uint32_t)sample->origin.tid,
 				     .registers_offset =
 					     (uint32_t)(sample->registers.data - WORD - start),

@@ -21,7 +21,7 @@ struct sample_packer *sample_packer_new(bool big_endian);
 void sample_packer_reset(struct sample_packer *packer);
 void sample_packer_free(struct sample_packer *packer);
 
-/* Where a sample keeps its user stack; all 0 for other records. */
+/* Where a sample keeps its user stack. Without one, all but the stack pointer are 0. */
 struct sample_shape {
 	uint32_t tid;
 	uint32_t registers_offset; /* of the ABI word */

@@ -26,7 +26,12 @@ $(O)/host/filter_recording: $(addprefix $(O)/host/objects/,tests/support/filter_
 
 filter-recording: $(O)/host/filter_recording
 
-.PHONY: filter-recording unit unit-programs fuzz fuzz-programs
+$(O)/host/compare_rules: $(O)/host/objects/tests/support/compare_rules.o $(O)/host/libtracewire.a
+	$(call show,LD) $(host_CC) $(BASE_LDFLAGS) -o $@ $^ $(HOST_LIBS)
+
+compare-rules: $(O)/host/compare_rules
+
+.PHONY: compare-rules filter-recording unit unit-programs fuzz fuzz-programs
 unit-programs: $(UNIT_TESTS:%=$(O)/asan/test_%)
 unit: $(UNIT_TESTS:%=unit-%)
 unit-%: $(O)/asan/test_% FORCE

@@ -9,6 +9,7 @@
 #include "host/capture/query.h"
 #include "host/capture/request/event_catalog.h"
 #include "host/capture/request/pmu.h"
+#include "host/layouts/architectures.h"
 #include "host/layouts/counter_names.h"
 
 enum {
@@ -30,6 +31,13 @@ static void add_message(struct request_builder *builder, tw_Message *message)
 	buffer_add_message_frame(&builder->request->frames, FRAME_CONTROL, message, NO_BYTES);
 }
 
+/* The kernel's walk by frame pointers misses that caller. */
+static bool keeps_leafs_caller_in_register(const struct request_builder *builder)
+{
+	return architecture_of_machine(builder->session->target.machine) ==
+	       &architectures[ARCH_ARM64];
+}
+
 static bool add_stack(struct request_builder *builder, const struct event_spec *spec,
 		      tw_PerfAttr *attr)
 {
@@ -42,6 +50,8 @@ static bool add_stack(struct request_builder *builder, const struct event_spec *
 	attr->sample_max_stack = stack.max_stack ? stack.max_stack + 1 : 0;
 	if (stack.mode != CALL_GRAPH_FP)
 		attr->flags |= ATTR_EXCLUDE_CALLCHAIN_USER;
+	if (stack.mode == CALL_GRAPH_FP && keeps_leafs_caller_in_register(builder))
+		attr->sample_type |= PERF_SAMPLE_REGS_USER;
 	if (stack.mode == CALL_GRAPH_DWARF) {
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attr->sample_stack_user = stack.dump_size;
