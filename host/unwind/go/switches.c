@@ -316,7 +316,8 @@ static void note_callbacks(struct crossing *crossing, struct user_walk *walk)
 }
 
 /* Whether the walk ended because the next frame may lie on another stack. */
-static bool ends_at_switch(const struct crossing *crossing, const struct user_walk *walk)
+static bool ends_at_switch(const struct crossing *crossing, const struct raw_stack *raw,
+			   const struct user_walk *walk)
 {
 	const struct code_address *last = &walk->addresses[walk->count - 1];
 	struct go_function function;
@@ -326,11 +327,11 @@ static bool ends_at_switch(const struct crossing *crossing, const struct user_wa
 	if (walk->obstacle == OBSTACLE_DUMP) {
 		/* The link register needs no memory, so it may have given one more frame. */
 		last -= last->is_return && crossing->program.arch->link_slot != NO_SLOT;
-		/*
-		 * Neither a signal's trampoline nor the code after it is a return address. There is
-		 * also no dump at all while a new page of the stack is faulted in.
-		 */
-		return !last->is_return && (last == walk->addresses || !last[-1].is_return);
+		/* There is no dump at all while a new page of the stack is faulted in. */
+		if (last == walk->addresses)
+			return !raw->memory.size;
+		/* Neither a signal's trampoline nor the code after it is a return address. */
+		return !last[0].is_return && !last[-1].is_return;
 	}
 	return walk->obstacle == OBSTACLE_IMAGE && walk->end == STACK_NO_UNWIND_INFO;
 }
@@ -352,8 +353,11 @@ static void extend(struct crossing *crossing, const struct record *record,
 {
 	struct go_switches *switches = crossing->switches;
 
-	if (walk->obstacle == OBSTACLE_IMAGE)
+	/* A larger dump would not help, unless there was none. */
+	if (walk->obstacle == OBSTACLE_IMAGE || record->stack->memory.size) {
 		walk->obstacle = OBSTACLE_GO_SWITCH;
+		walk->end = STACK_NO_UNWIND_INFO;
+	}
 	if (innermost->arch != &arch_x86_64 && innermost->arch != &arch_arm64)
 		return;
 	copy_addresses(switches, walk);
@@ -392,7 +396,7 @@ void go_switches_cross(struct go_switches *switches, const struct record *record
 				    .program = {innermost.arch, walk->image, table},
 				    .bias = inside - site.address};
 
-	if (ends_at_switch(&crossing, walk))
+	if (ends_at_switch(&crossing, record->stack, walk))
 		extend(&crossing, record, &innermost, walk, limit);
 	note_callbacks(&crossing, walk);
 	if (walk->end == STACK_GAP)
