@@ -22,6 +22,7 @@ agent-$(CONFIG_PERF) += agent/target/hotplug.o agent/target/images.o agent/targe
 agent-$(CONFIG_STACK_FILTER) += agent/target/user_chain.o agent/target/user_code.o common/stack_filter.o
 agent-$(CONFIG_MEND_STACKS) += agent/perf/kept_stacks.o agent/perf/mender.o
 agent-$(CONFIG_MEND_STACKS) += agent/target/untouched_pages.o
+agent-$(CONFIG_ARCHIVES) += agent/target/archives.o
 agent-$(CONFIG_THREAD_STATES) += agent/target/thread_states.o
 agent-$(CONFIG_COMMANDS) += agent/command/command.o agent/command/login.o agent/command/streams.o
 agent-$(CONFIG_FLIGHT_RECORDER) += agent/link/flight.o

@@ -12,6 +12,7 @@ enum {
 
 struct elf_file {
 	int fd;
+	uint64_t start;
 	bool big_endian;
 	size_t word_size;
 	uint64_t segments_offset, sections_offset;
@@ -23,9 +24,10 @@ struct segment {
 	uint64_t offset, size;
 };
 
-static struct bytes read_at(int fd, uint64_t offset, uint8_t *buffer, size_t size)
+static struct bytes read_at(const struct elf_file *file, uint64_t offset, uint8_t *buffer,
+			    size_t size)
 {
-	ssize_t got = pread(fd, buffer, size, (off_t)offset);
+	ssize_t got = pread(file->fd, buffer, size, (off_t)(file->start + offset));
 
 	return (struct bytes){buffer, got > 0 ? (size_t)got : 0};
 }
@@ -33,7 +35,7 @@ static struct bytes read_at(int fd, uint64_t offset, uint8_t *buffer, size_t siz
 static bool read_header(struct elf_file *file)
 {
 	uint8_t buffer[sizeof(Elf64_Ehdr)];
-	struct bytes bytes = read_at(file->fd, 0, buffer, sizeof(buffer));
+	struct bytes bytes = read_at(file, 0, buffer, sizeof(buffer));
 
 	if (bytes.size < EI_NIDENT || memcmp(buffer, ELFMAG, SELFMAG) != 0)
 		return false;
@@ -58,7 +60,7 @@ static bool read_segment(const struct elf_file *file, unsigned index, struct seg
 	uint8_t buffer[sizeof(Elf64_Phdr)];
 	uint64_t offset = file->segments_offset + (uint64_t)index * file->segment_size;
 	struct cursor entry =
-		cursor_over(read_at(file->fd, offset, buffer, sizeof(buffer)), file->big_endian);
+		cursor_over(read_at(file, offset, buffer, sizeof(buffer)), file->big_endian);
 
 	segment->type = cursor_u32(&entry);
 	if (file->word_size == 8)
@@ -79,7 +81,7 @@ static bool read_section(const struct elf_file *file, unsigned index, struct seg
 	uint8_t buffer[sizeof(Elf64_Shdr)];
 	uint64_t offset = file->sections_offset + (uint64_t)index * file->section_size;
 	struct cursor entry =
-		cursor_over(read_at(file->fd, offset, buffer, sizeof(buffer)), file->big_endian);
+		cursor_over(read_at(file, offset, buffer, sizeof(buffer)), file->big_endian);
 
 	cursor_skip(&entry, sizeof(Elf64_Word)); /* sh_name */
 	section->type = cursor_u32(&entry);
@@ -111,7 +113,7 @@ static bool take_build_id(const struct elf_file *file, const struct segment *not
 {
 	uint8_t buffer[BLOCK_SIZE];
 	struct bytes id = elf_notes_build_id(
-		read_at(file->fd, notes->offset, buffer, MIN(notes->size, BLOCK_SIZE)),
+		read_at(file, notes->offset, buffer, MIN(notes->size, BLOCK_SIZE)),
 		file->big_endian);
 
 	identity->build_id.size = (pb_size_t)MIN(id.size, sizeof(identity->build_id.bytes));
@@ -150,7 +152,7 @@ static uint64_t hash_code(const struct elf_file *file)
 			 end = segment.offset + segment.size;
 
 		for (size_t got = 1; got && at < end; at += got) {
-			got = read_at(file->fd, at, buffer, MIN(end - at, BLOCK_SIZE)).size;
+			got = read_at(file, at, buffer, MIN(end - at, BLOCK_SIZE)).size;
 			low = XXH32(buffer, got, low);
 			high = XXH32(buffer, got, high);
 		}
@@ -158,18 +160,23 @@ static uint64_t hash_code(const struct elf_file *file)
 	return (uint64_t)high << 32 | low;
 }
 
-bool elf_identify(int fd, tw_FileIdentity *identity)
+bool elf_identify_part(int fd, uint64_t start, uint64_t size, tw_FileIdentity *identity)
 {
-	struct elf_file file = {.fd = fd};
-	struct stat status;
+	struct elf_file file = {.fd = fd, .start = start};
 
-	*identity = (tw_FileIdentity){0};
-	if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
-		return false;
-	identity->size = (uint64_t)status.st_size;
+	*identity = (tw_FileIdentity){.size = size};
 	if (!read_header(&file))
 		return false;
 	if (!find_build_id(&file, identity))
 		identity->code_hash = hash_code(&file);
 	return true;
+}
+
+bool elf_identify(int fd, tw_FileIdentity *identity)
+{
+	struct stat status;
+
+	*identity = (tw_FileIdentity){0};
+	return fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+	       elf_identify_part(fd, 0, (uint64_t)status.st_size, identity);
 }
