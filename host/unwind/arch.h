@@ -12,6 +12,7 @@ struct code {
 	bool interrupted;    /* else it is a return address */
 	bool in_plt;
 	const struct symbol *function; /* may be NULL */
+	struct map *callees;	       /* what lookahead has learnt of the image's functions */
 };
 
 /* The code through which a signal handler returns, and where the kernel saved the registers. */
@@ -57,6 +58,7 @@ struct arch {
 	const struct trampoline *trampolines; /* ends with one of size 0 */
 
 	/* Each may be NULL. */
+	const struct instruction_set *instructions;
 	/* The size of a leading instruction that changes nothing, or 0. */
 	unsigned (*no_op_size)(struct bytes code);
 	bool (*guess_rule)(const struct code *code, struct rule *rule);

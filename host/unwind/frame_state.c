@@ -21,7 +21,7 @@ void frame_load_registers(struct frame_state *state, uint64_t mask, struct bytes
 	state->memory_start = state->registers[state->arch->sp_slot];
 }
 
-static const struct recovery *saved_place(const struct rule *rule, int slot)
+const struct recovery *rule_saved_place(const struct rule *rule, int slot)
 {
 	for (unsigned i = 0; i < rule->count; i++)
 		if (rule->recoveries[i].slot == slot && rule->recoveries[i].how == SAVED_AT_OFFSET)
@@ -33,7 +33,7 @@ static const struct recovery *saved_place(const struct rule *rule, int slot)
 static enum step_result cfa_by_frame_pointer(const struct frame_state *state,
 					     const struct rule *rule, uint64_t *cfa)
 {
-	const struct recovery *saved = saved_place(rule, state->arch->frame_slot);
+	const struct recovery *saved = rule_saved_place(rule, state->arch->frame_slot);
 
 	if (!saved)
 		return STEP_IMPOSSIBLE;
@@ -44,12 +44,23 @@ static enum step_result cfa_by_frame_pointer(const struct frame_state *state,
 	return result;
 }
 
+bool frame_lacks_record(const struct frame_state *state, const struct rule *rule)
+{
+	const struct arch *arch = state->arch;
+	uint64_t sp, fp;
+
+	return !rule->expressions && rule->cfa_slot == arch->sp_slot &&
+	       frame_register(state, arch->sp_slot, &sp) == STEP_DONE &&
+	       frame_register(state, (uint64_t)arch->frame_slot, &fp) == STEP_DONE &&
+	       fp >= sp + (uint64_t)rule->cfa_offset;
+}
+
 /* A lost frame pointer often equals the stack pointer. The caller's saved one confirms that. */
 static enum step_result cfa_by_stack_pointer(const struct frame_state *state,
 					     const struct rule *rule, uint64_t *cfa)
 {
 	const struct arch *arch = state->arch;
-	const struct recovery *saved = saved_place(rule, (int)arch->sp_slot);
+	const struct recovery *saved = rule_saved_place(rule, (int)arch->sp_slot);
 	uint64_t caller_sp;
 
 	*cfa = state->registers[arch->sp_slot] + (uint64_t)rule->cfa_offset;

@@ -28,6 +28,10 @@ enum step_result frame_step(struct frame_state *state, const struct rule *rule, 
 /* The same, with a CFA that was found in another way. */
 enum step_result frame_step_to(struct frame_state *state, const struct rule *rule, uint64_t cfa,
 			       bool interrupted);
+/* Whether the frame pointer is known to point above this frame, and so is still a caller's. */
+bool frame_lacks_record(const struct frame_state *state, const struct rule *rule);
+/* NULL unless the rule finds this register on the stack. */
+const struct recovery *rule_saved_place(const struct rule *rule, int slot);
 
 static inline uint64_t frame_word(const struct frame_state *state, uint64_t value)
 {

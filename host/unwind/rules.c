@@ -10,6 +10,10 @@ enum {
 	CLONE_TAIL_SIZE = 32,
 };
 
+struct image_rules {
+	struct map by_address, callees;
+};
+
 static bool starts_at(const struct image *image, uint64_t start,
 		      const struct trampoline *trampoline)
 {
@@ -199,14 +203,17 @@ const struct rule *rule_store_find(struct rule_store *store, const struct arch *
 				   struct image *image, uint64_t address, bool interrupted)
 {
 	uintptr_t owner = image ? (uintptr_t)image : (uintptr_t)arch;
-	struct map *rules = map_get(&store->by_image, owner);
+	struct image_rules *rules = map_get(&store->by_image, owner);
 	uint64_t key = (image ? address << 1 : 0) | interrupted;
 
 	if (!rules)
-		map_put(&store->by_image, owner, rules = NEW(struct map));
+		map_put(&store->by_image, owner, rules = NEW(struct image_rules));
 
-	struct rule *stored = map_get(rules, key), rule;
-	struct code code = {.image = image, .address = address, .interrupted = interrupted};
+	struct rule *stored = map_get(&rules->by_address, key), rule;
+	struct code code = {.image = image,
+			    .address = address,
+			    .interrupted = interrupted,
+			    .callees = &rules->callees};
 
 	if (stored)
 		return stored;
@@ -215,13 +222,16 @@ const struct rule *rule_store_find(struct rule_store *store, const struct arch *
 	stored = arena_copy(&store->arena, &rule,
 			    offsetof(struct rule, recoveries) +
 				    rule.count * sizeof(struct recovery));
-	map_put(rules, key, stored);
+	map_put(&rules->by_address, key, stored);
 	return stored;
 }
 
-static void free_rules(void *rules)
+static void free_rules(void *value)
 {
-	map_free(rules, NULL);
+	struct image_rules *rules = value;
+
+	map_free(&rules->by_address, NULL);
+	map_free(&rules->callees, NULL);
 	free(rules);
 }
 

@@ -197,6 +197,8 @@ static enum stack_end unwind(struct user_walker *walker, struct frame_state *sta
 		if (result == STEP_DONE && (rule->guessed ? site->after_call : site->mapped))
 			continue;
 		walk->returns_to_zero = result == STEP_DONE && !site->address;
+		if (walk->returns_to_zero && rule->may_be_first)
+			return STACK_COMPLETE;
 		if (!rule->guessed)
 			return stop_at(walk, OBSTACLE_IMAGE, STACK_BAD_UNWIND_INFO);
 		return rule->else_outermost ? STACK_COMPLETE
@@ -237,6 +239,57 @@ struct user_walk user_walk_dump(struct user_walker *walker, const struct record 
 	return end_walk(walker, walk);
 }
 
+static bool is_same_function(struct user_walker *walker, uint64_t one, uint64_t other)
+{
+	const struct record *record = walker->record;
+	struct code_site first = images_site(walker->images, record->target, record->space, one);
+	struct code_site second = images_site(walker->images, record->target, record->space, other);
+
+	return first.image == second.image &&
+	       symbols_at(image_symbols(first.image), first.address) ==
+		       symbols_at(image_symbols(second.image), second.address);
+}
+
+/*
+ * arm64's frame pointers skip the caller of a function that has no frame record, as in a leaf or a
+ * prologue. It is in the link register then. NULL if it is not, or the sample lacks the register.
+ */
+static const struct site *skipped_caller(struct user_walker *walker, struct site first)
+{
+	const struct raw_stack *raw = walker->record->stack;
+	const struct arch *arch = walker->arch;
+	const struct rule *rule = first.rule;
+	struct frame_state state = {.arch = arch,
+				    .big_endian = walker->record->target->about.big_endian};
+	uint64_t link;
+
+	if (arch != &arch_arm64 || !first.image || !rule || rule->kind != RULE_CALLED ||
+	    rule->else_outermost)
+		return NULL;
+	frame_load_registers(&state, raw->register_mask, raw->registers);
+	if (frame_register(&state, rule->return_slot, &link) != STEP_DONE)
+		return NULL;
+	link &= walker->address_mask;
+	/* Once it is saved, the register is out of date if the function has made a call. */
+	if (rule_saved_place(rule, rule->return_slot) &&
+	    (!frame_lacks_record(&state, rule) ||
+	     is_same_function(walker, first.address, link - 1)))
+		return NULL;
+
+	const struct site *caller = site_at(walker, link, false);
+
+	return caller->after_call ? caller : NULL;
+}
+
+/* How the walk ends if this is its last address. */
+static enum stack_end add_chained(struct user_walker *walker, const struct site *site)
+{
+	if (!add_site(walker, site))
+		return STACK_MAX_STACK;
+	return site->rule && site->rule->kind == RULE_OUTERMOST ? STACK_COMPLETE
+								: STACK_NO_UNWIND_INFO;
+}
+
 struct user_walk user_walk_chain(struct user_walker *walker, const struct record *record,
 				 struct cursor addresses, size_t limit)
 {
@@ -255,10 +308,10 @@ struct user_walk user_walk_chain(struct user_walker *walker, const struct record
 		/* Code without frame pointers leaves any value in that register. */
 		if (!address || (!first && has_maps && !site->mapped))
 			break;
-		if (!add_site(walker, site))
-			walk.end = STACK_MAX_STACK;
-		else if (site->rule && site->rule->kind == RULE_OUTERMOST)
-			walk.end = STACK_COMPLETE;
+		walk.end = add_chained(walker, site);
+		if (first && walk.end == STACK_NO_UNWIND_INFO &&
+		    (site = skipped_caller(walker, *site)))
+			walk.end = add_chained(walker, site);
 	}
 	return end_walk(walker, walk);
 }
