@@ -149,7 +149,9 @@ static void filter_registers(const struct stack_filter *filter, struct bytes reg
 
 	for (size_t at = 0; at < registers.size; at += sizeof(uint64_t), counts >>= 1) {
 		uint64_t value = load_u64(registers.data + at, filter->big_endian);
-		bool needed = (counts & 1 && value < SMALL_NUMBER) ||
+		/* While it probes a large frame, a function counts from where that will end. */
+		bool is_below = filter->stack_pointer - (value & width) < STACK_ABOVE;
+		bool needed = is_below || (counts & 1 && value < SMALL_NUMBER) ||
 			      is_up_the_stack(filter->stack_pointer, value & width) ||
 			      is_code(filter->code, value & mask);
 
