@@ -86,6 +86,7 @@ def test_rotated_files_open_alone_and_hold_everything(guest, tracewire, tmp_path
         assert not losses(records)
         samples = [record for record in records if record["type"] == "sample"]
         assert {record["comm"] for record in samples} <= {"markers"}
-        assert len(samples) < 20 or any(frame.get("function") == "main" for record in samples
-                                        for frame in record["stack"])
+        # The first file may hold only the loader.
+        assert file == files[0] or len(samples) < 20 or any(
+            frame.get("function") == "main" for record in samples for frame in record["stack"])
     assert sorted(numbers) == list(range(count))

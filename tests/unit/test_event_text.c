@@ -370,3 +370,15 @@ TEST(flags_are_the_kernels_letters)
 	format_print_flags(BYTES("\0\0\xc8\0"), &out);
 	CU_ASSERT_STRING_EQUAL(buffer_text(&out), "dNH21b.Z..");
 }
+
+TEST(only_mapped_and_isatap_ipv6_addresses_end_in_dots)
+{
+#define CHECK_IPV6(bytes, wanted)                                                                  \
+	CHECK(FIELD("u8 a[16]", 8, 16, 0), "\"%pI6c\", REC->a", bytes, wanted)
+	use_target(false, 8);
+	CHECK_IPV6("\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0", "::");
+	CHECK_IPV6("\0\0\0\0\0\0\0\0\0\0\0\0\x01\x1f\x58\xf0", "::11f:58f0");
+	CHECK_IPV6("\0\0\0\0\0\0\0\0\0\0\xff\xff\x01\x02\x03\x04", "::ffff:1.2.3.4");
+	CHECK_IPV6("\xfe\x80\0\0\0\0\0\0\0\0\x5e\xfe\x01\x02\x03\x04", "fe80::5efe:1.2.3.4");
+	CHECK_IPV6("\0\x01\0\0\0\x02\0\0\0\0\0\x03\0\0\0\0", "1:0:2::3:0:0");
+}

@@ -2,8 +2,6 @@
 
 #include "host/base/text.h"
 
-#include <arpa/inet.h>
-
 enum {
 	MAX_HEX_BYTES = 64,
 	MAX_ERRNO = 4095,
@@ -153,14 +151,37 @@ static void print_ipv4(const struct formats *formats, const char *letters, const
 	}
 }
 
+/* Not inet_ntop: the kernel ends other addresses in dotted form, the mapped and ISATAP ones. */
+static void print_compressed_ipv6(const uint8_t *address, struct buffer *out)
+{
+	uint32_t third = load_u32(address + 8, true);
+	bool dotted =
+		(!load_u64(address, true) && third == 0xffff) || (third | 0x02000000) == 0x02005efe;
+	size_t groups = dotted ? 6 : 8, gap = groups, gap_size = 1;
+
+	for (size_t i = 0, zeros = 0; i < groups; i++) {
+		zeros = load_u16(address + 2 * i, true) ? 0 : zeros + 1;
+		if (zeros > gap_size) {
+			gap_size = zeros;
+			gap = i + 1 - zeros;
+		}
+	}
+	for (size_t i = 0; i < groups; i += i == gap ? gap_size : 1) {
+		if (i == gap)
+			buffer_add_text(out, "::");
+		else
+			buffer_printf(out, "%s%x", i && i != gap + gap_size ? ":" : "",
+				      load_u16(address + 2 * i, true));
+	}
+	if (dotted)
+		buffer_printf(out, ":%u.%u.%u.%u", address[12], address[13], address[14],
+			      address[15]);
+}
+
 static void print_ipv6(const char *letters, const uint8_t *address, struct buffer *out)
 {
-	if (letters[0] == 'I' && strchr(letters, 'c')) {
-		char text[INET6_ADDRSTRLEN];
-
-		buffer_add_text(out, inet_ntop(AF_INET6, address, text, sizeof(text)) ?: "");
-		return;
-	}
+	if (letters[0] == 'I' && strchr(letters, 'c'))
+		return print_compressed_ipv6(address, out);
 	for (size_t i = 0; i < 16; i += 2) {
 		if (i && letters[0] == 'I')
 			buffer_add_char(out, ':');
