@@ -1,5 +1,6 @@
 #include "host/model/inputs.h"
 
+#include "common/jit_code.h"
 #include "host/model/counters.h"
 #include "host/model/page_stream.h"
 #include "host/model/perf_queue.h"
@@ -107,7 +108,8 @@ static void add_damage(struct target *target)
 static void add_live_jit_names(struct target *target, struct piece piece)
 {
 	/* A name that is half written would be shown so. Its line comes again when it is whole. */
-	while (!piece.message->kernel_file.more && piece.bytes.size &&
+	while (piece.message->kernel_file.kind == tw_KernelFile_Kind_JIT_MAP &&
+	       !piece.message->kernel_file.more && piece.bytes.size &&
 	       piece.bytes.data[piece.bytes.size - 1] != '\n')
 		piece.bytes.size--;
 	target_describe(target, &piece);
@@ -143,8 +145,7 @@ static bool take_message(struct inputs *inputs, struct input *input, struct targ
 		add_guest(input, target, piece);
 		return false;
 	case tw_Message_kernel_file_tag:
-		if (input->about.source->live &&
-		    message->kernel_file.kind == tw_KernelFile_Kind_JIT_MAP)
+		if (input->about.source->live && is_about_generated_code(message->kernel_file.kind))
 			add_live_jit_names(target, *piece);
 		else
 			target_describe(target, piece);

@@ -5,6 +5,7 @@
 #include <linux/perf_event.h>
 #include <sys/mman.h>
 
+#include "common/jit_code.h"
 #include "common/perf_record.h"
 #include "host/base/map.h"
 #include "host/layouts/messages.h"
@@ -273,7 +274,7 @@ static struct frame without_ended_jit_maps(struct preamble *preamble, const stru
 	for (const uint8_t *start = payload.at;
 	     cursor_left(&payload) && message_read(&payload, &message, &data); start = payload.at) {
 		if (message.which_body == tw_Message_kernel_file_tag &&
-		    message.kernel_file.kind == tw_KernelFile_Kind_JIT_MAP &&
+		    is_about_generated_code(message.kernel_file.kind) &&
 		    !process_is_needed(preamble, frame->target, message.kernel_file.pid))
 			dropped = true;
 		else

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "common/jit_code.h"
 #include "host/base/overwrite.h"
 #include "host/capture/request/request.h"
 #include "host/capture/writer/preamble.h"
@@ -275,7 +276,7 @@ struct frame_news {
 static bool gives_names(tw_KernelFile_Kind kind)
 {
 	return kind == tw_KernelFile_Kind_KALLSYMS || kind == tw_KernelFile_Kind_BTF ||
-	       kind == tw_KernelFile_Kind_JIT_MAP;
+	       is_about_generated_code(kind);
 }
 
 static struct frame_news read_news(struct recorder *recorder, const struct frame *frame,

@@ -177,6 +177,8 @@ static bool is_needed(const struct target_copy *copy, tw_KernelFile_Kind kind)
 		return false;
 	case tw_KernelFile_Kind_VDSO:
 	case tw_KernelFile_Kind_JIT_MAP:
+	case tw_KernelFile_Kind_JIT_DUMP:
+	case tw_KernelFile_Kind_JIT_CODE:
 		return !copy->resolved;
 	default:
 		/* Event text names kernel functions, strings and enums. */
