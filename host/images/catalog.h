@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/images/frames.h"
+#include "host/images/jit_process.h"
 
 #define KERNEL_MODULE_NAME "[kernel]"
 
@@ -17,6 +18,7 @@ struct images {
 	struct map placements; /* by the number of their interned key */
 	struct map jit_maps;   /* by target and process */
 	struct map kernels;    /* by target */
+	struct jit_processes jit;
 	struct kallsyms *given_kallsyms;
 };
 

@@ -9,7 +9,8 @@ struct image_options {
 	VECTOR(const char *) sysroots;
 	VECTOR(const char *) debug_dirs;
 	const char *vmlinux, *kallsyms;
-	bool offline; /* do not ask debuginfod */
+	bool offline;	  /* do not ask debuginfod */
+	bool python_only; /* stacks keep only their Python functions */
 };
 
 /* A place in the code. Interned, so it lives as long as its images and can be compared by id. */

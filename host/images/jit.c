@@ -40,17 +40,25 @@ void jit_map_parse(struct jit_map *map, struct bytes text)
 	add_run(map, run);
 }
 
-const char *jit_map_find(const struct jit_map *map, uint64_t address, uint64_t *start)
+struct jit_function jit_map_function(const struct jit_map *map, uint64_t address)
 {
 	for (size_t i = map->runs.count; i-- > 0;) {
 		const struct range *range = ranges_find_highest(&map->runs.items[i], address);
 
-		if (range) {
-			*start = range->start;
-			return map->names.items[range->value];
-		}
+		if (range)
+			return (struct jit_function){.name = map->names.items[range->value],
+						     .start = range->start,
+						     .size = range->end - range->start};
 	}
-	return NULL;
+	return (struct jit_function){0};
+}
+
+const char *jit_map_find(const struct jit_map *map, uint64_t address, uint64_t *start)
+{
+	struct jit_function function = jit_map_function(map, address);
+
+	*start = function.start;
+	return function.name;
 }
 
 void jit_map_free(struct jit_map *map)

@@ -1,6 +1,7 @@
 /* The names that a runtime gives to the code that it generates. */
 #pragma once
 
+#include "host/images/jit_dump.h"
 #include "host/images/ranges.h"
 
 /* A perf-PID.map file: lines of "START SIZE NAME", in hex. All zero is empty. */
@@ -19,4 +20,6 @@ struct jit_map {
 void jit_map_parse(struct jit_map *map, struct bytes text);
 /* NULL if no line covers the address. Where code was replaced, the last line holds. */
 const char *jit_map_find(const struct jit_map *map, uint64_t address, uint64_t *start);
+/* The same with its size. The name is NULL if there is none. */
+struct jit_function jit_map_function(const struct jit_map *map, uint64_t address);
 void jit_map_free(struct jit_map *map);
