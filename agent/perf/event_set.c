@@ -67,7 +67,8 @@ static bool connect_to_ring(struct event_set *set, const struct event *event, in
 	enum ring_kind kind = event->about.tracking ? RING_TRACKING : RING_SAMPLES;
 	struct ring *ring = &set->rings[cpu][kind];
 	/* A short-lived process's files and threads must be caught while it lives. */
-	bool urgent = kind == RING_TRACKING && (set->scope->start->maps || set->following);
+	bool urgent = kind == RING_TRACKING && !set->is_private &&
+		      (set->scope->start->maps || set->following);
 
 	return (ring->page || ring_open(ring, cpu, ring_size(set, cpu, kind), urgent)) &&
 	       ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) == 0;
@@ -104,6 +105,8 @@ static void announce(struct event_set *set, struct event *event, const struct ev
 	tw_Message message = {.which_body = tw_Message_perf_event_tag};
 
 	event->settled = true;
+	if (set->is_private)
+		return;
 	event->about.index = set->announced++;
 	event->about.leader = leader->about.index;
 	message.perf_event = event->about;
@@ -125,7 +128,7 @@ static int open_first(struct event_set *set, struct event *event, const struct e
 		attr.flags |= ATTR_INHERIT | (set->scope->is_command ? ATTR_ENABLE_ON_EXEC : 0);
 	attr.flags |= event == leader ? ATTR_DISABLED : 0;
 	while ((fd = attr_open(&attr, place.tid, place.cpu, leader_fd, 0)) < 0) {
-		if (!relax(&attr, errno))
+		if (set->is_private || !relax(&attr, errno))
 			return -1;
 	}
 	if (attr.flags & ~event->about.attr.flags & ATTR_EXCLUDE_KERNEL)
@@ -175,8 +178,9 @@ static bool adopt(struct event_set *set, const struct event *event, int opened, 
 				    .cpu = place.cpu,
 				    .event = (uint32_t)(event - set->events)};
 	store_u64(stored, id, LITTLE_ENDIAN_ORDER);
-	outbox_send(MESSAGE(perf_ids, .index = event->about.index),
-		    (struct bytes){stored, sizeof(stored)});
+	if (!set->is_private)
+		outbox_send(MESSAGE(perf_ids, .index = event->about.index),
+			    (struct bytes){stored, sizeof(stored)});
 	return true;
 }
 
@@ -240,7 +244,9 @@ static struct cpuset group_cpus(const struct event_set *set, struct group group)
 {
 	const struct scope *scope = set->scope;
 	/* A map made on any CPU matters to samples on the chosen ones. */
-	struct cpuset cpus = group.first->about.tracking ? scope->possible : scope->cpus, own;
+	struct cpuset cpus = group.first->about.tracking || set->is_private ? scope->possible
+									    : scope->cpus,
+		      own;
 
 	if (is_system_wide(set, group))
 		cpuset_intersect(&cpus, &scope->online);
@@ -293,7 +299,7 @@ bool event_set_open_all(struct event_set *set, tw_Failure *failure)
 			if (ids_has(&before, after.items[i]))
 				continue;
 			settled = false;
-			if (tries == ATTACH_TRIES)
+			if (tries == ATTACH_TRIES && !set->is_private)
 				outbox_loss((tw_Loss){.cause = tw_Loss_Cause_LATE_ATTACH,
 						      .time = clock_now(),
 						      .cpu = ANY,
@@ -301,7 +307,30 @@ bool event_set_open_all(struct event_set *set, tw_Failure *failure)
 		}
 		if (settled || tries == ATTACH_TRIES)
 			return true;
-		event_set_close_all(set);
+		close_from(set, 0);
+	}
+}
+
+void event_set_start(struct event_set *set)
+{
+	set->running = true;
+	for (size_t i = 0; i < set->descriptor_count; i++) {
+		const struct descriptor *descriptor = &set->descriptors[i];
+		const tw_PerfEvent *about = &set->events[descriptor->event].about;
+
+		if (descriptor->group_size && !about->tracking &&
+		    !(about->attr.flags & ATTR_ENABLE_ON_EXEC))
+			ioctl(descriptor->fd, PERF_EVENT_IOC_ENABLE, 0);
+	}
+}
+
+void event_set_stop(struct event_set *set)
+{
+	set->running = false;
+	/* Tracking comes last in the list, so it outlasts the samples. */
+	for (size_t i = 0; i < set->descriptor_count; i++) {
+		if (set->descriptors[i].group_size)
+			ioctl(set->descriptors[i].fd, PERF_EVENT_IOC_DISABLE, 0);
 	}
 }
 
@@ -315,7 +344,7 @@ bool event_set_open_on_cpu(struct event_set *set, int cpu)
 
 		if (is_system_wide(set, group) && cpuset_has(&cpus, cpu)) {
 			open_group(set, group, (struct place){ANY, cpu}, &ignored);
-			late |= !group.first->about.tracking;
+			late |= !group.first->about.tracking || set->is_private;
 		}
 	}
 	return late;
@@ -358,9 +387,23 @@ void event_set_sweep(struct event_set *set)
 	set->descriptor_count = kept;
 }
 
-void event_set_close_all(struct event_set *set)
+bool event_set_prepare(struct event_set *set, const struct scope *scope)
+{
+	set->scope = scope;
+	set->cpu_limit = cpuset_limit(&scope->possible);
+	set->rings = calloc((size_t)set->cpu_limit, sizeof(*set->rings));
+	return set->rings;
+}
+
+void event_set_release(struct event_set *set)
 {
 	close_from(set, 0);
+	for (int cpu = 0; set->rings && cpu < set->cpu_limit; cpu++) {
+		ring_close(&set->rings[cpu][RING_TRACKING]);
+		ring_close(&set->rings[cpu][RING_SAMPLES]);
+	}
+	free(set->rings);
+	free(set->descriptors);
 }
 
 static int compare_id(const void *id, const void *descriptor)

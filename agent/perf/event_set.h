@@ -39,6 +39,7 @@ struct event_set {
 	struct ring (*rings)[PERF_RINGS_PER_CPU];
 	size_t ring_sizes[PERF_RINGS_PER_CPU]; /* on an online CPU */
 	int cpu_limit;
+	bool is_private; /* the agent's own: the host hears nothing of it, and it takes no less */
 	bool running;
 	bool following; /* new threads, as the kernel would not let a sampled group be inherited */
 };
@@ -48,12 +49,16 @@ static inline bool event_is_sampled(const struct event *event)
 	return event->about.attr.sample_period;
 }
 
+/* False without memory. Releasing closes everything, and leaves `events` to their owner. */
+bool event_set_prepare(struct event_set *set, const struct scope *scope);
+void event_set_release(struct event_set *set);
 bool event_set_open_all(struct event_set *set, tw_Failure *failure);
+void event_set_start(struct event_set *set);
+void event_set_stop(struct event_set *set);
 /* Each is true if anything was opened late, and may have missed something. */
 bool event_set_open_on_cpu(struct event_set *set, int cpu);
 bool event_set_follow_thread(struct event_set *set, int tid);
 void event_set_close_thread(struct event_set *set, int tid);
 /* Forgets closed descriptors. Call when their samples have been read. */
 void event_set_sweep(struct event_set *set);
-void event_set_close_all(struct event_set *set);
 const struct event *event_set_by_id(const struct event_set *set, uint64_t id);

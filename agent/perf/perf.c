@@ -1,7 +1,5 @@
 #include "agent/perf/perf.h"
 
-#include <sys/ioctl.h>
-
 #include "agent/arch/arch.h"
 #include "agent/failure.h"
 #include "agent/link/outbox.h"
@@ -104,10 +102,8 @@ struct perf *perf_new(const struct scope *scope)
 
 	if (!perf)
 		return NULL;
-	perf->set.scope = scope;
-	perf->set.cpu_limit = cpuset_limit(&scope->possible);
-	perf->set.rings = calloc((size_t)perf->set.cpu_limit, sizeof(*perf->set.rings));
-	if (perf->set.rings && records_open(&perf->sender, &perf->set) && add_counters(perf))
+	if (event_set_prepare(&perf->set, scope) && records_open(&perf->sender, &perf->set) &&
+	    add_counters(perf))
 		return perf;
 	perf_free(perf);
 	return NULL;
@@ -181,54 +177,66 @@ bool perf_open(struct perf *perf, bool all_names, tw_Failure *failure)
 		return refuse(failure, tw_Failure_Kind_OTHER, "memory");
 	protect_sample_rate(perf);
 	sizes_choose(&perf->set);
-	return event_set_open_all(&perf->set, failure);
+	if (!event_set_open_all(&perf->set, failure))
+		return false;
+	if (MENDS_STACKS)
+		perf->sender.mender = mender_open(&perf->set);
+	return true;
+}
+
+static struct mender *mender_of(const struct perf *perf)
+{
+	return MENDS_STACKS ? perf->sender.mender : NULL;
 }
 
 void perf_start(struct perf *perf)
 {
-	perf->set.running = true;
-	for (size_t i = 0; i < perf->set.descriptor_count; i++) {
-		const struct descriptor *descriptor = &perf->set.descriptors[i];
-		const tw_PerfEvent *about = &perf->set.events[descriptor->event].about;
-
-		if (descriptor->group_size && !about->tracking &&
-		    !(about->attr.flags & ATTR_ENABLE_ON_EXEC))
-			ioctl(descriptor->fd, PERF_EVENT_IOC_ENABLE, 0);
-	}
+	if (mender_of(perf))
+		event_set_start(mender_events(mender_of(perf)));
+	event_set_start(&perf->set);
 }
 
 void perf_stop(struct perf *perf)
 {
-	perf->set.running = false;
-	/* Tracking comes last in the list, so it outlasts the samples. */
-	for (size_t i = 0; i < perf->set.descriptor_count; i++) {
-		if (perf->set.descriptors[i].group_size)
-			ioctl(perf->set.descriptors[i].fd, PERF_EVENT_IOC_DISABLE, 0);
-	}
+	event_set_stop(&perf->set);
+	if (mender_of(perf))
+		event_set_stop(mender_events(mender_of(perf)));
 }
 
 void perf_add_cpu(struct perf *perf, int cpu)
 {
-	if (cpu < perf->set.cpu_limit && event_set_open_on_cpu(&perf->set, cpu))
+	if (cpu >= perf->set.cpu_limit)
+		return;
+	if (mender_of(perf))
+		mender_add_cpu(mender_of(perf), cpu);
+	if (event_set_open_on_cpu(&perf->set, cpu))
 		outbox_loss((tw_Loss){
 			.cause = tw_Loss_Cause_LATE_ATTACH, .time = clock_now(), .cpu = cpu});
 }
 
-size_t perf_watch(struct perf *perf, struct pollfd *watched, uint64_t *due)
+static size_t watch_rings(const struct event_set *set, struct pollfd *watched, bool resting)
 {
-	bool resting = clock_now() < perf->tracking_rests_until;
-
-	if (resting)
-		*due = MIN(*due, perf->tracking_rests_until);
-	cpuset_for_each(cpu, &perf->set.scope->possible) {
+	cpuset_for_each(cpu, &set->scope->possible) {
 		for (enum ring_kind kind = RING_TRACKING; kind <= RING_SAMPLES; kind++) {
-			const struct ring *ring = &perf->set.rings[cpu][kind];
+			const struct ring *ring = &set->rings[cpu][kind];
 			bool wanted = ring->page && !(resting && kind == RING_TRACKING);
 
 			*watched++ = (struct pollfd){wanted ? ring->fd : -1, POLLIN, 0};
 		}
 	}
-	return (size_t)cpuset_count(&perf->set.scope->possible) * PERF_RINGS_PER_CPU;
+	return (size_t)cpuset_count(&set->scope->possible) * PERF_RINGS_PER_CPU;
+}
+
+size_t perf_watch(struct perf *perf, struct pollfd *watched, uint64_t *due)
+{
+	bool resting = clock_now() < perf->tracking_rests_until;
+	size_t count = watch_rings(&perf->set, watched, resting);
+
+	if (resting)
+		*due = MIN(*due, perf->tracking_rests_until);
+	if (mender_of(perf))
+		count += watch_rings(mender_events(mender_of(perf)), watched + count, false);
+	return count;
 }
 
 /*
@@ -238,6 +246,7 @@ size_t perf_watch(struct perf *perf, struct pollfd *watched, uint64_t *due)
 static void send_records(struct perf *perf)
 {
 	struct event_set *set = &perf->set;
+	uint64_t now = mender_of(perf) ? clock_now() : 0;
 
 	for (int cpu = 0; cpu < set->cpu_limit; cpu++)
 		ring_look(&set->rings[cpu][RING_SAMPLES]);
@@ -245,6 +254,8 @@ static void send_records(struct perf *perf)
 		ring_look(&set->rings[cpu][RING_TRACKING]);
 		records_send(&perf->sender, cpu, RING_TRACKING);
 	}
+	if (mender_of(perf))
+		return mender_merge(mender_of(perf), now, records_send_one_sample, &perf->sender);
 	for (int cpu = 0; cpu < set->cpu_limit; cpu++)
 		records_send(&perf->sender, cpu, RING_SAMPLES);
 }
@@ -252,9 +263,12 @@ static void send_records(struct perf *perf)
 void perf_collect_woken(struct perf *perf, const struct pollfd *watched)
 {
 	bool woken[PERF_RINGS_PER_CPU] = {false};
+	int count = cpuset_count(&perf->set.scope->possible) * PERF_RINGS_PER_CPU;
 
-	for (int i = cpuset_count(&perf->set.scope->possible) * PERF_RINGS_PER_CPU; i-- > 0;)
+	for (int i = 0; i < count; i++) {
 		woken[i % PERF_RINGS_PER_CPU] |= watched[i].revents;
+		woken[RING_SAMPLES] |= mender_of(perf) && watched[count + i].revents;
+	}
 	if (woken[RING_TRACKING] || woken[RING_SAMPLES])
 		send_records(perf);
 	if (woken[RING_TRACKING])
@@ -301,14 +315,10 @@ void perf_finish(struct perf *perf)
 
 void perf_free(struct perf *perf)
 {
-	event_set_close_all(&perf->set);
-	for (int cpu = 0; perf->set.rings && cpu < perf->set.cpu_limit; cpu++) {
-		ring_close(&perf->set.rings[cpu][RING_TRACKING]);
-		ring_close(&perf->set.rings[cpu][RING_SAMPLES]);
-	}
+	if (mender_of(perf))
+		mender_free(mender_of(perf));
+	event_set_release(&perf->set);
 	records_close(&perf->sender);
-	free(perf->set.rings);
-	free(perf->set.descriptors);
 	for (size_t i = 0; i < perf->set.event_count; i++)
 		free(perf->set.events[i].filter);
 	free(perf->set.events);

@@ -4,7 +4,10 @@
 
 #include <poll.h>
 
-#include "agent/perf/event_set.h"
+#include "agent/perf/mender.h"
+
+/* The most entries that perf_watch fills for each CPU. */
+#define PERF_WATCHED_PER_CPU (PERF_RINGS_PER_CPU * (1 + MENDS_STACKS))
 
 struct perf;
 

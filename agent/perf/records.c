@@ -84,7 +84,7 @@ static struct bytes without_data(const struct record_sender *sender, struct byte
 	return user_chain_trim(&sender->registers, record, sample, copy, shape);
 }
 
-static void send_sample(const struct reading *reading, const struct perf_record *record)
+static void send_sample(const struct reading *reading, struct perf_record *record)
 {
 	const struct scope *scope = reading->sender->set->scope;
 	const struct event *event = event_of(reading, record);
@@ -95,6 +95,9 @@ static void send_sample(const struct reading *reading, const struct perf_record 
 	if (event && perf_sample_parse(record, &event->about.attr, &sample)) {
 		if (scope->system_wide && ids_has(&scope->excluded, sample.origin.pid))
 			return;
+		if (MENDS_STACKS && reading->sender->mender)
+			mender_mend(reading->sender->mender, record, &sample, &event->about.attr);
+		bytes = bytes_of(record);
 		shape = sample_shape_of(record, &sample, reading->sender->registers.stack_pointer);
 		if (CONFIG_STACK_FILTER && !scope->start->keep_stack_data &&
 		    (shape.stack_offset || sample.callchain.size))
@@ -173,6 +176,13 @@ void records_send(struct record_sender *sender, int cpu, enum ring_kind kind)
 {
 	ring_read(&sender->set->rings[cpu][kind], take_record,
 		  &(struct reading){sender, cpu, kind});
+}
+
+void records_send_one_sample(void *sender, int cpu)
+{
+	struct reading reading = {sender, cpu, RING_SAMPLES};
+
+	ring_read_one(&reading.sender->set->rings[cpu][RING_SAMPLES], take_record, &reading);
 }
 
 void records_send_last_loss(struct record_sender *sender, int cpu, enum ring_kind kind)

@@ -3,7 +3,7 @@
 /* Moves perf's records from their rings to the outbox, noting the maps and losses among them. */
 
 #include "agent/arch/arch.h"
-#include "agent/perf/event_set.h"
+#include "agent/perf/mender.h"
 #include "common/sample_pack.h"
 
 struct record_sender {
@@ -11,6 +11,7 @@ struct record_sender {
 	struct sample_packer *packer;
 	unsigned packer_key; /* the key frame since which it has been packing */
 	struct user_registers registers;
+	struct mender *mender; /* or NULL */
 };
 
 /* False without memory. */
@@ -18,4 +19,5 @@ bool records_open(struct record_sender *sender, struct event_set *set);
 void records_close(struct record_sender *sender);
 /* As far as ring_look saw. */
 void records_send(struct record_sender *sender, int cpu, enum ring_kind kind);
+void records_send_one_sample(void *sender, int cpu);
 void records_send_last_loss(struct record_sender *sender, int cpu, enum ring_kind kind);

@@ -7,7 +7,6 @@
 
 #include "agent/perf/attr.h"
 #include "common/cpuset.h"
-#include "common/sample_pack.h"
 #include "common/util.h"
 
 static size_t page_size(void)
@@ -69,9 +68,8 @@ void ring_close(struct ring *ring)
 	*ring = (struct ring){0};
 }
 
-static struct bytes record_at_tail(const struct ring *ring)
+static struct bytes record_at_tail(const struct ring *ring, uint8_t *joined)
 {
-	static _Alignas(uint64_t) uint8_t joined[PERF_RECORD_MAX_SIZE];
 	size_t at = (size_t)(ring->tail & (ring->size - 1)), to_end = ring->size - at;
 	size_t size = ((const struct perf_event_header *)(ring->data + at))->size;
 
@@ -94,21 +92,39 @@ void ring_look(struct ring *ring)
 	ring->was_busy |= ring->unread && ring->unread + PERF_RECORD_MAX_SIZE > ring->size / 4;
 }
 
+struct bytes ring_next(const struct ring *ring, uint8_t joined[PERF_RECORD_MAX_SIZE])
+{
+	struct bytes record = ring->unread ? record_at_tail(ring, joined) : (struct bytes){0};
+
+	return record.size <= ring->unread ? record : (struct bytes){0};
+}
+
+void ring_skip(struct ring *ring, size_t size)
+{
+	ring->unread -= size;
+	ring->tail += size;
+}
+
+bool ring_read_one(struct ring *ring, void (*take)(void *context, struct bytes record),
+		   void *context)
+{
+	static _Alignas(uint64_t) uint8_t joined[PERF_RECORD_MAX_SIZE];
+	volatile struct perf_event_mmap_page *page = ring->page;
+	struct bytes record = ring_next(ring, joined);
+
+	if (!record.size)
+		return false;
+	take(context, record);
+	ring_skip(ring, record.size);
+	__atomic_thread_fence(__ATOMIC_RELEASE);
+	page->data_tail = ring->tail;
+	return true;
+}
+
 void ring_read(struct ring *ring, void (*take)(void *context, struct bytes record), void *context)
 {
-	volatile struct perf_event_mmap_page *page = ring->page;
-
-	while (ring->unread) {
-		struct bytes record = record_at_tail(ring);
-
-		if (!record.size || record.size > ring->unread)
-			return;
-		take(context, record);
-		ring->unread -= record.size;
-		ring->tail += record.size;
-		__atomic_thread_fence(__ATOMIC_RELEASE);
-		page->data_tail = ring->tail;
-	}
+	while (ring_read_one(ring, take, context))
+		continue;
 }
 
 void ring_shake_out_loss(const struct ring *ring, int cpu)

@@ -4,6 +4,7 @@
 
 #include "common/cursor.h"
 #include "common/perf_flags.h"
+#include "common/sample_pack.h"
 #include "common/wire.pb.h"
 
 /* What every record says of itself, so that any of them can be placed without its event. */
@@ -31,6 +32,13 @@ bool ring_open(struct ring *ring, int cpu, size_t size, bool wake_at_once);
 void ring_close(struct ring *ring);
 /* Notes how far the kernel has written. */
 void ring_look(struct ring *ring);
+/* The first unread record, or no bytes. One that wraps around is copied to `joined`. */
+struct bytes ring_next(const struct ring *ring, uint8_t joined[PERF_RECORD_MAX_SIZE]);
+/* For looking ahead in a copy of the struct: the kernel is not told. */
+void ring_skip(struct ring *ring, size_t size);
+/* False if there was none. */
+bool ring_read_one(struct ring *ring, void (*take)(void *context, struct bytes record),
+		   void *context);
 /* Calls `take` for each record that the last look saw. */
 void ring_read(struct ring *ring, void (*take)(void *context, struct bytes record), void *context);
 /* The kernel reports a loss only with the next record, so this causes one: a PERF_RECORD_COMM. */

@@ -57,7 +57,7 @@ void readers_stop(struct readers *readers)
 
 size_t readers_watch_limit(const struct scope *scope)
 {
-	return (size_t)cpuset_count(&scope->possible) * (BUFFER_USE_COUNT + PERF_RINGS_PER_CPU);
+	return (size_t)cpuset_count(&scope->possible) * (BUFFER_USE_COUNT + PERF_WATCHED_PER_CPU);
 }
 
 size_t readers_watch(struct readers *readers, struct pollfd *watched, uint64_t *due)
