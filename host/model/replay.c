@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "host/model/transient_code.h"
+
 /* What the export last said of a thread. */
 struct written_task {
 	const char *comm;
@@ -97,6 +99,24 @@ static void add_changed_maps(struct replay *replay, struct perf_builder *builder
 		vector_push(&written->mappings, *mapping);
 }
 
+static void add_code_changes(struct replay *replay, struct perf_builder *builder,
+			     const struct perf_origin *origin, const struct transient_code *code)
+{
+	while (replay->code_changes < code->changes.count) {
+		const struct code_change *change = &code->changes.items[replay->code_changes++];
+
+		perf_begin(builder, PERF_RECORD_KSYMBOL, 0);
+		perf_add_u64(builder, change->start);
+		perf_add_u32(builder, change->size);
+		buffer_add_uint(builder->out, change->type, sizeof(change->type),
+				builder->big_endian);
+		buffer_add_uint(builder->out, change->flags, sizeof(change->flags),
+				builder->big_endian);
+		perf_add_string(builder, change->name);
+		perf_end_with_origin(builder, origin);
+	}
+}
+
 void replay_prepare(struct replay *replay, const struct record *record, int pid,
 		    struct perf_builder *builder)
 {
@@ -114,6 +134,8 @@ void replay_prepare(struct replay *replay, const struct record *record, int pid,
 			add_comm(builder, &origin, record, 0);
 		*written = (struct written_task){record->comm, pid};
 	}
+	if (replay->with_maps)
+		add_code_changes(replay, builder, &origin, transient_code_of(record->target));
 	if (!replay->with_maps || !record->space)
 		return;
 	if (record->target->kernel_space.mappings.count)

@@ -20,6 +20,7 @@ struct replay {
 	/* In the order of their first mention. */
 	VECTOR(const struct mapped_file *) files;
 	struct map tasks, spaces, known_files;
+	size_t code_changes; /* how many of the kernel's it has written */
 };
 
 /* Adds what must precede the record. `pid` is the process to give its thread. */

@@ -5,6 +5,7 @@
 #include "host/model/mapped_files.h"
 #include "host/model/model.h"
 #include "host/model/tasks.h"
+#include "host/model/transient_code.h"
 #include "host/sources/source.h"
 
 struct target_state {
@@ -28,6 +29,7 @@ struct target_state {
 
 	struct tasks tasks;
 	struct mapped_files files;
+	struct transient_code transient_code;
 	struct counters *counters;
 	struct stack_samples *stack_samples;
 	struct perf_queue *perf_queue;

@@ -7,6 +7,7 @@
 #include "host/images/kernel/given_kallsyms.h"
 #include "host/images/kernel/kernel_dwarf.h"
 #include "host/images/kernel/kernel_layout.h"
+#include "host/model/transient_code.h"
 
 struct kernel {
 	struct images *images;
@@ -20,6 +21,8 @@ struct kernel {
 	struct kallsyms *own_kallsyms; /* this machine's, when it is the one that was recorded */
 	struct map modules;	       /* images, by interned name */
 	struct map chains[2];	       /* by address; the second for return addresses */
+	struct map
+		transient_chains; /* by address, place and name, since addresses are used again */
 };
 
 /* A place in vmlinux or in a module. */
@@ -270,6 +273,7 @@ void kernel_free(void *pointer)
 	map_free(&kernel->modules, NULL);
 	map_free(&kernel->chains[0], NULL);
 	map_free(&kernel->chains[1], NULL);
+	map_free(&kernel->transient_chains, NULL);
 	kallsyms_free(kernel->fitted);
 	kallsyms_free(kernel->own_kallsyms);
 	free(kernel);
@@ -307,9 +311,24 @@ static const struct mapping *module_mapping(const struct kernel *kernel, uint64_
 	return mapping && is_module_mapping(mapping) ? mapping : NULL;
 }
 
+/* As kallsyms has it. */
+static const char *transient_module(const struct code_change *code)
+{
+	if (code->type == PERF_RECORD_KSYMBOL_TYPE_BPF)
+		return "bpf";
+	return starts_with(code->name, "kprobe") ? "__builtin__kprobes" : "__builtin__ftrace";
+}
+
 /* kallsyms has no sizes, so a symbol seems to reach into a module that the list lacks. */
 static bool symbol_at(const struct kernel *kernel, uint64_t address, struct kernel_symbol *symbol)
 {
+	const struct code_change *code = transient_code_at(kernel->target, address);
+
+	if (code) {
+		*symbol = (struct kernel_symbol){code->name, transient_module(code), code->start,
+						 code->size};
+		return true;
+	}
 	if (!kallsyms_at(kallsyms_of(kernel), address, symbol))
 		return false;
 	const struct mapping *mapping = symbol->module ? module_mapping(kernel, address) : NULL;
@@ -442,11 +461,16 @@ struct inline_chain images_kernel_chain(struct images *images, struct target *ta
 					uint64_t address, bool is_return)
 {
 	struct kernel *kernel = running_kernel(images, target);
-	struct inline_chain *chain = map_get(&kernel->chains[is_return], address);
+	const struct code_change *code = transient_code_at(target, address);
+	struct map *chains = code ? &kernel->transient_chains : &kernel->chains[is_return];
+	uint64_t key =
+		code ? hash_mix(hash_mix(hash_mix(code->start) ^ (uintptr_t)code->name) ^ address)
+		     : address;
+	struct inline_chain *chain = map_get(chains, key);
 
 	if (!chain) {
 		chain = make_chain(kernel, address, is_return);
-		map_put(&kernel->chains[is_return], address, chain);
+		map_put(chains, key, chain);
 	}
 	return *chain;
 }
