@@ -7,7 +7,6 @@
 #include "host/base/text.h"
 #include "host/decode/kallsyms.h"
 #include "host/images/catalog.h"
-#include "host/images/jit.h"
 
 enum {
 	MAX_LISTED_IMAGES = 5
@@ -96,18 +95,12 @@ static void free_placement(void *pointer)
 	free(placement);
 }
 
-static void free_jit_map(void *map)
-{
-	jit_map_free(map);
-	free(map);
-}
-
 void images_free(struct images *images)
 {
 	if (!images)
 		return;
 	map_free(&images->kernels, kernel_free);
-	map_free(&images->jit_maps, free_jit_map);
+	jit_processes_free(&images->jit);
 	map_free(&images->placements, free_placement);
 	map_free(&images->by_file, NULL);
 	map_free(&images->by_key, NULL);
@@ -243,55 +236,6 @@ struct code_site images_site(struct images *images, const struct target *target,
 	return site;
 }
 
-/* perf.data does not carry its JIT maps. */
-static void read_jit_map_file(const struct images *images, const struct target *target, int pid,
-			      struct buffer *text)
-{
-	AUTO_FREE char *path = format_text("/tmp/perf-%d.map", pid);
-	struct error ignored;
-
-	vector_for_each(root, &images->finder.options->sysroots) {
-		AUTO_FREE char *within = path_in_root(*root, path);
-
-		if (read_whole_file(within, text, &ignored))
-			return;
-	}
-	if (!target->about.origin && is_this_machine(&target->about))
-		read_whole_file(path, text, &ignored);
-}
-
-static const struct jit_map *jit_map_of(struct images *images, const struct target *target, int pid)
-{
-	uint64_t key = (uint64_t)target->index << 32 | (uint32_t)pid;
-	struct jit_map *map = map_get(&images->jit_maps, key);
-	AUTO(buffer_free) struct buffer file = {0};
-	bool is_new = !map;
-
-	if (is_new)
-		map_put(&images->jit_maps, key, map = NEW(struct jit_map));
-	/* It comes in parts, as the process writes it. */
-	while (map->files_seen < target->kernel_files.count) {
-		const struct kernel_file *sent = target->kernel_files.items[map->files_seen++];
-
-		if (sent->about.kind == tw_KernelFile_Kind_JIT_MAP &&
-		    sent->about.pid == (uint32_t)pid)
-			jit_map_parse(map, sent->contents);
-	}
-	if (is_new && !map->names.count) {
-		read_jit_map_file(images, target, pid, &file);
-		jit_map_parse(map, buffer_bytes(&file));
-	}
-	return map;
-}
-
-bool images_starts_jit_function(struct images *images, const struct target *target, int pid,
-				uint64_t address)
-{
-	uint64_t start = 0;
-
-	return jit_map_find(jit_map_of(images, target, pid), address, &start) && start == address;
-}
-
 static struct placement *placement_of(struct images *images, const struct code_site *site,
 				      uint64_t address, int pid)
 {
@@ -328,7 +272,7 @@ struct inline_chain images_user_chain(struct images *images, struct target *targ
 				      const struct address_space *space, uint64_t address,
 				      bool is_return)
 {
-	uint64_t inside = address - is_return, start = 0;
+	uint64_t inside = address - is_return;
 	struct code_site site = images_site(images, target, space, inside);
 	struct map *chains =
 		&placement_of(images, &site, inside, space ? space->pid : 0)->chains[is_return];
@@ -344,14 +288,11 @@ struct inline_chain images_user_chain(struct images *images, struct target *targ
 		if (location)
 			place_in_function(&base, &site, location, is_return);
 	} else if (site.mapping) {
-		base.function =
-			jit_map_find(jit_map_of(images, target, space->pid), inside, &start);
-		base.function_offset = base.function ? address - start : 0;
-		base.module = base.function			   ? "[jit]"
-			      : site.mapping->file->path[0] == '[' ? site.mapping->file->path
-								   : "[anonymous]";
+		jit_name_frame(&(struct jit_view){images, target, space}, site.mapping, inside,
+			       &base);
 		/* Live, generated code may have got a name since, or been replaced. */
-		if (chain && chain->frames[0]->function == base.function)
+		if (chain && chain->frames[0]->function == base.function &&
+		    chain->frames[0]->function_offset == base.function_offset)
 			return *chain;
 	}
 	chain = frame_table_chain(&images->frames, base, location);

@@ -235,22 +235,8 @@ static void free_rules(void *value)
 	free(rules);
 }
 
-const struct rule *rule_store_entry(struct rule_store *store, const struct arch *arch)
-{
-	struct rule *rule = map_get(&store->entries, (uintptr_t)arch);
-
-	if (!rule) {
-		rule = arena_allocate(&store->arena, sizeof(*rule));
-		just_called_rule(arch, rule);
-		rule->guessed = true;
-		map_put(&store->entries, (uintptr_t)arch, rule);
-	}
-	return rule;
-}
-
 void rule_store_free(struct rule_store *store)
 {
 	map_free(&store->by_image, free_rules);
-	map_free(&store->entries, NULL);
 	arena_free(&store->arena);
 }

@@ -5,15 +5,13 @@
 
 /* Finds the rule for each address once. All zero is empty. */
 struct rule_store {
-	struct map by_image, entries;
+	struct map by_image;
 	struct arena arena;
 };
 
 /* `image` is NULL for JIT code. Never NULL; the rule lives as long as the store. */
 const struct rule *rule_store_find(struct rule_store *store, const struct arch *arch,
 				   struct image *image, uint64_t address, bool interrupted);
-/* For the first instruction of a function whose code is not known. */
-const struct rule *rule_store_entry(struct rule_store *store, const struct arch *arch);
 /*
  * Whether start-up code reaches this function without a call, as musl's and bionic's does. Its
  * return address is then zero, which anywhere else means a misread or overwritten frame.

@@ -3,6 +3,8 @@
 #include "host/images/catalog.h"
 #include "host/unwind/callchain.h"
 #include "host/unwind/go/switches.h"
+#include "host/unwind/jit/advice.h"
+#include "host/unwind/jit/python_view.h"
 #include "host/unwind/kernel_chain.h"
 #include "host/unwind/naming.h"
 #include "host/unwind/rules.h"
@@ -18,6 +20,8 @@ struct unwinder {
 	struct namer namer;
 	struct interner stacks;
 	struct stack_summary summary;
+	struct jit_advice advice;
+	struct python_view python;
 
 	/* Of the stack at hand. */
 	const struct record *record;
@@ -32,6 +36,7 @@ struct unwinder *unwinder_new(struct images *images, unsigned max_stack)
 	unwinder->images = unwinder->kernel.images = unwinder->go.images = images;
 	unwinder->max_stack = max_stack;
 	unwinder->walker = user_walker_new(images);
+	unwinder->python.is_wanted = images->finder.options->python_only;
 	namer_init(&unwinder->namer, images);
 	return unwinder;
 }
@@ -44,6 +49,7 @@ void unwinder_free(struct unwinder *unwinder)
 	user_walker_free(unwinder->walker);
 	go_switches_free(&unwinder->go);
 	namer_free(&unwinder->namer);
+	python_view_free(&unwinder->python);
 	interner_free(&unwinder->stacks);
 	vector_free(&unwinder->summary.blamed);
 	free(unwinder);
@@ -53,6 +59,8 @@ void unwinder_summarize(struct unwinder *unwinder)
 {
 	images_summarize(unwinder->images);
 	summary_print(&unwinder->summary);
+	jit_advice_print(&unwinder->advice);
+	python_view_summarize(&unwinder->python);
 }
 
 static void omit(struct unwinder *unwinder, enum omission omission)
@@ -83,6 +91,8 @@ static enum stack_end add_user_walk(struct unwinder *unwinder, const struct user
 {
 	struct namer *namer = &unwinder->namer;
 
+	if (walk->skips_callers)
+		omit(unwinder, OMITTED_BY_JIT);
 	if (!namer_add_walk(namer, unwinder->record, walk))
 		return STACK_MAX_STACK;
 	if (walk->returns_to_zero && is_jumped_to_at_start(vector_last(&namer->frames)->function))
@@ -283,7 +293,9 @@ struct stack unwinder_stack(struct unwinder *unwinder, const struct record *reco
 	enum stack_end end = STACK_MAX_STACK;
 
 	unwinder->record = record;
-	namer_begin(&unwinder->namer, chosen ?: usual);
+	jit_move_to(unwinder->images, record);
+	/* In the Python view, a chosen limit counts Python's frames. */
+	namer_begin(&unwinder->namer, unwinder->python.is_wanted ? MAX(chosen, usual) : chosen ?: usual);
 	if (record->stack) {
 		end = record->stack->resolved ? add_resolved_frames(unwinder)
 					      : add_recorded_frames(unwinder);
@@ -292,6 +304,10 @@ struct stack unwinder_stack(struct unwinder *unwinder, const struct record *reco
 	} else if (record->type == RECORD_SAMPLE) {
 		namer_add_sampled(&unwinder->namer, record);
 	}
+	jit_advice_count(&unwinder->advice, record, &unwinder->namer);
+	if (unwinder->python.is_wanted &&
+	    !python_view_apply(&unwinder->python, &unwinder->namer, chosen))
+		end = STACK_MAX_STACK;
 	return (struct stack){unwinder->namer.frames.items, unwinder->namer.frames.count,
 			      .end = end};
 }

@@ -51,7 +51,7 @@ static char *advice_for(const struct blame *blame)
 		return duplicate_text(
 			blame->end == STACK_NO_IMAGE
 				? " at an address that no recorded mapping covers"
-				: " in JIT code; have the runtime keep frame pointers");
+				: " in JIT code; have the runtime keep frame pointers, as java does with -XX:+PreserveFramePointer");
 	if (blame->end == STACK_NO_IMAGE && image->files.debug)
 		return format_text(
 			" in %s: only its debug file was found; put the file itself under --sysroot",
@@ -123,6 +123,8 @@ static void tell_omissions(const struct stack_summary *summary)
 			" because the thread had left the sampled function when its callers were taken",
 		[OMITTED_CONTEXT] =
 			" because frames of a guest, a hypervisor or another context were left out",
+		[OMITTED_BY_JIT] =
+			" because generated code may have had no frame pointer of its own; java needs -XX:+PreserveFramePointer",
 	};
 
 	for (enum stack_end end = STACK_COMPLETE + 1; end < STACK_END_COUNT; end++) {

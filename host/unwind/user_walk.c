@@ -3,6 +3,7 @@
 #include <linux/perf_event.h>
 
 #include "host/images/catalog.h"
+#include "host/unwind/jit/step.h"
 #include "host/unwind/red_zone.h"
 #include "host/unwind/rules.h"
 
@@ -20,11 +21,13 @@ struct site {
 	bool after_call; /* as far as can be told */
 	bool is_return, mode_bit;
 	uint8_t sigreturn_before;
+	enum frame_doubt doubt;
 };
 
 struct user_walker {
 	struct images *images;
 	struct rule_store rules;
+	struct jit_rules jit_rules;
 	struct site *recent; /* direct-mapped */
 	VECTOR(struct code_address) addresses;
 
@@ -48,9 +51,15 @@ struct user_walker *user_walker_new(struct images *images)
 void user_walker_free(struct user_walker *walker)
 {
 	rule_store_free(&walker->rules);
+	jit_rules_free(&walker->jit_rules);
 	vector_free(&walker->addresses);
 	free(walker->recent);
 	free(walker);
+}
+
+static struct jit_view jit_view_of(const struct user_walker *walker)
+{
+	return (struct jit_view){walker->images, walker->record->target, walker->record->space};
 }
 
 static void fill_site(struct user_walker *walker, struct site *site)
@@ -78,10 +87,9 @@ static void fill_site(struct user_walker *walker, struct site *site)
 				 arch_follows_call(arch, code.image, code.address + 1, mode_bit));
 	site->is_return = is_return;
 	site->mode_bit = mode_bit;
-	/* Generated code has no frame yet at its start: the frame pointer skips its caller. */
-	if (site->rule && !code.image && !is_return && record->space &&
-	    images_starts_jit_function(walker->images, record->target, record->space->pid, address))
-		site->rule = rule_store_entry(&walker->rules, arch);
+	if (site->rule && !code.image)
+		site->doubt = jit_step_at(&walker->jit_rules, jit_view_of(walker), arch, address,
+					  site->interrupted, &site->rule);
 }
 
 /* Valid until the next call. */
@@ -108,7 +116,7 @@ static void begin_walk(struct user_walker *walker, const struct record *record, 
 	walker->record = record;
 	walker->architecture = architecture_of_process(record->target->architecture, is_32_bit);
 	walker->arch = arch_find(walker->architecture);
-	walker->generation = space ? space->generation : 0;
+	walker->generation = walker->images->jit.generation;
 	walker->address_mask =
 		walker->architecture->signs_pointers ? address_space_mask(space) : UINT64_MAX;
 	walker->addresses.count = 0;
@@ -177,6 +185,9 @@ static enum stack_end unwind(struct user_walker *walker, struct frame_state *sta
 			return STACK_COMPLETE;
 		if (rule->kind == RULE_NONE)
 			return stop_at(walk, OBSTACLE_IMAGE, STACK_NO_UNWIND_INFO);
+
+		walk->skips_callers |= site->doubt && jit_step_skips_callers(jit_view_of(walker),
+									     state, site->doubt);
 
 		enum step_result result = frame_step(state, rule, site->interrupted);
 
