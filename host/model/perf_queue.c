@@ -12,7 +12,7 @@
 #define MISC_FORK_EXEC (1U << 13)
 
 enum {
-	/* Context switches, namespaces, BPF and the like: known, and of no use here. */
+	/* Context switches, namespaces, cgroups and the like: known, and of no use here. */
 	LAST_KNOWN_RECORD = 21,
 	ENTRIES_PREFETCHED = 8
 };
@@ -21,6 +21,7 @@ enum entry_kind {
 	ENTRY_SAMPLE,	/* subject: its perf_event */
 	ENTRY_MMAP,	/* subject: its mapped_file */
 	ENTRY_TASK,	/* a comm, fork or exit record */
+	ENTRY_KSYMBOL,	/* kernel code came or went */
 	ENTRY_LOSS,	/* the block holds a tw_Loss */
 	ENTRY_COUNTERS, /* the block holds counter_values */
 	ENTRY_THREAD,	/* the block holds a tw_ThreadState and its data */
@@ -49,6 +50,7 @@ void perf_queue_free(struct target *target)
 {
 	sorted_queue_free(&target->state->perf_queue->queue);
 	thread_states_free(target->state->perf_queue->thread_states);
+	transient_code_free(&target->state->transient_code);
 	free(target->state->perf_queue);
 }
 
@@ -58,7 +60,8 @@ static inline void add_entry(struct target *target, struct queue_entry entry)
 
 	/* What perf made up for the tasks that already ran has no time. */
 	entry.time = entry.time ? clock_to_common(&state->clock, entry.time) : 0;
-	if (entry.kind != ENTRY_MMAP && entry.kind != ENTRY_TASK && entry.time)
+	if (entry.kind != ENTRY_MMAP && entry.kind != ENTRY_TASK && entry.kind != ENTRY_KSYMBOL &&
+	    entry.time)
 		state->model->first_time = MIN(state->model->first_time, entry.time);
 	vector_push(&state->perf_queue->queue.entries, entry);
 }
@@ -214,6 +217,9 @@ static void add_record(struct target *target, const struct piece *piece,
 		if (!entry.subject)
 			return;
 		break;
+	case PERF_RECORD_KSYMBOL:
+		entry.kind = ENTRY_KSYMBOL;
+		break;
 	case PERF_RECORD_COMM:
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
@@ -230,7 +236,8 @@ static bool is_useful(uint32_t type)
 	return type == PERF_RECORD_SAMPLE || type == PERF_RECORD_MMAP ||
 	       type == PERF_RECORD_MMAP2 || type == PERF_RECORD_COMM || type == PERF_RECORD_FORK ||
 	       type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES ||
-	       type == PERF_RECORD_THROTTLE || type == PERF_RECORD_EXIT;
+	       type == PERF_RECORD_THROTTLE || type == PERF_RECORD_EXIT ||
+	       type == PERF_RECORD_KSYMBOL;
 }
 
 void perf_queue_add_records(struct target *target, const struct piece *piece)
@@ -300,6 +307,13 @@ static void apply_mmap(struct target *target, const struct queue_entry *entry)
 		spaces_map_kernel(target, mapping);
 	else
 		spaces_map(target, map.pid, mapping);
+}
+
+static void apply_ksymbol(struct target *target, const struct queue_entry *entry)
+{
+	struct perf_record raw = record_at(target, entry->data);
+
+	transient_code_apply(&target->state->transient_code, &raw);
 }
 
 static void apply_task(struct target *target, const struct queue_entry *entry)
@@ -413,6 +427,9 @@ static bool apply_entry(struct perf_queue *queue, const struct queue_entry *entr
 		return true;
 	case ENTRY_MMAP:
 		apply_mmap(record->target, entry);
+		return false;
+	case ENTRY_KSYMBOL:
+		apply_ksymbol(record->target, entry);
 		return false;
 	default:
 		apply_task(record->target, entry);
