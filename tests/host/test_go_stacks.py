@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from go_programs import (Code, build, check_callers, check_calls, go_command, places, record,
-                         tally)
+from go_programs import (SAMPLES, Code, build, check_callers, check_calls, go_command, places,
+                         record, tally)
 from lab.base import run
 from stack_oracle import describe, names, report, user_frames
 
@@ -86,7 +86,7 @@ def test_lines_and_inlined_calls_are_those_of_the_debug_information(tracewire, v
 @versions
 def test_a_program_that_others_wrote(tracewire, version):
     root = Path(run([go_command(version), "env", "GOROOT"]).strip())
-    tracewire("record", "-g", "--", root / "bin/gofmt", "-l", root / "src/net/http")
+    tracewire("record", *SAMPLES, "--", root / "bin/gofmt", "-l", root / "src/net/http")
     samples = [sample for sample in report(tracewire) if user_frames(sample)]
     assert {names(sample)[-1] for sample in below(samples, "go/parser.ParseFile")
             if sample["stack_end"] == "complete"} == {"runtime.goexit"}
@@ -104,7 +104,7 @@ def test_a_build_id_outside_the_note_segment_is_the_same_on_both_ends(tracewire)
         if image[at:at + 4] == b"\4\0\0\0":  # PT_NOTE
             image[at] = 0
     program.write_bytes(image)
-    tracewire("record", "-g", "--", program)
+    tracewire("record", *SAMPLES, "--", program)
     assert below(report(tracewire), "main.main")
 
 

@@ -13,6 +13,8 @@ from lab.base import CACHE, cached, digest, run
 from stack_oracle import describe, names, report, user_frames
 
 SOURCES = ROOT / "tests/programs/go"
+# Without -e, `record` would also trace the scheduler of the whole machine.
+SAMPLES = ("-e", "cpu-clock", "-g")
 ARCHITECTURES = {"qemu-x86_64": "amd64", "qemu-arm64": "arm64", "qemu-arm": "arm",
                  "qemu-s390x": "s390x"}
 # Flags for `go build`, and whether the program has C code.
@@ -118,7 +120,7 @@ def tally(samples):
 
 def record(tracewire, program, seconds, works, *options, report_options=()):
     """The samples that have user frames, and the callers that the runtime lists for any work."""
-    result = tracewire("record", *options, "-g", "--", program, f"{seconds}s", *works)
+    result = tracewire("record", *options, *SAMPLES, "--", program, f"{seconds}s", *works)
     samples = [sample for sample in report(tracewire, *report_options) if user_frames(sample)]
     return samples, listed_callers(result.stdout + result.stderr)
 
