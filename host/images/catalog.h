@@ -16,7 +16,6 @@ struct images {
 	struct map by_key;     /* images, by the number of their interned key */
 	struct map by_file;    /* images, by mapped file and word size */
 	struct map placements; /* by the number of their interned key */
-	struct map jit_maps;   /* by target and process */
 	struct map kernels;    /* by target */
 	struct jit_processes jit;
 	struct kallsyms *given_kallsyms;
@@ -36,10 +35,6 @@ struct code_site {
 
 struct code_site images_site(struct images *images, const struct target *target,
 			     const struct address_space *space, uint64_t address);
-
-/* Whether a process's map of its generated code has a function that starts exactly there. */
-bool images_starts_jit_function(struct images *images, const struct target *target, int pid,
-				uint64_t address);
 
 void kernel_free(void *pointer);
 /* Why kernel frames of this target have no names, or NULL. */

@@ -27,7 +27,7 @@ void namer_free(struct namer *namer)
 
 bool namer_add_walk(struct namer *namer, const struct record *record, const struct user_walk *walk)
 {
-	const uint64_t generation = record->space ? record->space->generation : 0;
+	const uint64_t generation = namer->images->jit.generation;
 
 	for (size_t i = 0, count = walk->count; i < count; i++) {
 		const struct code_address *code = &walk->addresses[i];
