@@ -68,7 +68,6 @@ bool record_needs_meet(struct record_needs *needs)
 	if (needs->symbols == NEED_WANTED) {
 		needs->symbols = NEED_SETTLED;
 		kernel_files_add_symbols(needs->session);
-		new_kernel_code_rest(&needs->code);
 	}
 	if (needs->types == NEED_WANTED) {
 		needs->types = NEED_SETTLED;
@@ -82,7 +81,6 @@ void record_needs_meet_last(struct record_needs *needs)
 	record_needs_meet(needs);
 	/* An event's text may name a function of a module too. */
 	needs->code.may_have_new_module = true;
-	needs->code.next_reading = 0;
 	while (!record_needs_meet(needs) || transfers_are_pending(&needs->session->transfers))
 		capture_wait(needs->session->capture);
 }
