@@ -110,6 +110,8 @@ const struct option_row view_option_rows[] = {
 	{"clock-rate", 0, "HZ", "the ticks in a second of a trace clock such as x86-tsc",
 	 set_clock_rate, VIEW(clock_rate)},
 	{"max-stack", 0, "N", "at most N frames of each stack", option_count, VIEW(max_stack)},
+	{"python", 0, NULL, "keep only the Python functions of each stack (python -X perf)",
+	 option_flag, VIEW(images.python_only)},
 	{"synth-callchain", 0, "[=N]",
 	 "give events inside a function graph its kernel stack, up to N frames (default: 16)",
 	 set_synthesized_frames, VIEW(synth_callchain)},
