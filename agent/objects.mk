@@ -24,6 +24,7 @@ agent-$(CONFIG_MEND_STACKS) += agent/perf/kept_stacks.o agent/perf/mender.o
 agent-$(CONFIG_MEND_STACKS) += agent/target/untouched_pages.o
 agent-$(CONFIG_ARCHIVES) += agent/target/archives.o
 agent-$(CONFIG_THREAD_STATES) += agent/target/thread_states.o
+agent-$(CONFIG_JIT_CODE) += agent/target/jit_code.o
 agent-$(CONFIG_COMMANDS) += agent/command/command.o agent/command/login.o agent/command/streams.o
 agent-$(CONFIG_FLIGHT_RECORDER) += agent/link/flight.o
 agent-$(filter $(CONFIG_FTRACE),$(CONFIG_FLIGHT_RECORDER)) += agent/ftrace/trigger.o

@@ -8,7 +8,12 @@ static const struct {
 	struct user_registers registers;
 } architectures[] = {
 	/* Without the segment registers. OpenSSL's big numbers size their frames by r9. */
-	{"x86_64", {.mask = 0xff01ff, .stack_pointer = 7, .frame_pointer = 6, .counts = 1 << 10}},
+	{"x86_64",
+	 {.mask = 0xff01ff,
+	  .stack_pointer = 7,
+	  .frame_pointer = 6,
+	  .program_counter = 8,
+	  .counts = 1 << 10}},
 	{"i?86", {.mask = 0x1ff, .stack_pointer = 7}},
 	{"aarch64*", {.mask = 0x1ffffffff, .stack_pointer = 31, .frame_pointer = 29}},
 	{"arm*", {.mask = 0xffff, .stack_pointer = 13}},
