@@ -12,6 +12,8 @@ void images_begin(void);
 /* Call before sending the map. build_id is the kernel's, if it gave one in place of the inode. */
 void images_note(const tw_Map *map, const char *path, struct bytes build_id);
 
-/* A new descriptor for a MappedFile, or -1. */
+/* A new descriptor that stands at the start of a MappedFile, or -1. */
 int images_open_file(uint32_t index);
+/* How much may be read from there. */
+uint64_t images_file_limit(uint32_t index);
 void images_forget(void);

@@ -7,6 +7,7 @@
 #include "host/base/text.h"
 #include "host/decode/kallsyms.h"
 #include "host/images/catalog.h"
+#include "host/images/elf/dynamic.h"
 
 enum {
 	MAX_LISTED_IMAGES = 5
@@ -223,6 +224,28 @@ static struct image *image_of(struct images *images, const struct target *target
 	return image;
 }
 
+/* A library's addresses may be used for something else once it is unloaded. */
+static bool is_program(const struct elf_file *file)
+{
+	GElf_Phdr segment;
+
+	return file->header.e_type == ET_EXEC ||
+	       elf_file_program_header(file, PT_INTERP, &segment) ||
+	       dynamic_value(dynamic_entries(file), DT_FLAGS_1) & DF_1_PIE;
+}
+
+/* To get huge pages, programs copy their code to anonymous memory at the same address. */
+static void find_moved_code(struct images *images, const struct target *target,
+			    const struct mapping *program, uint64_t address, struct code_site *site)
+{
+	struct image *image = program->file ? image_of(images, target, program) : NULL;
+	uint64_t bias;
+
+	if (image && image->files.binary && image_bias(image, program, address, &bias) &&
+	    is_program(image->files.binary))
+		*site = (struct code_site){.mapping = program, .image = image};
+}
+
 struct code_site images_site(struct images *images, const struct target *target,
 			     const struct address_space *space, uint64_t address)
 {
@@ -231,6 +254,8 @@ struct code_site images_site(struct images *images, const struct target *target,
 
 	if (site.mapping)
 		site.image = image_of(images, target, site.mapping);
+	if (site.mapping && !site.image)
+		find_moved_code(images, target, &space->program, address, &site);
 	site.located = site.image && image_bias(site.image, site.mapping, address, &bias);
 	site.address = address - bias;
 	return site;

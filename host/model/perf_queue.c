@@ -151,7 +151,7 @@ static const struct mapped_file *file_of(struct target *target, const struct per
 	    mode == PERF_RECORD_MISC_GUEST_USER || !perf_mmap_parse(raw, &map))
 		return NULL;
 	return files_find(target, (struct bytes){(const uint8_t *)map.path, strlen(map.path)},
-			  map.device, map.inode, map.build_id);
+			  map.device, map.inode, map.offset, map.build_id);
 }
 
 /* NULL for a sample of no known event. */

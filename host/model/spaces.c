@@ -65,6 +65,7 @@ const struct address_space *spaces_get(struct target *target, int pid)
 static void copy_mappings(struct address_space *to, const struct address_space *from)
 {
 	to->mappings.count = from ? from->mappings.count : 0;
+	to->program = from ? from->program : (struct mapping){0};
 	vector_reserve(&to->mappings, to->mappings.count);
 	if (to->mappings.count)
 		memcpy(to->mappings.items, from->mappings.items,
@@ -116,8 +117,16 @@ static void insert(struct address_space *space, struct mapping mapping)
 
 void spaces_map(struct target *target, int pid, struct mapping mapping)
 {
-	if (mapping.start < mapping.end)
-		insert(space_to_change(target, pid), mapping);
+	if (mapping.end <= mapping.start)
+		return;
+	struct address_space *space = space_to_change(target, pid);
+	const struct mapped_file *file = mapping.file;
+
+	mapping.offset -= file ? file->archive_offset : 0;
+	if (!space->program.file && file &&
+	    (file->identity.build_id.size || file->identity.code_hash))
+		space->program = mapping;
+	insert(space, mapping);
 }
 
 void spaces_map_kernel(struct target *target, struct mapping mapping)

@@ -252,7 +252,7 @@ static void add_file_part(struct target *target, const tw_KernelFile *about,
 static void add_map(struct target *target, const tw_Map *map, struct bytes path)
 {
 	const struct mapped_file *file =
-		files_find(target, path, map->device, map->inode, (struct bytes){0});
+		files_find(target, path, map->device, map->inode, map->offset, (struct bytes){0});
 
 	spaces_map(target, (int)map->pid,
 		   (struct mapping){map->start, map->end, map->offset, file});

@@ -26,6 +26,7 @@ struct mapped_file {
 	uint32_t index; /* dense over the timeline */
 	const char *path;
 	tw_FileIdentity identity;
+	uint64_t archive_offset; /* of a member of a zip file; mappings count from there */
 };
 
 struct mapping {
@@ -42,6 +43,7 @@ struct address_space {
 	_Atomic unsigned references;
 	uint64_t generation;		 /* unique over the timeline; changes with the mappings */
 	VECTOR(struct mapping) mappings; /* sorted and disjoint */
+	struct mapping program; /* the first of a file, even if since replaced; else all zero */
 	/* The processes that it is a copy of, nearest first, and when each forked. Then pid 0. */
 	struct fork {
 		int pid;

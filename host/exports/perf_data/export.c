@@ -142,8 +142,8 @@ static void add_loss(struct perf_writer *writer, const struct record *record)
 /* perf places the kernel's symbols by the address of one of them. */
 static void add_kernel_map(struct perf_writer *writer)
 {
-	static const struct mapped_file image = {
-		UINT32_MAX, KERNEL_IMAGE_NAME "_stext", {{0}, 0, 0}};
+	static const struct mapped_file image = {.index = UINT32_MAX,
+						 .path = KERNEL_IMAGE_NAME "_stext"};
 	struct kernel_symbol start, end;
 	struct kallsyms *kallsyms = writer->target->kallsyms;
 
