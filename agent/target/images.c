@@ -8,8 +8,10 @@
 
 #include "agent/link/outbox.h"
 #include "agent/system/files.h"
+#include "agent/target/archives.h"
 #include "agent/target/jit.h"
 #include "agent/target/kernel_files.h"
+#include "agent/target/processes.h"
 #include "agent/target/user_code.h"
 #include "common/elf_identity.h"
 #include "config.h"
@@ -23,8 +25,14 @@ enum {
 struct file {
 	uint32_t key; /* a hash of the build-id, if the kernel gave it; else 0 */
 	uint64_t device, inode;
-	uint64_t changed; /* to tell when it is overwritten in place */
+	uint64_t changed;     /* to tell when it is overwritten in place */
+	uint64_t start, size; /* of a member of an archive; else 0 and UINT64_MAX */
 	int fd;
+};
+
+struct contents {
+	tw_FileIdentity identity;
+	struct archive_member member; /* if it does not start at 0 */
 };
 
 static struct {
@@ -42,22 +50,33 @@ static uint64_t change_time(int fd)
 	return (uint64_t)status.st_mtim.tv_sec * SECOND + (uint64_t)status.st_mtim.tv_nsec;
 }
 
-static bool is_known(const struct file *wanted)
+static bool is_known(const struct file *wanted, uint64_t offset)
 {
 	for (size_t i = images.file_count; i-- > 0;) {
 		const struct file *file = &images.files[i];
 
 		if (file->key == wanted->key && file->inode == wanted->inode &&
-		    file->device == wanted->device)
+		    file->device == wanted->device && offset - file->start < file->size)
 			return file->key || change_time(file->fd) == file->changed;
 	}
 	return false;
 }
 
+static bool identify(int fd, uint64_t offset, struct contents *contents)
+{
+	struct archive_member *member = &contents->member;
+
+	*member = (struct archive_member){.size = UINT64_MAX};
+	return elf_identify(fd, &contents->identity) ||
+	       (CONFIG_ARCHIVES && archive_member_at(fd, contents->identity.size, offset, member) &&
+		elf_identify_part(fd, member->start, member->size, &contents->identity));
+}
+
 /* Opens `place` if it is the mapped file. By now the path may name another, or the map be gone. */
 static int open_checked(const char *place, const tw_Map *map, struct bytes build_id,
-			tw_FileIdentity *identity)
+			struct contents *contents)
 {
+	const tw_FileIdentity *identity = &contents->identity;
 	struct stat status;
 
 	/* Merely opening a device can have effects. */
@@ -65,7 +84,7 @@ static int open_checked(const char *place, const tw_Map *map, struct bytes build
 		return -1;
 	AUTO_CLOSE int fd = open(place, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 
-	if (fd < 0 || !elf_identify(fd, identity))
+	if (fd < 0 || !identify(fd, map->offset, contents))
 		return -1;
 	if (build_id.size ? memcmp(identity->build_id.bytes, build_id.data, build_id.size) != 0
 			  : status.st_ino != map->inode)
@@ -74,18 +93,18 @@ static int open_checked(const char *place, const tw_Map *map, struct bytes build
 }
 
 static int open_mapped(const tw_Map *map, const char *path, struct bytes build_id,
-		       tw_FileIdentity *identity)
+		       struct contents *contents)
 {
 	char place[PATH_MAX + 32];
+	uint32_t tid = process_live_thread(map->pid);
 	int fd = open_checked(
-		FORMAT("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, map->pid, map->start, map->end),
-		map, build_id, identity);
+		FORMAT("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, tid, map->start, map->end), map,
+		build_id, contents);
 
 	if (fd < 0)
-		fd = open_checked(
-			format_into(place, sizeof(place), "/proc/%u/root%s", map->pid, path), map,
-			build_id, identity);
-	return fd >= 0 ? fd : open_checked(path, map, build_id, identity);
+		fd = open_checked(format_into(place, sizeof(place), "/proc/%u/root%s", tid, path),
+				  map, build_id, contents);
+	return fd >= 0 ? fd : open_checked(path, map, build_id, contents);
 }
 
 static void note_file(const tw_Map *map, const char *path, struct bytes build_id)
@@ -94,19 +113,25 @@ static void note_file(const tw_Map *map, const char *path, struct bytes build_id
 			    .device = map->device,
 			    .inode = map->inode};
 
-	if (is_known(&file) || images.file_count == FILES_MAX ||
+	if (is_known(&file, map->offset) || images.file_count == FILES_MAX ||
 	    !GROW(images.files, images.file_count))
 		return;
-	tw_Message *message =
-		MESSAGE(mapped_file, .index = (uint32_t)images.file_count, .device = map->device,
-			.inode = map->inode, .has_identity = true);
+	struct contents contents;
+	char name[PATH_MAX];
 
-	file.fd = open_mapped(map, path, build_id, &message->mapped_file.identity);
+	file.fd = open_mapped(map, path, build_id, &contents);
 	if (file.fd < 0)
 		return;
 	file.changed = change_time(file.fd);
+	file.start = contents.member.start;
+	file.size = contents.member.size;
+	if (file.start)
+		path = format_into(name, sizeof(name), "%s!/%s", path, contents.member.name);
+	outbox_send(MESSAGE(mapped_file, .index = (uint32_t)images.file_count,
+			    .device = map->device, .inode = map->inode, .has_identity = true,
+			    .identity = contents.identity, .archive_offset = file.start),
+		    (struct bytes){(const uint8_t *)path, strnlen(path, PATH_MAX)});
 	images.files[images.file_count++] = file;
-	outbox_send(message, (struct bytes){(const uint8_t *)path, strnlen(path, PATH_MAX)});
 }
 
 static void note_vdso(const tw_Map *map)
@@ -116,7 +141,8 @@ static void note_vdso(const tw_Map *map)
 
 	if (*sent)
 		return;
-	AUTO_CLOSE int fd = open(FORMAT("/proc/%u/mem", map->pid), O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int fd =
+		open(FORMAT("/proc/%u/mem", process_live_thread(map->pid)), O_RDONLY | O_CLOEXEC);
 	AUTO_FREE uint8_t *image = malloc(size);
 
 	*sent = image && size > SELFMAG &&
@@ -144,7 +170,16 @@ int images_open_file(uint32_t index)
 	errno = ENOENT;
 	if (index >= images.file_count)
 		return -1;
-	return open(FORMAT("/proc/self/fd/%d", images.files[index].fd), O_RDONLY | O_CLOEXEC);
+	int fd = open(FORMAT("/proc/self/fd/%d", images.files[index].fd), O_RDONLY | O_CLOEXEC);
+
+	if (fd >= 0)
+		lseek(fd, (off_t)images.files[index].start, SEEK_SET);
+	return fd;
+}
+
+uint64_t images_file_limit(uint32_t index)
+{
+	return index < images.file_count ? images.files[index].size : 0;
 }
 
 void images_forget(void)
