@@ -158,9 +158,7 @@ void images_note(const tw_Map *map, const char *path, struct bytes build_id)
 		user_code_add(map->start, map->end);
 	if (strcmp(path, "[vdso]") == 0)
 		note_vdso(map);
-	else if (starts_with(path, "//anon") || starts_with(path, "[anon") ||
-		 starts_with(path, "/memfd:") || starts_with(path, "/dev/zero"))
-		jit_note(map->pid);
+	jit_note_map(map, path);
 	if (path[0] == '/' && (map->inode || build_id.size))
 		note_file(map, path, build_id);
 }

@@ -5,10 +5,14 @@
 #include <xxhash.h>
 
 #include "agent/system/files.h"
+#include "agent/system/glob.h"
+#include "agent/target/jit_code.h"
 #include "agent/target/kernel_files.h"
+#include "config.h"
 
 enum {
 	PROCESSES_MAX = 1024,
+	SPANS_MAX = 1024,
 	PART_SIZE = 16 << 10,
 	TAIL_SIZE = 64,
 	CALLS_BETWEEN_CHECKS = 32 /* of whether a process still lives */
@@ -25,6 +29,12 @@ struct jit_process {
 	struct timespec changed;
 	off_t sent;	    /* the end of the last whole line */
 	uint32_t tail_hash; /* of the bytes before that */
+	int dump;	    /* -1 until it maps one */
+	off_t dump_sent;
+	struct span {
+		uint64_t start, end;
+	} * spans; /* where that code lies */
+	size_t span_count;
 };
 
 static struct {
@@ -61,7 +71,22 @@ static void send_lines(struct jit_process *jit, int fd)
 	jit->tail_hash = hash_before(fd, jit->sent);
 }
 
-static void send_news(struct jit_process *jit)
+/* Anyone can put a file in /tmp; only the process's own user speaks for it. */
+static int open_own_file(const struct jit_process *jit, int dir, const char *path,
+			 struct stat *status)
+{
+	/* Merely opening a device can have effects. */
+	if (fstatat(dir, path, status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(status->st_mode))
+		return -1;
+	AUTO_CLOSE int fd = openat(dir, path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+
+	if (fd < 0 || fstat(fd, status) != 0 || !S_ISREG(status->st_mode) ||
+	    status->st_uid != jit->owner)
+		return -1;
+	return take_fd(&fd);
+}
+
+static void send_map(struct jit_process *jit)
 {
 	const char *name = FORMAT("perf-%u.map", jit->inner_pid);
 	struct stat status;
@@ -71,11 +96,9 @@ static void send_news(struct jit_process *jit)
 	     status.st_mtim.tv_sec == jit->changed.tv_sec &&
 	     status.st_mtim.tv_nsec == jit->changed.tv_nsec))
 		return;
-	AUTO_CLOSE int fd = openat(jit->tmp, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	AUTO_CLOSE int fd = open_own_file(jit, jit->tmp, name, &status);
 
-	/* Anyone can put a file in /tmp; only the process's own user speaks for it. */
-	if (fd < 0 || fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) ||
-	    status.st_uid != jit->owner)
+	if (fd < 0)
 		return;
 	/* Most runtimes append, but some write the whole file anew. */
 	if (status.st_ino != jit->inode || status.st_size <= jit->size ||
@@ -87,17 +110,46 @@ static void send_news(struct jit_process *jit)
 	send_lines(jit, fd);
 }
 
-void jit_note(uint32_t pid)
+/* The two clocks drift apart, so each part says how they stand. */
+static void send_dump(struct jit_process *jit)
 {
-	struct jit_process process = {.pid = pid, .inner_pid = pid};
-	char status[4096];
+	uint8_t part[PART_SIZE];
+	struct stat status;
+	ssize_t size;
 
+	if (!CONFIG_JIT_CODE || jit->dump < 0 || fstat(jit->dump, &status) != 0)
+		return;
+	while (jit->dump_sent < status.st_size &&
+	       (size = pread(jit->dump, part, sizeof(part), jit->dump_sent)) > 0) {
+		tw_KernelFile about = {.kind = tw_KernelFile_Kind_JIT_DUMP,
+				       .pid = jit->pid,
+				       .offset = (uint64_t)jit->dump_sent,
+				       .time = clock_now()};
+
+		about.clock_offset = (int64_t)(about.time - clock_read(CLOCK_MONOTONIC));
+		kernel_file_send_bytes(&about, (struct bytes){part, (size_t)size});
+		jit->dump_sent += size;
+	}
+}
+
+static struct jit_process *find_process(uint32_t pid)
+{
 	for (size_t i = 0; i < jits.count; i++) {
 		if (jits.items[i].pid == pid)
-			return;
+			return &jits.items[i];
 	}
-	if (jits.count == PROCESSES_MAX || !GROW(jits.items, jits.count))
-		return;
+	return NULL;
+}
+
+/* NULL if there is no room for it. Moves the others. */
+static struct jit_process *follow_process(uint32_t pid)
+{
+	struct jit_process process = {.pid = pid, .inner_pid = pid, .dump = -1};
+	struct jit_process *known = find_process(pid);
+	char status[4096];
+
+	if (known || jits.count == PROCESSES_MAX || !GROW(jits.items, jits.count))
+		return known;
 	bool running = READ_TEXT(AT_FDCWD, FORMAT("/proc/%u/status", pid), status);
 	char *numbers = strstr(status, "\nNSpid:");
 
@@ -108,8 +160,89 @@ void jit_note(uint32_t pid)
 	process.tmp = open(FORMAT("/proc/%u/root/tmp", pid), O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (process.tmp < 0)
 		process.tmp = open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
-	send_news(&process);
-	jits.items[jits.count++] = process;
+	send_map(&process);
+	jits.items[jits.count] = process;
+	return &jits.items[jits.count++];
+}
+
+static void add_span(struct jit_process *jit, struct span added)
+{
+	for (size_t i = 0; i < jit->span_count; i++) {
+		struct span *span = &jit->spans[i];
+
+		if (added.start <= span->end && span->start <= added.end) {
+			*span = (struct span){MIN(span->start, added.start),
+					      MAX(span->end, added.end)};
+			return;
+		}
+	}
+	if (jit->span_count < SPANS_MAX && GROW(jit->spans, jit->span_count))
+		jit->spans[jit->span_count++] = added;
+}
+
+/* A runtime maps its dump just to tell where that is. */
+static void open_dump(struct jit_process *jit, const tw_Map *map, const char *path)
+{
+	char place[PATH_MAX + 32];
+	struct stat status;
+
+	/* A forked child also has its parent's. */
+	if (!strstr(path, FORMAT("/jit-%u.dump", jit->inner_pid)))
+		return;
+	format_into(place, sizeof(place), "/proc/%u/root%s", jit->pid, path);
+	AUTO_CLOSE int fd = open_own_file(jit, AT_FDCWD, place, &status);
+
+	if (fd < 0)
+		fd = open_own_file(jit, AT_FDCWD, path, &status);
+	if (fd < 0 || (map->inode && status.st_ino != map->inode))
+		return;
+	close_at(&jit->dump);
+	jit->dump = take_fd(&fd);
+	jit->dump_sent = 0;
+	send_dump(jit);
+}
+
+void jit_note_map(const tw_Map *map, const char *path)
+{
+	bool is_dump = CONFIG_JIT_CODE && glob_matches("/*jit-[0-9]*.dump", path);
+	bool is_generated = starts_with(path, "//anon") || starts_with(path, "[anon") ||
+			    starts_with(path, "/memfd:") || starts_with(path, "/dev/zero");
+	struct jit_process *jit = is_dump || is_generated ? follow_process(map->pid) : NULL;
+
+	if (jit && is_dump)
+		open_dump(jit, map, path);
+	else if (jit && CONFIG_JIT_CODE)
+		add_span(jit, (struct span){map->start, map->end});
+}
+
+void jit_note_fork(uint32_t parent_pid, uint32_t pid)
+{
+	struct jit_process *child = find_process(parent_pid) ? follow_process(pid) : NULL;
+	const struct jit_process *parent = find_process(parent_pid);
+
+	for (size_t i = 0; CONFIG_JIT_CODE && child && child != parent && i < parent->span_count;
+	     i++)
+		add_span(child, parent->spans[i]);
+}
+
+void jit_note_sample(uint32_t pid, uint64_t address, uint64_t time)
+{
+	const struct jit_process *jit = find_process(pid);
+
+	for (size_t i = 0; CONFIG_JIT_CODE && jit && i < jit->span_count; i++) {
+		if (jit->spans[i].start <= address && address < jit->spans[i].end) {
+			jit_code_send(pid, address, time, jits.calls);
+			return;
+		}
+	}
+}
+
+static void drop_process(struct jit_process *jit)
+{
+	close_at(&jit->tmp);
+	close_at(&jit->dump);
+	free(jit->spans);
+	*jit = jits.items[--jits.count];
 }
 
 void jit_send_maps(void)
@@ -121,17 +254,18 @@ void jit_send_maps(void)
 		/* Asked first, so that its last lines are read afterwards. */
 		bool ended = checks && kill((pid_t)jit->pid, 0) != 0 && errno == ESRCH;
 
-		send_news(jit);
-		if (ended) {
-			close_at(&jit->tmp);
-			*jit = jits.items[--jits.count];
-		}
+		send_map(jit);
+		send_dump(jit);
+		if (ended)
+			drop_process(jit);
 	}
 }
 
 void jit_forget(void)
 {
 	while (jits.count)
-		close_at(&jits.items[--jits.count].tmp);
+		drop_process(&jits.items[jits.count - 1]);
 	free(TAKE(jits.items));
+	if (CONFIG_JIT_CODE)
+		jit_code_forget();
 }
