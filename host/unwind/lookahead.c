@@ -1,189 +1,338 @@
 #include "host/unwind/lookahead.h"
 
+#include "host/unwind/explorer.h"
+
 enum {
-	MAX_INSTRUCTIONS = 4000,
-	MAX_FORKS = 64,
-	MAX_STORES = 32,
-	LONGEST_INSTRUCTION = 6,
+	FIRST_SWEEP = 512, /* bytes before the address in which to look for a prologue */
+	LAST_SWEEP = 32 << 10,
+	SWEEP_GROWTH = 8,
+	/* A sweep starts this much earlier, to fall into step and to learn where literals lie. */
+	SWEEP_LEAD_IN = 4096,
+	SWEEP_ALIGNMENT = 16,
+	LONGEST_RUN = 4, /* only so many of its instructions are tried as the start */
+	MAX_PROLOGUES = 32,
+	CALL_ALIGNMENT = 16, /* of the stack pointer on x86 */
 };
 
-/* In terms of the registers at the start. */
-struct value {
-	enum __attribute__((packed)) {
-		UNKNOWN,
-		SUM,	   /* a register plus an offset */
-		STORED_AT, /* what was in memory there */
-	} kind;
-	uint8_t base;
-	int32_t offset;
-};
-
-struct path {
-	const struct arch *arch;
+/* An instruction that lowers the stack pointer. */
+struct prologue {
 	uint64_t address;
-	struct value registers[PC_SLOT];
-	struct {
-		struct value place, contents;
-	} stores[MAX_STORES];
-	size_t store_count;
+	bool is_first; /* of those that run one after another */
 };
 
-struct lookahead {
-	instruction_decoder *decode;
-	struct image *image;
-	uint64_t goal; /* 0: a return */
-	VECTOR(struct path) forks;
-	struct map visited;
+typedef VECTOR(struct prologue) prologues;
+
+/* The code that needs a rule. */
+struct query {
+	const struct arch *arch;
+	const struct code *code;
+	unsigned mode_bit;
+	uint64_t address; /* with that bit */
 };
 
-static struct value plus(struct value value, int64_t amount)
+static struct query query_for(const struct arch *arch, const struct code *code)
 {
-	if (value.kind != SUM && amount)
-		return (struct value){.kind = UNKNOWN};
-	value.offset = (int32_t)(value.offset + amount);
-	return value;
+	const struct instruction_set *set = arch->instructions;
+	unsigned mode_bit = set->guess_mode_bit && set->guess_mode_bit(code);
+
+	return (struct query){arch, code, mode_bit, code->address | mode_bit};
 }
 
-void path_add(struct path *path, unsigned to, unsigned from, int64_t amount)
+/* The function whose call ends at a return address, or 0 if the call does not name it. */
+static uint64_t callee_before(const struct query *query)
 {
-	path->registers[to] = plus(path->registers[from], amount);
+	unsigned size = query->arch->instructions->direct_call_size;
+	struct path path;
+
+	path_begin(&path, query->arch, query->address - size);
+
+	struct instruction call = decode_at(&path, query->code->image);
+
+	if (query->code->interrupted || call.flow != FLOW_CALL || call.size != size ||
+	    !call.distance)
+		return 0;
+	return path.address + (uint64_t)call.distance;
 }
 
-void path_forget(struct path *path, unsigned slot)
+/* Compilers may leave the stack unaligned for a function of the same file. */
+static bool calls_own_function(const struct query *query)
 {
-	path->registers[slot].kind = UNKNOWN;
+	uint64_t callee = callee_before(query);
+	const struct symbol *symbol = symbols_at(image_symbols(query->code->image), callee);
+
+	return callee && !(symbol && symbol->stub);
 }
 
-void path_store(struct path *path, unsigned slot, unsigned base, int64_t offset)
+/* On x86 any word will do for a return, so only this tells a frame that was misread. */
+static bool is_misaligned(const struct query *query, const struct rule *rule)
 {
-	/* The stores that matter come first, in the prologue. */
-	if (path->store_count == MAX_STORES)
-		return;
-	path->stores[path->store_count].place = plus(path->registers[base], offset);
-	path->stores[path->store_count++].contents = path->registers[slot];
+	return query->arch->link_slot == NO_SLOT && !query->code->interrupted &&
+	       rule->cfa_slot == query->arch->sp_slot && rule->cfa_offset % CALL_ALIGNMENT;
 }
 
-void path_load(struct path *path, unsigned slot, unsigned base, int64_t offset)
+/* A path that saves the link register in a new frame began before the prologue. */
+static bool has_saved_link(const struct path *path)
 {
-	struct value place = plus(path->registers[base], offset), contents = place;
-
-	contents.kind = place.kind == SUM ? STORED_AT : UNKNOWN;
-	for (size_t i = 0; place.kind == SUM && i < path->store_count; i++)
-		if (path->stores[i].place.kind == SUM && path->stores[i].place.base == place.base &&
-		    path->stores[i].place.offset == place.offset)
-			contents = path->stores[i].contents;
-	path->registers[slot] = contents;
-}
-
-static bool rule_at_return(const struct path *path, struct rule *rule)
-{
-	const struct arch *arch = path->arch;
-	struct value sp = path->registers[arch->sp_slot], link = path->registers[arch->link_slot];
-	bool link_unchanged = link.kind == SUM && link.base == arch->link_slot && !link.offset;
-
-	if (sp.kind != SUM || !(link_unchanged || (link.kind == STORED_AT && link.base == sp.base)))
-		return false;
-	int64_t cfa = (int64_t)sp.offset + arch->cfa_above_sp;
-
-	rule_start(rule, sp.base, cfa, (unsigned)arch->link_slot);
-	for (unsigned slot = 0; slot < PC_SLOT; slot++) {
-		struct value value = path->registers[slot];
-
-		if (value.kind == STORED_AT && value.base == sp.base)
-			rule_saved_at(rule, slot, value.offset - cfa);
-	}
-	return true;
-}
-
-/* The path began at the function's start, so its stores tell where the caller's registers are. */
-static bool rule_at_goal(const struct path *path, struct rule *rule)
-{
-	const struct arch *arch = path->arch;
-	struct value sp = path->registers[arch->sp_slot];
-	uint32_t saved = 0;
-
-	if (sp.kind != SUM || sp.base != arch->sp_slot)
-		return false;
-	rule_start(rule, arch->sp_slot, (int64_t)arch->cfa_above_sp - sp.offset,
-		   (unsigned)arch->link_slot);
 	for (size_t i = 0; i < path->store_count; i++) {
 		struct value place = path->stores[i].place, contents = path->stores[i].contents;
 
-		if (place.kind == SUM && place.base == arch->sp_slot && contents.kind == SUM &&
-		    !contents.offset && contents.base != arch->sp_slot &&
-		    !(saved >> contents.base & 1)) {
-			rule_saved_at(rule, contents.base,
-				      (int64_t)place.offset - arch->cfa_above_sp);
-			saved |= UINT32_C(1) << contents.base;
-		}
-	}
-	return true;
-}
-
-static bool follow(struct lookahead *ahead, struct path *path, struct rule *rule)
-{
-	while (ahead->visited.count < MAX_INSTRUCTIONS &&
-	       !map_put(&ahead->visited, path->address, ahead)) {
-		struct bytes code = image_bytes_at(ahead->image, path->address);
-		uint8_t padded[LONGEST_INSTRUCTION] = {0};
-
-		if (!code.size)
-			return false;
-		if (path->address == ahead->goal)
-			return rule_at_goal(path, rule);
-		memcpy(padded, code.data, MIN(code.size, sizeof(padded)));
-
-		struct instruction next = ahead->decode(path, padded);
-
-		if (next.flow == FLOW_RETURN || next.flow == FLOW_LOST)
-			return next.flow == FLOW_RETURN && !ahead->goal &&
-			       rule_at_return(path, rule);
-		if (next.flow == FLOW_CALL)
-			path_forget(path, (unsigned)path->arch->link_slot);
-		if (next.flow == FLOW_BRANCH && ahead->forks.count < MAX_FORKS) {
-			vector_push(&ahead->forks, *path);
-			vector_last(&ahead->forks).address += (uint64_t)next.distance;
-		}
-		path->address += next.flow == FLOW_JUMP ? (uint64_t)next.distance : next.size;
+		if (place.kind == VALUE_SUM && place.base == path->arch->sp_slot &&
+		    place.offset < 0 && contents.kind == VALUE_SUM && !contents.offset &&
+		    contents.base == path->arch->link_slot)
+			return true;
 	}
 	return false;
 }
 
-static bool explore(struct lookahead ahead, struct path path, struct rule *rule)
+enum certainty {
+	NOT_FOUND,
+	LIKELY, /* if the calls on the way return */
+	CERTAIN,
+};
+
+static enum certainty follow_to_return(const struct query *query, struct rule *rule)
 {
+	const struct arch *arch = query->arch;
+	const struct code *code = query->code;
+	uint32_t preserved = arch->instructions->preserved;
+	struct explorer explorer;
+	enum certainty found = NOT_FOUND;
+	bool before_prologue = false;
+
+	if (!may_return(arch, code, callee_before(query), 0))
+		return NOT_FOUND;
+	explorer_begin(&explorer, arch, code, query->address);
+	if (!code->interrupted)
+		path_after_call(&explorer.path, preserved);
+	for (enum sight sight; !found && (sight = explorer_next(&explorer));) {
+		if (sight == SIGHT_RETURN &&
+		    path_rule_at_beginning(&explorer.path, preserved, rule))
+			found = explorer.path.has_called ? LIKELY : CERTAIN;
+		if (sight == SIGHT_CALL && !explorer.path.has_called)
+			before_prologue |= has_saved_link(&explorer.path);
+	}
+	explorer_free(&explorer);
+	if (found || !before_prologue)
+		return found;
+	rule_start(rule, arch->sp_slot, arch->cfa_above_sp, (unsigned)arch->link_slot);
+	return LIKELY;
+}
+
+/* What following a function from its supposed start has shown. */
+struct survey {
+	struct path at_goal;
+	bool reached, sp_varies;
+	bool returns;	 /* with the stack as it found it */
+	bool misreturns; /* with another, before any such return: that was not its start */
+	bool gets_lost;
+};
+
+static void judge_return(struct survey *survey, const struct path *path)
+{
+	const struct arch *arch = path->arch;
+	unsigned link_slot = path_link_slot(path);
+	struct value sp = path->registers[arch->sp_slot], link = path->registers[link_slot];
+	bool pops = arch->link_slot == NO_SLOT;
+
+	if (sp.kind == VALUE_UNKNOWN || link.kind == VALUE_UNKNOWN)
+		survey->gets_lost = true;
+	else if (sp.kind == VALUE_SUM && sp.base == arch->sp_slot &&
+		 sp.offset == (pops ? (int32_t)arch->word_size : 0) &&
+		 (pops || path_holds(path, link_slot, link_slot)))
+		survey->returns = true;
+	else if (!survey->returns)
+		survey->misreturns = true;
+}
+
+static void survey_function(const struct query *query, uint64_t start, struct survey *survey)
+{
+	struct explorer explorer;
+
+	*survey = (struct survey){0};
+	explorer_begin(&explorer, query->arch, query->code, start);
+	explorer.goal = query->address;
+	explorer.goal_is_return = !query->code->interrupted;
+	explorer.from_start = true;
+	for (enum sight sight; !survey->misreturns && (sight = explorer_next(&explorer));) {
+		survey->sp_varies |= explorer.path.sp_varies && !explorer.path.has_tail_called;
+		survey->gets_lost |= sight == SIGHT_LOST;
+		if (sight == SIGHT_RETURN)
+			judge_return(survey, &explorer.path);
+		if (sight == SIGHT_GOAL && !survey->reached) {
+			survey->reached = true;
+			survey->at_goal = explorer.path;
+		}
+	}
+	explorer_free(&explorer);
+}
+
+static bool follow_from(const struct query *query, struct prologue start, struct rule *rule)
+{
+	const struct instruction_set *set = query->arch->instructions;
+	struct survey survey;
+	struct path *path = &survey.at_goal;
+
+	survey_function(query, start.address, &survey);
+	if (!survey.reached || survey.misreturns || !(survey.returns || start.is_first))
+		return false;
+	if (!query->code->interrupted)
+		path_after_call(path, set->preserved);
+	/* Another way here may have moved the stack pointer further, as alloca does. */
+	if (!(survey.sp_varies &&
+	      path_rule_at_end(path, set->frame_slots[query->mode_bit], set->preserved, rule)) &&
+	    !path_rule_at_end(path, query->arch->sp_slot, set->preserved, rule))
+		return false;
+	rule->may_be_first = set->starts_by_jump && !survey.returns && !survey.gets_lost;
+	return survey.returns || !is_misaligned(query, rule);
+}
+
+/* Whether an instruction moves the stack pointer by a number of its own, not one set before it. */
+static bool stands_alone(const struct path *at, const struct code *code)
+{
+	struct path path;
+
+	path_begin(&path, at->arch, at->address);
+	decode_at(&path, code->image);
+	return !path.sp_varies;
+}
+
+/* Decodes all from `from` up to the code's address, whatever the flow. */
+static void sweep(const struct query *query, uint64_t from, prologues *found)
+{
+	unsigned sp_slot = query->arch->sp_slot;
+	struct path path;
+	struct value *sp = &path.registers[sp_slot];
+	struct map literals = {0};
+	uint64_t block = from;
+	bool in_run = false;
+
+	path_begin(&path, query->arch, from | query->mode_bit);
+	while (path.address < query->address + query->code->interrupted) {
+		struct instruction next = {FLOW_TRAP, LITERAL_WORD, 0};
+
+		*sp = (struct value){VALUE_SUM, (uint8_t)sp_slot, 0};
+		path.sp_varies = false;
+		if (!map_get(&literals, path.address - query->mode_bit))
+			next = decode_at(&path, query->code->image);
+		path_mark_literal(&path, &literals);
+		if (sp->kind == VALUE_SUM && sp->offset < 0 && !path.sp_varies) {
+			vector_push(found, {stands_alone(&path, query->code) ? path.address : block,
+					    !in_run});
+			in_run = true;
+		} else if (next.flow != FLOW_ON || sp->offset > 0) {
+			in_run = false;
+		}
+		path.address += next.size ?: SWEEP_ALIGNMENT;
+		if (next.flow != FLOW_ON)
+			block = path.address;
+	}
+	map_free(&literals, NULL);
+}
+
+/* Tries the runs that begin from `low` to below `high`: nearest first, and each from its start. */
+static bool follow_from_between(const struct query *query, uint64_t low, uint64_t high,
+				unsigned *tries_left, struct rule *rule)
+{
+	prologues all = {0};
 	bool found = false;
 
-	vector_push(&ahead.forks, path);
-	while (ahead.forks.count && !found) {
-		path = ahead.forks.items[--ahead.forks.count];
-		found = follow(&ahead, &path, rule);
+	sweep(query, (low - MIN(low, SWEEP_LEAD_IN)) / SWEEP_ALIGNMENT * SWEEP_ALIGNMENT, &all);
+	for (size_t end = all.count, first = end; first-- && !found && *tries_left;) {
+		uint64_t address = all.items[first].address;
+
+		if (!all.items[first].is_first)
+			continue;
+		if (address >= low && address < high) {
+			for (size_t i = first; i < MIN(end, first + LONGEST_RUN) && !found; i++)
+				found = follow_from(query, all.items[i], rule);
+			--*tries_left;
+		}
+		end = first;
 	}
-	vector_free(&ahead.forks);
-	map_free(&ahead.visited, NULL);
+	vector_free(&all);
 	return found;
 }
 
-bool lookahead_rule(const struct arch *arch, instruction_decoder *decode, const struct code *code,
-		    struct rule *rule)
+static bool follow_from_prologue(const struct query *query, struct rule *rule)
 {
-	struct lookahead ahead = {.decode = decode, .image = code->image};
-	struct path from_start = {.arch = arch};
+	uint64_t high = UINT64_MAX;
+	unsigned tries_left = MAX_PROLOGUES;
+
+	for (uint64_t size = FIRST_SWEEP; size <= LAST_SWEEP && tries_left; size *= SWEEP_GROWTH) {
+		uint64_t low = query->address - MIN(size, query->address);
+
+		if (follow_from_between(query, low, high, &tries_left, rule))
+			return true;
+		high = low;
+	}
+	return false;
+}
+
+static bool follow_from_start(const struct query *query, struct rule *rule)
+{
+	if (query->code->function)
+		return follow_from(
+			query,
+			(struct prologue){query->code->function->address | query->mode_bit, true},
+			rule);
+	return query->arch->instructions->is_thorough && follow_from_prologue(query, rule);
+}
+
+bool lookahead_rule(const struct arch *arch, const struct code *code, struct rule *rule)
+{
+	struct rule ahead;
 
 	if (!code->image)
 		return false;
-	for (unsigned slot = 0; slot < PC_SLOT; slot++)
-		from_start.registers[slot] = (struct value){SUM, (uint8_t)slot, 0};
 
-	struct path from_here = from_start;
+	struct query query = query_for(arch, code);
+	enum certainty found = follow_to_return(&query, &ahead);
 
-	from_here.address = code->address;
-	if (!code->interrupted)
-		path_forget(&from_here, (unsigned)arch->link_slot);
-	if (explore(ahead, from_here, rule))
+	if (found != CERTAIN && (!found || arch->instructions->is_thorough) &&
+	    follow_from_start(&query, rule))
 		return true;
-	if (!code->function)
+	if (!found || (is_misaligned(&query, &ahead) && !calls_own_function(&query)))
 		return false;
-	from_start.address = code->function->address;
-	ahead.goal = code->address;
-	return explore(ahead, from_start, rule);
+	*rule = ahead;
+	/* Nothing can have overwritten a return address that is still in its register. */
+	rule->may_be_first = arch->instructions->starts_by_jump && found == CERTAIN && !rule->count;
+	return true;
+}
+
+bool lookahead_rules_out(const struct arch *arch, const struct code *code, uint64_t start)
+{
+	struct explorer explorer;
+	enum sight sight;
+
+	if (!arch->instructions || !arch->instructions->is_thorough || !code->image->files.binary)
+		return false;
+
+	uint64_t goal = query_for(arch, code).address;
+
+	explorer_begin(&explorer, arch, code, start);
+	explorer.goal = goal;
+	explorer.goal_is_return = !code->interrupted;
+	do
+		sight = explorer_next(&explorer);
+	while (sight != SIGHT_NOTHING_MORE && sight != SIGHT_GOAL);
+	/* musl's entry code runs on into the function that it has called. */
+	vector_for_each(call, &explorer.calls) {
+		if (call->callee > start && call->callee < goal + code->interrupted)
+			sight = SIGHT_NOTHING_MORE;
+	}
+	explorer_free(&explorer);
+	return sight != SIGHT_GOAL;
+}
+
+bool lookahead_ends_thread(const struct arch *arch, const struct code *code)
+{
+	struct bytes ahead = image_bytes_at(code->image, code->address);
+
+	if (code->interrupted || !arch->instructions)
+		return false;
+	for (const struct bytes *each = arch->instructions->thread_exits; each && each->size;
+	     each++)
+		if (ahead.size >= each->size && memcmp(ahead.data, each->data, each->size) == 0)
+			return true;
+	return false;
 }

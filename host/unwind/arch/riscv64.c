@@ -1,4 +1,5 @@
 /* Unwinding 64-bit RISC-V: its registers, signal frames, and code without tables. */
+#include "host/unwind/instructions.h"
 #include "host/unwind/lookahead.h"
 
 enum {
@@ -103,7 +104,7 @@ static struct instruction decode(struct path *path, const uint8_t *code)
 
 static bool guess_rule(const struct code *code, struct rule *rule)
 {
-	if (lookahead_rule(&arch_riscv64, decode, code, rule))
+	if (lookahead_rule(&arch_riscv64, code, rule))
 		return true;
 	rule_start(rule, FP, 0, RA);
 	rule_saved_at(rule, FP, -16);
@@ -116,6 +117,12 @@ static bool follows_call(const uint8_t *end, bool mode_bit __attribute__((unused
 	return is_wide_call(load_u32(end - 4, LITTLE_ENDIAN_ORDER)) ||
 	       is_compressed_call(load_u16(end - 2, LITTLE_ENDIAN_ORDER));
 }
+
+static const struct instruction_set instructions = {
+	.decode = decode,
+	.preserved = 0x0ffc0300, /* s0 to s11 */
+	.frame_slots = {FP},
+};
 
 /* The program counter takes the place of the zero register. */
 #define ALL_IN_ORDER                                                                               \
@@ -136,6 +143,7 @@ const struct arch arch_riscv64 = {
 			TRAMPOLINE("\x93\x08\xb0\x08\x73\x00\x00\x00", 4, 304),
 			{0},
 		},
+	.instructions = &instructions,
 	.guess_rule = guess_rule,
 	.follows_call = follows_call,
 };

@@ -1,4 +1,5 @@
 /* Unwinding s390x: its registers, signal frames, and code without tables. */
+#include "host/unwind/instructions.h"
 #include "host/unwind/lookahead.h"
 
 enum {
@@ -66,7 +67,7 @@ static struct instruction decode(struct path *path, const uint8_t *code)
 /* No distribution builds with a back chain, so none is followed. */
 static bool guess_rule(const struct code *code, struct rule *rule)
 {
-	return lookahead_rule(&arch_s390x, decode, code, rule);
+	return lookahead_rule(&arch_s390x, code, rule);
 }
 
 static bool follows_call(const uint8_t *end, bool mode_bit __attribute__((unused)))
@@ -74,6 +75,12 @@ static bool follows_call(const uint8_t *end, bool mode_bit __attribute__((unused
 	return load_u16(end - 6, true) == 0xc0e5 || load_u16(end - 4, true) == 0xa7e5 ||
 	       load_u16(end - 2, true) >> 4 == 0x0de;
 }
+
+static const struct instruction_set instructions = {
+	.decode = decode,
+	.preserved = 0x3fc0, /* r6 to r13 */
+	.frame_slots = {11},
+};
 
 #define NONE NO_SLOT
 #define GENERAL 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, LINK, SP
@@ -99,6 +106,7 @@ const struct arch arch_s390x = {
 			TRAMPOLINE("\x0a\xad", 0, 344),
 			{0},
 		},
+	.instructions = &instructions,
 	.guess_rule = guess_rule,
 	.follows_call = follows_call,
 };
