@@ -45,7 +45,7 @@ struct rule {
 	bool guessed;	     /* not from unwind tables, so its result must be checked */
 	bool else_outermost; /* if that check fails, this is a new thread */
 	bool injected;	     /* a runtime faked the call, so the caller was interrupted */
-	bool may_be_first;   /* it never returns, so a return address of zero means no caller */
+	bool may_be_first;   /* a return address of zero means that start-up code jumped here */
 	bool loses_sp;	     /* the caller's stack pointer is only known to lie above the CFA */
 	bool reorders;	     /* a recovery reads a register, which another may have overwritten */
 	bool in_red_zone;    /* the CFA is `cfa_offset` above a pointer kept below the stack's */

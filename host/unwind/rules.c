@@ -4,6 +4,7 @@
 #include "host/unwind/cfi.h"
 #include "host/unwind/fibers.h"
 #include "host/unwind/go/frame_rule.h"
+#include "host/unwind/lookahead.h"
 
 enum {
 	ENTRY_CODE_SIZE = 64,
@@ -93,7 +94,7 @@ static bool is_plain_library(const struct elf_file *file)
 }
 
 /* Older linkers give a library an entry point too: whatever comes first in its code. */
-static bool is_entry_code(const struct code *code)
+static bool is_entry_code(const struct arch *arch, const struct code *code)
 {
 	static const char *const names[] = {"_start", "__start", "_dlstart"};
 	const struct elf_file *file = code->image->files.binary ?: code->image->files.debug;
@@ -102,7 +103,8 @@ static bool is_entry_code(const struct code *code)
 	if (code->function)
 		return code->function->address == entry &&
 		       is_listed(code->function->name, names, ARRAY_SIZE(names));
-	return entry && code->address - entry < ENTRY_CODE_SIZE && !is_plain_library(file);
+	return entry && code->address - entry < ENTRY_CODE_SIZE && !is_plain_library(file) &&
+	       !lookahead_rules_out(arch, code, file->header.e_entry);
 }
 
 static bool is_in_plt(const struct arch *arch, const struct code *code)
@@ -187,7 +189,7 @@ static bool find_in_image(struct rule_store *store, const struct arch *arch, str
 	if (table_rule(store, arch, image, inside, rule) &&
 	    (code->interrupted || rule->count || rule->kind != RULE_CALLED))
 		return true;
-	if (is_entry_code(code))
+	if (is_entry_code(arch, code) || lookahead_ends_thread(arch, code))
 		return outermost_rule(rule);
 	if (starts_threads(symbols_before(image_symbols(image), inside), inside))
 		return code->interrupted ? clone_rule(store, arch, code, rule)

@@ -165,6 +165,12 @@ static enum step_result step_over_red_zone(struct user_walker *walker, struct fr
 	return frame_step_to(state, site->rule, cfa, site->interrupted);
 }
 
+/* A guess by the frame pointer may lead anywhere, and so may one for a new thread. */
+static bool knows_frame_size(const struct arch *arch, const struct rule *rule)
+{
+	return !rule->guessed || (rule->cfa_slot == arch->sp_slot && !rule->else_outermost);
+}
+
 static enum stack_end unwind(struct user_walker *walker, struct frame_state *state,
 			     struct user_walk *walk)
 {
@@ -197,7 +203,8 @@ static enum stack_end unwind(struct user_walker *walker, struct frame_state *sta
 		if (result == STEP_IMPOSSIBLE && has_few_registers(raw) &&
 		    (site->interrupted || !rule->else_outermost))
 			return stop_at(walk, OBSTACLE_REGISTERS, STACK_NO_UNWIND_INFO);
-		if (result == STEP_BEYOND_DUMP && (!rule->guessed || raw->memory_full)) {
+		if (result == STEP_BEYOND_DUMP &&
+		    (knows_frame_size(state->arch, rule) || raw->memory_full)) {
 			walk->needed_bytes =
 				state->registers[state->arch->sp_slot] - state->memory_start;
 			return stop_at(walk, OBSTACLE_DUMP, STACK_DUMP_TOO_SMALL);

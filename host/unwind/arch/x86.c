@@ -1,5 +1,6 @@
 /* Unwinding x86_64 and i386: their registers, signal frames, and code without tables. */
-#include "host/unwind/arch.h"
+#include "host/unwind/arch/x86_decode.h"
+#include "host/unwind/lookahead.h"
 
 enum {
 	PUSH_FP = 0x55,
@@ -89,7 +90,8 @@ static bool guess_rule_64(const struct code *code, struct rule *rule)
 	static const struct dialect x86 = {&arch_x86_64, "\x55\x48\x89\xe5", "\x48\x83\xec",
 					   "\x48\x81\xec"};
 
-	return guess_rule(&x86, code, rule);
+	return (!code->in_plt && lookahead_rule(&arch_x86_64, code, rule)) ||
+	       guess_rule(&x86, code, rule);
 }
 
 static bool guess_rule_32(const struct code *code, struct rule *rule)
@@ -134,6 +136,16 @@ static bool calls_function(const struct image *image, uint64_t return_address, u
 	return callee == function;
 }
 
+static const struct instruction_set instructions_64 = {
+	.decode = x86_64_decode,
+	.preserved = 0xf048, /* rbx, rbp, and r12 to r15 */
+	.frame_slots = {6},
+	.direct_call_size = 5,
+	.is_thorough = true,
+	/* musl's: mov %eax,%edi; xor %eax,%eax; mov $60,%al; syscall */
+	.thread_exits = (const struct bytes[]){CODE_BYTES("\x89\xc7\x31\xc0\xb0\x3c\x0f\x05"), {0}},
+};
+
 #define NONE NO_SLOT
 
 const struct arch arch_x86_64 = {
@@ -152,6 +164,7 @@ const struct arch arch_x86_64 = {
 			TRAMPOLINE("\xb8\x0f\x00\x00\x00\x0f\x05", 5, 40),
 			{0},
 		},
+	.instructions = &instructions_64,
 	.guess_rule = guess_rule_64,
 	.follows_call = follows_call,
 	.calls_function = calls_function,
