@@ -34,7 +34,8 @@ bool go_called_before(const struct go_program *program, uint64_t return_address,
 	uint64_t target =
 		code.size >= call_size(program) ? call_target(program, code.data, address) : 0;
 
-	return go_function_at(program->table, target, callee) && callee->start == target;
+	return go_function_at(program->table, target, callee) &&
+	       (callee->start == target || go_is_duff(callee));
 }
 
 static bool is_on_line_of(const struct go_table *table, uint64_t call,

@@ -11,6 +11,12 @@ struct go_program {
 	const struct go_table *table;
 };
 
+/* Unrolled loops that copy or clear memory, which callers enter in the middle. */
+static inline bool go_is_duff(const struct go_function *function)
+{
+	return starts_with(function->name, "runtime.duff");
+}
+
 /* The function that the instruction before a return address calls by name. */
 bool go_called_before(const struct go_program *program, uint64_t return_address,
 		      struct go_function *callee);

@@ -218,6 +218,11 @@ static bool follow_chain(struct crossing *crossing, const struct go_function *fu
 	bool direct = entry.is_return &&
 		      go_called_before(&crossing->program, entry.address - crossing->bias, &called);
 
+	/* Around such a call, a function makes one more frame record, which leads to itself. */
+	if (direct && go_is_duff(&called) && next.start == function->start) {
+		crossing->next++;
+		return true;
+	}
 	if (points == POINTS_TO_EITHER && direct && is_same_function(&called, function) &&
 	    next.start != function->start)
 		points = POINTS_TO_OWN_FRAME;
