@@ -2,6 +2,7 @@
 
 #include "agent/link/outbox.h"
 #include "agent/target/images.h"
+#include "agent/target/jit.h"
 #include "agent/target/user_chain.h"
 #include "agent/target/user_code.h"
 #include "common/perf_sample.h"
@@ -84,6 +85,16 @@ static struct bytes without_data(const struct record_sender *sender, struct byte
 	return user_chain_trim(&sender->registers, record, sample, copy, shape);
 }
 
+static void note_address(const struct record_sender *sender, const struct perf_sample *sample)
+{
+	size_t at = sender->registers.program_counter * sizeof(uint64_t);
+
+	if (at && at < sample->registers.size && sample->register_abi == PERF_SAMPLE_REGS_ABI_64)
+		jit_note_sample((uint32_t)sample->origin.pid,
+				load_u64(sample->registers.data + at, NATIVE_ORDER),
+				sample->origin.time);
+}
+
 static void send_sample(const struct reading *reading, struct perf_record *record)
 {
 	const struct scope *scope = reading->sender->set->scope;
@@ -98,6 +109,8 @@ static void send_sample(const struct reading *reading, struct perf_record *recor
 		if (MENDS_STACKS && reading->sender->mender)
 			mender_mend(reading->sender->mender, record, &sample, &event->about.attr);
 		bytes = bytes_of(record);
+		if (CONFIG_JIT_CODE)
+			note_address(reading->sender, &sample);
 		shape = sample_shape_of(record, &sample, reading->sender->registers.stack_pointer);
 		if (CONFIG_STACK_FILTER && !scope->start->keep_stack_data &&
 		    (shape.stack_offset || sample.callchain.size))
@@ -118,6 +131,14 @@ static void note_map(const struct perf_record *record)
 				      .device = map.device,
 				      .inode = map.inode},
 			    map.path, map.build_id);
+}
+
+static void note_fork(const struct perf_record *record)
+{
+	struct perf_task task;
+
+	if (perf_task_parse(record, &task) && task.pid != task.parent_pid)
+		jit_note_fork((uint32_t)task.parent_pid, (uint32_t)task.pid);
 }
 
 static void follow_thread(const struct reading *reading, const struct perf_record *record)
@@ -142,6 +163,8 @@ static void send_tracking(const struct reading *reading, const struct perf_recor
 
 	if (record->type == PERF_RECORD_MMAP2)
 		note_map(record);
+	if (record->type == PERF_RECORD_FORK)
+		note_fork(record);
 	if (reading->sender->set->following &&
 	    (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT))
 		follow_thread(reading, record);
