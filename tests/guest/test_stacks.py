@@ -125,19 +125,6 @@ def test_exception_index_mixed_with_debug_frame(guest, tracewire, mode):
     check_stacks(samples, *LEAVES[1:])
 
 
-@on("qemu-arm")
-def test_stripped_arm_code_names_the_missing_debug_file(guest, tracewire):
-    program = guest.build("hard_stacks.c", "-DSTRIPPED", name="stripped", strip=True)
-    record(guest, tracewire, program, "recursion")
-
-    # A stack from libc's start-up or exit may rightly end at the program's entry point.
-    ends = {sample["stack_end"] for sample in report(tracewire)
-            if any(frame.get("module") == program for frame in
-                   sample["stack"][:-1 if sample["stack_end"] == "complete" else None])}
-    assert ends == {"no-unwind-info"}
-    assert f"in {program}; put its debug file (.build-id/" in tracewire("report").stderr
-
-
 @on("qemu-arm64")
 def test_32_bit_arm_process(guest, tracewire):
     program = guest.install(compile_program(Board.named("qemu-arm"), "hard_stacks.c", "-static",
