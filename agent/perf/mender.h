@@ -10,7 +10,7 @@
 #include "common/perf_sample.h"
 #include "config.h"
 
-#define MENDS_STACKS 0
+#define MENDS_STACKS (CONFIG_MEND_STACKS && ARCH_CUTS_STACK_DUMPS)
 
 struct mender;
 

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import statistics
 
 import pytest
 
@@ -11,7 +10,7 @@ from harness import BOARDS, Board, Spec, compile_program, full, on
 from lab.base import cached, run
 from lab.debian import source
 from stack_oracle import (COMMON_CASES, check_stacks, check_symbols, describe, inside_main, is_true,
-                          names, own_names, report, user_frames)
+                          is_whole, names, own_names, report, user_frames)
 
 ALL_BOARDS = (*BOARDS, full("qemu-riscv64"))
 SAMPLING = ("-e", "cpu-clock", "-F", "499", "--call-graph", "dwarf")
@@ -19,45 +18,26 @@ LEAVES = ("level000", "descend", "compare", "on_inner_signal", "on_timer", "vdso
           "realigned", "crowded", "thread_main")
 NO_TABLES = ("-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
 FAULT_HANDLERS = {"asm_exc_page_fault", "el0_da", "__dabt_usr", "do_exception", "do_page_fault"}
-# The share of all samples that may be cut for each cause, beyond a few in a short recording.
-# Switches cut 4% of the samples in a long one, and over 20% in a short one on a busy machine.
-MOST_CUT, FEW = {"fault": 0.03, "fork": 0.05, "switch": 0.4}, 5
+FEW = 5
 
 
-def why_the_kernel_cut(guest, sample, forked):
-    """No kernel copies a stack page while it is faulting that page in. An s390x kernel also copies
-    no stack between a context switch and its return to the program, and in a forked child no page
-    that the child has not touched."""
+def is_cut_by_a_fault(sample):
+    """No kernel copies a stack page while it is faulting that page in."""
     kernel = {frame.get("function") for frame in sample["stack"] if frame.get("kernel")}
-    if sample["stack_end"] != "dump-too-small":
-        return None
-    if kernel & FAULT_HANDLERS:
-        return "fault"
-    if guest.board.name == "qemu-s390x":
-        return "fork" if forked else "switch" if kernel else None
-    return None
+    return sample["stack_end"] == "dump-too-small" and bool(kernel & FAULT_HANDLERS)
 
 
-def readable(guest, samples):
-    """Leaves out the samples whose dump the kernel cut, which must be few, and true so far."""
-    parent = samples[0]["pid"]
-    name = statistics.mode(sample["comm"] for sample in samples if sample["pid"] == parent)
-    by_cause = {cause: [] for cause in (None, *MOST_CUT)}
-    for sample in samples:
-        forked = sample["pid"] != parent and sample["comm"] == name
-        by_cause[why_the_kernel_cut(guest, sample, forked)].append(sample)
-    for cause, share in MOST_CUT.items():
-        cut = by_cause[cause]
-        print(f"{len(cut)} of {len(samples)} were cut by the kernel at a {cause}")
-        assert len(cut) <= FEW + share * len(samples), describe(cut)
-        assert all(map(is_true, cut)), describe(cut)
-    return by_cause[None]
+def readable(samples):
+    """In a short recording one such sample is over 1%. The long one below leaves none out."""
+    cut = list(filter(is_cut_by_a_fault, samples))
+    assert len(cut) <= FEW + len(samples) // 100 and all(map(is_true, cut)), describe(cut)
+    return [sample for sample in samples if not is_cut_by_a_fault(sample)]
 
 
 def record(guest, tracewire, *command, options=SAMPLING):
     """Returns the samples, and what the command printed."""
     printed = tracewire("record", *guest.target, *options, "--", *command).stdout
-    return readable(guest, report(tracewire, "--sysroot", guest.sysroot)), printed
+    return readable(report(tracewire, "--sysroot", guest.sysroot)), printed
 
 
 def check_all_cases(guest, tracewire, program):
@@ -77,6 +57,20 @@ def test_stripped_program_without_frame_pointers(guest, tracewire):
     joined = [sample["stack"] for sample in inside_main(samples)
               if sample["stack"][0].get("kernel")]
     assert joined and all("function" in stack[0] for stack in joined)
+
+
+@on("qemu-s390x", *map(full, (*BOARDS[:3], "qemu-riscv64")))
+def test_every_sample_counts(guest, tracewire):
+    """From the loader's first instruction to the exit, with every switch, fork and fault."""
+    cases = [case for case in COMMON_CASES if case != "children"] * 4
+    tracewire("record", *guest.target, "-e", "cpu-clock", "-F", "999", "-g", "--",
+              guest.build("hard_stacks.c"), *cases, "children")
+    samples = report(tracewire, "--sysroot", guest.sysroot)
+
+    short = [sample for sample in samples if not is_whole(sample)]
+    print(f"{len(samples) - len(short)} of {len(samples)} complete\n{describe(short)}")
+    assert all(map(is_true, samples)) and len(samples) > 1000
+    assert len(short) <= len(samples) // 100, describe(short)
 
 
 @pytest.mark.full
@@ -204,7 +198,7 @@ def test_running_process_with_no_sysroot(guest, tracewire):
               f"do :; done; rm {program}")
     tracewire("record", *guest.target, *SAMPLING, "-p", job.pid, "-d", "0.5")
     job.signal("KILL")
-    check_stacks(readable(guest, report(tracewire)), "compare")
+    check_stacks(readable(report(tracewire)), "compare")
 
 
 def test_two_programs_at_one_path(guest, tracewire):
