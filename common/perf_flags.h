@@ -31,6 +31,7 @@
 #define ATTR_MMAP2 (UINT64_C(1) << 23)
 #define ATTR_COMM_EXEC (UINT64_C(1) << 24)
 #define ATTR_USE_CLOCKID (UINT64_C(1) << 25)
+#define ATTR_KSYMBOL (UINT64_C(1) << 29)
 #define ATTR_BUILD_ID (UINT64_C(1) << 34)
 
 /* PERF_FORMAT_LOST, which older kernel headers lack. */

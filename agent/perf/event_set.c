@@ -88,6 +88,8 @@ static bool relax(tw_PerfAttr *attr, int refusal)
 		attr->flags |= ATTR_EXCLUDE_CALLCHAIN_KERNEL;
 	else if (refusal == EINVAL && attr->flags & ATTR_BUILD_ID)
 		attr->flags &= ~ATTR_BUILD_ID;
+	else if (refusal == EINVAL && attr->flags & ATTR_KSYMBOL)
+		attr->flags &= ~ATTR_KSYMBOL;
 	else if (refusal == EINVAL && attr->flags & ATTR_INHERIT &&
 		 attr->sample_type & PERF_SAMPLE_READ)
 		attr->flags &= ~ATTR_INHERIT;
@@ -201,6 +203,9 @@ static bool excuse(struct event *event)
 	if (!event->optional || event->settled)
 		return false;
 	event->missing = true;
+	/* Whoever may not follow the kernel's code rarely gets any of its names. */
+	if (event->about.tracking && !(event->about.attr.flags & ATTR_COMM))
+		return true;
 	outbox_notice(event->about.tracking ? tw_Notice_Kind_NO_TRACKING
 					    : tw_Notice_Kind_COUNTER_MISSING,
 		      errno, event->about.request, event->about.name);

@@ -135,19 +135,44 @@ bool perf_has_samples(const struct perf *perf)
 	return false;
 }
 
-static bool add_tracking(struct perf *perf, bool only_names)
+static bool add_dummy(struct perf *perf, uint64_t flags, bool everywhere)
 {
-	struct event event = {.about = {.tracking = true,
-					.attr = {.type = PERF_TYPE_SOFTWARE,
-						 .config = PERF_COUNT_SW_DUMMY,
-						 .flags = ATTR_EXCLUDE_KERNEL | ATTR_EXCLUDE_HV |
-							  ATTR_COMM | ATTR_COMM_EXEC | ATTR_TASK}},
-			      .everywhere = only_names,
-			      .optional = only_names};
+	struct event event = {
+		.about = {.tracking = true,
+			  .attr = {.type = PERF_TYPE_SOFTWARE,
+				   .config = PERF_COUNT_SW_DUMMY,
+				   .flags = flags | ATTR_EXCLUDE_KERNEL | ATTR_EXCLUDE_HV}},
+		.everywhere = everywhere,
+		.optional = everywhere};
 
-	if (!only_names && perf->set.scope->start->maps)
-		event.about.attr.flags |= ATTR_MMAP | ATTR_MMAP2 | ATTR_BUILD_ID;
 	return add_event(perf, event, "dummy");
+}
+
+static bool samples_the_kernel(const struct perf *perf)
+{
+	for (size_t i = 0; i < perf->set.event_count; i++) {
+		const struct event *event = &perf->set.events[i];
+
+		if (event_is_sampled(event) && !(event->about.attr.flags & ATTR_EXCLUDE_KERNEL))
+			return true;
+	}
+	return false;
+}
+
+static bool add_tracking(struct perf *perf, bool all_names)
+{
+	const struct scope *scope = perf->set.scope;
+	const uint64_t names = ATTR_COMM | ATTR_COMM_EXEC | ATTR_TASK;
+	uint64_t own = names | (scope->start->maps ? ATTR_MMAP | ATTR_MMAP2 | ATTR_BUILD_ID : 0);
+	bool tracks = perf_has_samples(perf) || (all_names && scope->start->maps);
+	/* Any process may load a BPF program that then runs in the recorded ones. */
+	uint64_t everyones = (all_names ? names : 0) |
+			     (all_names || samples_the_kernel(perf) ? ATTR_KSYMBOL : 0);
+
+	if (tracks && scope->system_wide)
+		return add_dummy(perf, own | everyones, false);
+	return (!tracks || add_dummy(perf, own, false)) &&
+	       (!everyones || add_dummy(perf, everyones, true));
 }
 
 /* When a PMU's interrupts prove slow, the kernel lowers the limit for everyone, and for good. */
@@ -170,10 +195,7 @@ static void protect_sample_rate(const struct perf *perf)
 
 bool perf_open(struct perf *perf, bool all_names, tw_Failure *failure)
 {
-	bool tracks = perf_has_samples(perf) || (all_names && perf->set.scope->start->maps);
-
-	if ((tracks && !add_tracking(perf, false)) ||
-	    (all_names && !(tracks && perf->set.scope->system_wide) && !add_tracking(perf, true)))
+	if (!add_tracking(perf, all_names))
 		return refuse(failure, tw_Failure_Kind_OTHER, "memory");
 	protect_sample_rate(perf);
 	sizes_choose(&perf->set);

@@ -2,20 +2,18 @@
 
 #include <linux/perf_event.h>
 
+#include "host/model/transient_code.h"
+
 enum {
-	/* The kernel places modules and BPF programs at multiples of these. */
-	MODULE_ALIGNMENT = 4096,
-	PROGRAM_ALIGNMENT = 64,
-	MAX_DOUBLINGS = 16
+	MODULE_ALIGNMENT = 4096
 };
 
-/* Reading the symbols is slow on a board, and each copy takes megabytes. */
-#define FIRST_REST (2 * SECOND)
-
 /* True if it lies outside the known code. */
-static bool note_address(struct new_kernel_code *code, uint64_t address)
+static bool note_address(struct new_kernel_code *code, const struct target *target,
+			 uint64_t address)
 {
-	if (!address || kernel_files_cache_covers(code->update.session, address))
+	if (!address || kernel_files_cache_covers(code->update.session, address) ||
+	    transient_code_at(target, address))
 		return false;
 	code->may_have_new_module |= !map_put(&code->pages, address / MODULE_ALIGNMENT, code);
 	return true;
@@ -27,9 +25,7 @@ void new_kernel_code_note(struct new_kernel_code *code, const struct record *rec
 
 	if (!record->in_kernel)
 		return;
-	if (note_address(code, record->address))
-		code->hit_transient_code |=
-			!map_put(&code->chunks, record->address / PROGRAM_ALIGNMENT, code);
+	code->hit_unknown_code |= note_address(code, record->target, record->address);
 	if (!stack || !stack->address_size)
 		return;
 	/* The kernel's own start-up code lies outside too, so a caller only prompts a check. */
@@ -40,14 +36,8 @@ void new_kernel_code_note(struct new_kernel_code *code, const struct record *rec
 		if (address == (uint64_t)PERF_CONTEXT_USER)
 			break;
 		if (address < (uint64_t)PERF_CONTEXT_MAX)
-			note_address(code, address);
+			note_address(code, record->target, address);
 	}
-}
-
-void new_kernel_code_rest(struct new_kernel_code *code)
-{
-	code->next_reading = clock_now() + (FIRST_REST << code->doublings);
-	code->doublings = MIN(code->doublings + 1, MAX_DOUBLINGS);
 }
 
 bool new_kernel_code_follow(struct new_kernel_code *code)
@@ -58,10 +48,9 @@ bool new_kernel_code_follow(struct new_kernel_code *code)
 		code->may_have_new_module = false;
 		symbols_update_check_modules(update);
 	}
-	if (!update->busy && (update->modules_changed ||
-			      (code->hit_transient_code && clock_now() >= code->next_reading))) {
-		code->hit_transient_code = false;
-		new_kernel_code_rest(code);
+	if (!update->busy &&
+	    (update->modules_changed || (code->hit_unknown_code && !code->has_read))) {
+		code->has_read = true;
 		symbols_update_read(update);
 	}
 	return update->busy;
@@ -71,5 +60,4 @@ void new_kernel_code_free(struct new_kernel_code *code)
 {
 	symbols_update_cancel(&code->update);
 	map_free(&code->pages, NULL);
-	map_free(&code->chunks, NULL);
 }

@@ -1,6 +1,6 @@
 /*
  * Reads a target's kernel symbols again when a record shows code that they may not name: a module
- * that was loaded since, or a BPF program. Nothing here waits.
+ * that was loaded since, or a BPF program from before the recording. Nothing here waits.
  */
 #pragma once
 
@@ -9,15 +9,12 @@
 
 struct new_kernel_code {
 	struct symbols_update update;
-	struct map pages, chunks; /* that were seen outside the known code */
-	bool may_have_new_module, hit_transient_code;
-	uint64_t next_reading; /* transient code, such as BPF programs, may keep coming */
-	unsigned doublings;
+	struct map pages; /* that were seen outside the known code */
+	bool may_have_new_module, hit_unknown_code;
+	bool has_read; /* later BPF programs announce themselves, so once is enough for those */
 };
 
 void new_kernel_code_note(struct new_kernel_code *code, const struct record *record);
 /* Starts the next transfer that the records call for. True while one is on its way. */
 bool new_kernel_code_follow(struct new_kernel_code *code);
-/* Puts off the next reading for transient code, by twice as long each time. */
-void new_kernel_code_rest(struct new_kernel_code *code);
 void new_kernel_code_free(struct new_kernel_code *code);
