@@ -9,6 +9,10 @@ pytestmark = on("qemu-s390x", full(Spec("qemu-s390x", cpus=1)))
 CALLERS = {"left", "right"}
 
 
+def build(guest):
+    return guest.build("cut_stacks.c", "-D_GNU_SOURCE")
+
+
 def record(guest, tracewire, *arguments):
     tracewire("record", *guest.target, "-e", "cpu-clock", "-F", "999", "-g", *arguments)
     samples = report(tracewire, "--sysroot", guest.sysroot)
@@ -19,7 +23,7 @@ def record(guest, tracewire, *arguments):
 
 
 def run_case(guest, tracewire, case, turns, *options):
-    return record(guest, tracewire, *options, "--", guest.build("cut_stacks.c"), case, turns)
+    return record(guest, tracewire, *options, "--", build(guest), case, turns)
 
 
 def check_whole(samples, share):
@@ -41,7 +45,7 @@ def test_samples_just_after_a_switch(guest, tracewire):
 
 @pytest.mark.full
 def test_lost_switches_leave_stacks_cut(guest, tracewire):
-    program = guest.build("cut_stacks.c")
+    program = build(guest)
     stall = "while usleep 100000; do kill -STOP $PPID; usleep 100000; kill -CONT $PPID; done"
     samples = record(guest, tracewire, "--", "sh", "-c",
                      f"({stall}) & {program} switches 3000; kill $!; kill -CONT $PPID")
@@ -61,7 +65,7 @@ def test_a_page_that_changed_and_aged_is_not_taken_from_the_parent(guest, tracew
 
 
 def test_a_child_that_was_forked_before_the_recording(guest, tracewire):
-    job = guest.start(f"exec {guest.build('cut_stacks.c')} daemon 1")
+    job = guest.start(f"exec {build(guest)} daemon 1")
     child = guest.run(f"until grep . /proc/{job.pid}/task/{job.pid}/children; do :; done").stdout
     try:
         check_whole(record(guest, tracewire, "-p", child.strip(), "-d", "0.5"), 0.99)

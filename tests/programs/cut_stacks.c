@@ -3,7 +3,6 @@
  * turns. They leave the same registers, and the thread's name tells which one is the true caller.
  * Arguments: a case, and how many turns.
  */
-#define _GNU_SOURCE
 #include <alloca.h>
 #include <pthread.h>
 #include <sched.h>
