@@ -33,7 +33,7 @@ enum frame_doubt jit_step_at(struct jit_rules *rules, struct jit_view view, cons
 
 	/* The instructions come before the tables, since V8's are not right at every one. */
 	if (!found && interrupted)
-		ahead = AHEAD_NO_CODE;
+		ahead = frame_ahead(&view, arch, address, &rule);
 	found = found || ahead == AHEAD_FOUND_RULE ||
 		jit_table_rule(view.target, arch, &function, offset - !interrupted, &rules->arena,
 			       &rule);
