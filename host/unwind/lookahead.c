@@ -84,6 +84,39 @@ static bool has_saved_link(const struct path *path)
 	return false;
 }
 
+/*
+ * An x86 function that realigns its stack returns with a stack pointer that it kept somewhere. Its
+ * frame pointer still leads to a copy of the return address.
+ */
+static bool rule_of_realigned_frame(const struct path *path, struct rule *rule)
+{
+	const struct arch *arch = path->arch;
+
+	if (arch->link_slot != NO_SLOT || path->registers[arch->sp_slot].kind != VALUE_UNKNOWN)
+		return false;
+
+	struct value saved = path->registers[arch->frame_slot];
+
+	if (saved.kind != VALUE_STORED_AT || saved.base != arch->frame_slot || saved.offset)
+		return false;
+	rule_by_stack_pointer(arch, 1, rule);
+	rule_saved_at(rule, saved.base, -rule->cfa_offset);
+	rule->cfa_slot = saved.base;
+	rule->loses_sp = true;
+	/* GCC pops the caller's stack pointer into a scratch register. */
+	for (unsigned slot = 0; slot < arch->pc_slot && rule->loses_sp; slot++) {
+		struct value popped = path->registers[slot];
+
+		if (!(arch->instructions->preserved >> slot & 1) &&
+		    popped.kind == VALUE_STORED_AT && popped.base == saved.base &&
+		    popped.offset < 0) {
+			rule_saved_at(rule, arch->sp_slot, popped.offset - rule->cfa_offset);
+			rule->loses_sp = false;
+		}
+	}
+	return true;
+}
+
 enum certainty {
 	NOT_FOUND,
 	LIKELY, /* if the calls on the way return */
@@ -108,6 +141,8 @@ static enum certainty follow_to_return(const struct query *query, struct rule *r
 		if (sight == SIGHT_RETURN &&
 		    path_rule_at_beginning(&explorer.path, preserved, rule))
 			found = explorer.path.has_called ? LIKELY : CERTAIN;
+		else if (sight == SIGHT_RETURN && rule_of_realigned_frame(&explorer.path, rule))
+			found = CERTAIN;
 		if (sight == SIGHT_CALL && !explorer.path.has_called)
 			before_prologue |= has_saved_link(&explorer.path);
 	}
