@@ -56,9 +56,13 @@ static ssize_t read_part(const tw_Query *query, tw_Answer *answer)
 	AUTO_CLOSE int fd = continues ? take_fd(&unfinished_fd) : open_subject(query);
 
 	if (fd < 0 ||
-	    (!continues && query->offset && lseek(fd, (off_t)query->offset, SEEK_SET) < 0))
+	    (!continues && query->offset && lseek(fd, (off_t)query->offset, SEEK_CUR) < 0))
 		return -1;
-	ssize_t size = read_fully(fd, contents, sizeof(contents));
+	uint64_t limit = CONFIG_ARCHIVES && query->root == tw_Query_Root_ROOT_MAPPED_FILE
+				 ? images_file_limit(query->mapped_file)
+				 : UINT64_MAX;
+	ssize_t size = read_fully(fd, contents,
+				  (size_t)MIN(sizeof(contents), limit - MIN(limit, query->offset)));
 
 	answer->more = size == sizeof(contents);
 	if (answer->more) {
