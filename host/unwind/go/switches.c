@@ -320,6 +320,20 @@ static void note_callbacks(struct crossing *crossing, struct user_walk *walk)
 	}
 }
 
+/* To deliver a signal, the kernel sets the program counter first and the stack pointer after. */
+static bool is_half_delivered(const struct crossing *crossing, const struct record *record,
+			      const struct user_walk *walk)
+{
+	struct go_function handler;
+
+	/* Had it set both, the next address would be the trampoline, which follows no call. */
+	return record->in_kernel && walk->count > 1 && walk->addresses[1].is_return &&
+	       function_of(crossing, walk->addresses[0], &handler) &&
+	       walk->addresses[0].address - crossing->bias == handler.start &&
+	       (go_function_is(&handler, "runtime.sigtramp") ||
+		go_function_is(&handler, "runtime.cgoSigtramp"));
+}
+
 /* Whether the walk ended because the next frame may lie on another stack. */
 static bool ends_at_switch(const struct crossing *crossing, const struct raw_stack *raw,
 			   const struct user_walk *walk)
@@ -401,6 +415,12 @@ void go_switches_cross(struct go_switches *switches, const struct record *record
 				    .program = {innermost.arch, walk->image, table},
 				    .bias = inside - site.address};
 
+	if (is_half_delivered(&crossing, record, walk)) {
+		walk->count = 1;
+		walk->end = STACK_NO_UNWIND_INFO;
+		walk->obstacle = OBSTACLE_GO_SWITCH;
+		return;
+	}
 	if (ends_at_switch(&crossing, record->stack, walk))
 		extend(&crossing, record, &innermost, walk, limit);
 	note_callbacks(&crossing, walk);
