@@ -107,7 +107,7 @@ void arm_coprocessor(struct path *path, uint32_t word)
 void arm_add(struct path *path, unsigned to, unsigned from, int64_t amount)
 {
 	if (from == PC)
-		path_set(path, to, (int64_t)arm_pc_value(path) + amount);
+		path_set(path, to, (int64_t)(arm_pc_value(path) + (uint64_t)amount));
 	else
 		path_add(path, to, from, amount);
 }

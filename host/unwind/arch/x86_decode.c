@@ -226,7 +226,7 @@ static bool apply_table_step(struct path *path, const struct parsed *parsed, uin
 		return true;
 	}
 	if (opcode == 0x8d && parsed->base == RIP) { /* lea */
-		path_set(path, slots[parsed->reg], (int64_t)end + parsed->displacement);
+		path_set(path, slots[parsed->reg], (int64_t)(end + (uint64_t)parsed->displacement));
 		return true;
 	}
 	if (opcode == 0x63 && parsed->scale == 4 && parsed->base >= 0) /* movslq */
@@ -307,5 +307,7 @@ struct instruction x86_64_decode(struct path *path, const uint8_t *code)
 		apply_data(path, &parsed);
 	if (flow == FLOW_INDIRECT && parsed.base == NO_REGISTER && parsed.scale == WORD)
 		path->table = (struct jump_table){(uint64_t)parsed.displacement, 0, WORD, 1, false};
-	return (struct instruction){flow, size, parsed.opcode == 0xff ? 0 : size + parsed.number};
+	bool is_direct = flow != FLOW_ON && parsed.opcode != 0xff;
+
+	return (struct instruction){flow, size, is_direct ? size + parsed.number : 0};
 }
