@@ -10,6 +10,7 @@ from typing import Callable, Iterator
 
 import host_rows
 import scale_rows
+import stack_rows
 import target_rows
 from lab.base import LabError, run, run_main, say
 from lab.board import Board, build_agent
@@ -26,6 +27,7 @@ HOST_JOBS: dict[str, Job] = {
     "stacks": host_rows.stacks, "profile": host_rows.profile, "graph": host_rows.graph,
     "sched": host_rows.sched, "small": host_rows.small, "others": host_rows.other_commands,
     "scale": scale_rows.scale, "sample-bytes": target_rows.sample_bytes,
+    "complete": stack_rows.complete_stacks,
 }
 
 
