@@ -73,8 +73,9 @@ def install_musl(guest):
 
 
 @on("qemu-arm")
-@pytest.mark.parametrize("build", ["gcc -mthumb", *map(full, (
-    "gcc -marm", "gcc -Os", "gcc -O0", "clang -mthumb", "clang -marm"))])
+@pytest.mark.parametrize("build", ["gcc -mthumb", *(
+    pytest.param(other, marks=pytest.mark.full)
+    for other in ("gcc -marm", "gcc -Os", "gcc -O0", "clang -mthumb", "clang -marm"))])
 def test_arm_with_glibc(guest, tracewire, build):
     compiler, flag = build.split()
     program = guest.build("hard_stacks.c", flag, *NO_TABLES, compiler=compiler,
