@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Iterator
 
 from lab.base import LabError
+from lab.debian import Archive, command_in
 from measure import TRACEWIRE, Command, Row, output_of, tool, words
-from workloads import PERF_FRAMES, WORKLOADS, Workload, perf_user_stacks
+from workloads import PERF_FRAMES, PROGRAMS, WORKLOADS, Workload, perf_user_stacks
 
 GOAL = 0.97
 # perf does not say why a stack ended. One counts as complete if its last two frames have one of
@@ -51,9 +52,15 @@ def share(stacks: list[bool]) -> float:
     return sum(stacks) / len(stacks)
 
 
+def python_workload() -> Workload:
+    """Not in the table, since Debian 13's Python has to be fetched first."""
+    python = command_in(Archive("trixie", "amd64").tree(["python3-minimal"]), "python3")
+    return Workload((*python, "-X", "perf", PROGRAMS / "runtimes/known.py", 15000))
+
+
 def complete_stacks() -> Iterator[Row]:
     """The ratio and the goal are the share itself, as perf's may be zero."""
-    for name, workload in WORKLOADS.items():
+    for name, workload in (WORKLOADS | {"Python -X perf": python_workload()}).items():
         with tempfile.TemporaryDirectory() as path:
             folder = Path(path)
             if workload.prepare:

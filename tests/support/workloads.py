@@ -32,6 +32,10 @@ WORKLOADS = {
                        PROGRAMS / "word_index.rs")),
     "OpenSSL SHA-512": openssl_speed("-bytes", 8192, "sha512"),
     "OpenSSL RSA": openssl_speed("rsa2048"),
+    "Node": Workload(("node", "--perf-basic-prof", PROGRAMS / "runtimes/known.js", 5000)),
+    "Java with frame pointers": Workload(
+        ("java", "-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions",
+         "-XX:+DumpPerfMapAtExit", PROGRAMS / "runtimes/Known.java", 200000)),
 }
 
 
