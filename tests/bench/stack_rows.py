@@ -36,7 +36,8 @@ def our_stacks(folder: Path, workload: Workload) -> list[bool]:
 
 
 def perfs_stacks(folder: Path, workload: Workload) -> list[bool]:
-    """At our frequency, which changes only how long perf takes to unwind them."""
+    """At our frequency, which changes only how long perf takes to unwind them. Samples for
+    which it prints no user frame at all are not counted against it."""
     run_in(folder, workload, [*tool("perf"), "record", "-e", "cpu-clock", "-F", 999, "--call-graph",
                               "dwarf", "--no-buildid-cache", "-o", "perf.data", "--",
                               *workload.command])

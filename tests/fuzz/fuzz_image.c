@@ -23,6 +23,7 @@ static void step_everywhere(struct image *image, const struct arch *arch, struct
 				.arch = arch, .known = UINT64_MAX, .memory = stack};
 
 			image_location(image, address);
+			image_function_bounds(image, address);
 			if (rule->kind == RULE_CALLED || rule->kind == RULE_SIGNAL)
 				frame_step(&state, rule, i % 2);
 		}
@@ -45,7 +46,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	found_files_offer(&image->files, &wanted, elf_file_from_bytes("fuzzed", input));
 	for (size_t i = 0; image->files.binary && i < 2 * ARRAY_SIZE(kernels); i++) {
-		const struct arch *arch = arch_find(kernels[i / 2], i % 2);
+		const struct arch *arch = arch_find(
+			architecture_of_process(architecture_of_machine(kernels[i / 2]), i % 2));
 
 		if (arch)
 			step_everywhere(image, arch, input);
