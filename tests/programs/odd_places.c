@@ -14,7 +14,11 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#ifdef __clang__
+#define KEEP __attribute__((noinline))
+#else
 #define KEEP __attribute__((noipa))
+#endif
 #define SPIN for (volatile long turns = 200000; turns; turns--)
 
 enum {
@@ -102,7 +106,7 @@ static void end_first_thread(void)
 }
 
 /* It has a page to itself. */
-__attribute__((noipa, section("moving"), aligned(PAGE))) void moved_leaf(void)
+KEEP __attribute__((section("moving"), aligned(PAGE))) void moved_leaf(void)
 {
 	SPIN;
 }
@@ -115,7 +119,9 @@ static char *page_of(void *code)
 
 static void map_anonymous(char *page, const char *contents)
 {
-	mmap(page, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+	if (mmap(page, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+		 0) != page)
+		abort();
 	memcpy(page, contents, PAGE);
 	__builtin___clear_cache(page, page + PAGE);
 	mprotect(page, PAGE, PROT_READ | PROT_EXEC);
