@@ -140,6 +140,7 @@ enum step_result frame_step_to(struct frame_state *state, const struct rule *rul
 	/* The call that this frame made has overwritten the link register. */
 	if (!interrupted || arch->link_slot == NO_SLOT)
 		set_register(state, rule->return_slot, 0, STEP_IMPOSSIBLE);
+	state->last_cfa = cfa;
 	state->registers[arch->sp_slot] = cfa - arch->cfa_above_sp;
 	for (unsigned i = 0, count = rule->count; i < count; i++) {
 		const struct recovery *recovery = &rule->recoveries[i];

@@ -9,6 +9,7 @@ struct frame_state {
 	uint64_t registers[SLOT_COUNT];
 	uint64_t known;	      /* a bit for each slot */
 	uint64_t beyond_dump; /* not known because they were saved there */
+	uint64_t last_cfa;    /* of the last step that found one, even if it then failed */
 	bool sp_lost;
 	struct bytes memory;
 	uint64_t memory_start;

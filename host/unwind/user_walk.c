@@ -206,7 +206,7 @@ static enum stack_end unwind(struct user_walker *walker, struct frame_state *sta
 		if (result == STEP_BEYOND_DUMP &&
 		    (knows_frame_size(state->arch, rule) || raw->memory_full)) {
 			walk->needed_bytes =
-				state->registers[state->arch->sp_slot] - state->memory_start;
+				state->last_cfa - MIN(state->last_cfa, state->memory_start);
 			return stop_at(walk, OBSTACLE_DUMP, STACK_DUMP_TOO_SMALL);
 		}
 		if (result == STEP_DONE)
