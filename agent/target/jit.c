@@ -8,6 +8,7 @@
 #include "agent/system/glob.h"
 #include "agent/target/jit_code.h"
 #include "agent/target/kernel_files.h"
+#include "agent/target/processes.h"
 #include "config.h"
 
 enum {
@@ -157,7 +158,8 @@ static struct jit_process *follow_process(uint32_t pid)
 	/* The map is named after the pid that the process sees, which is the last of these. */
 	for (numbers = numbers ? numbers + strlen("\nNSpid:") : NULL; numbers && *numbers == '\t';)
 		process.inner_pid = (uint32_t)strtoul(numbers, &numbers, 10);
-	process.tmp = open(FORMAT("/proc/%u/root/tmp", pid), O_PATH | O_DIRECTORY | O_CLOEXEC);
+	process.tmp = open(FORMAT("/proc/%u/root/tmp", process_live_thread(pid)),
+			   O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (process.tmp < 0)
 		process.tmp = open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	send_map(&process);
