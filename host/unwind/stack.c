@@ -36,7 +36,7 @@ struct unwinder *unwinder_new(struct images *images, unsigned max_stack)
 	unwinder->images = unwinder->kernel.images = unwinder->go.images = images;
 	unwinder->max_stack = max_stack;
 	unwinder->walker = user_walker_new(images);
-	unwinder->python.is_wanted = images->finder.options->python_only;
+	unwinder->python.is_wanted = images && images->finder.options->python_only;
 	namer_init(&unwinder->namer, images);
 	return unwinder;
 }

@@ -20,7 +20,7 @@ static __attribute__((noinline)) uint64_t check_password(const char *typed)
 
 int main(int argc, char **argv)
 {
-	volatile uint64_t sum = 0;
+	static volatile uint64_t sum __attribute__((used));
 
 	for (clock_t start = clock(); argc > 1 && clock() - start < CLOCKS_PER_SEC / 2;)
 		sum += check_password(argv[1]);

@@ -109,7 +109,11 @@ int main(void)
 		in.size += got;
 	struct cursor file = cursor_over(buffer_bytes(&in), LITTLE_ENDIAN_ORDER);
 
-	buffer_add(&out, cursor_bytes(&file, FILE_HEADER_SIZE).data, FILE_HEADER_SIZE);
+	struct bytes header = cursor_bytes(&file, FILE_HEADER_SIZE);
+
+	if (!header.data)
+		return 1;
+	buffer_add(&out, header.data, FILE_HEADER_SIZE);
 	while (frame_read((struct bytes){file.at, cursor_left(&file)}, &frame) == FRAME_OK &&
 	       frame.kind != FRAME_INDEX) {
 		struct cursor payload = frame_contents(&frame, &scratch);

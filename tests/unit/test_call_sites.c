@@ -4,6 +4,7 @@
 
 #include "common/elf_identity.h"
 #include "host/analyses/calls/sites.h"
+#include "host/model/target_state.h"
 #include "tests/unit/unit.h"
 
 #define OWN_FILE "/proc/self/exe"
@@ -57,6 +58,7 @@ TRACED int twice(void)
 struct fake_kernel {
 	struct image_options options;
 	struct target target;
+	struct target_state state;
 	struct site_pool pool;
 	struct sites sites;
 };
@@ -79,6 +81,7 @@ static void open_kernel(struct fake_kernel *kernel)
 	kernel->target.about.kernel_build_id.size = identity.build_id.size;
 	memcpy(kernel->target.about.kernel_build_id.bytes, identity.build_id.bytes,
 	       identity.build_id.size);
+	kernel->target.state = &kernel->state;
 	kernel->target.kallsyms = kallsyms_new((struct bytes){(uint8_t *)symbols, strlen(symbols)});
 	kernel->pool.images = images_new(&kernel->options, &error);
 	kernel->sites = (struct sites){.pool = &kernel->pool, .target = &kernel->target};
