@@ -3,6 +3,7 @@
 #include "agent/system/files.h"
 #include "agent/target/images.h"
 #include "agent/target/kernel_files.h"
+#include "agent/target/maps.h"
 #include "config.h"
 
 static uint32_t modules_hash; /* of those that were last sent */
@@ -33,6 +34,6 @@ void snapshot_send(const struct scope *scope, bool all_names)
 	if (CONFIG_PERF && scope->start->maps) {
 		images_begin();
 		if (!scope->is_command)
-			processes_send_maps(traced);
+			maps_send(traced);
 	}
 }

@@ -2,8 +2,6 @@
 
 #include "agent/link/outbox.h"
 #include "agent/system/files.h"
-#include "agent/target/images.h"
-#include "config.h"
 
 bool ids_add(struct ids *ids, int id)
 {
@@ -140,14 +138,6 @@ static void visit_maps(int pid, map_visitor *visit)
 	}
 }
 
-static void send_map(const tw_Map *map, const char *path)
-{
-	if (CONFIG_PERF)
-		images_note(map, path, NO_BYTES);
-	outbox_send(&(tw_Message){.which_body = tw_Message_map_tag, .map = *map},
-		    (struct bytes){(const uint8_t *)path, strnlen(path, PATH_MAX)});
-}
-
 static const struct ids *these_or_all(const struct ids *pids, struct ids *all)
 {
 	if (!pids)
@@ -171,9 +161,4 @@ void processes_for_each_map(const struct ids *pids, map_visitor *visit)
 	pids = these_or_all(pids, &all);
 	for (size_t i = 0; i < pids->count; i++)
 		visit_maps(pids->items[i], visit);
-}
-
-void processes_send_maps(const struct ids *pids)
-{
-	processes_for_each_map(pids, send_map);
 }

@@ -26,9 +26,8 @@ int process_of(int tid);
 uint32_t process_live_thread(uint32_t pid);
 /* False for a zombie, once all its threads have ended. */
 bool process_is_running(int pid);
-/* Send the thread names, or the executable maps, of these processes, or with NULL of all. */
+/* Sends the thread names of these processes, or with NULL of all. */
 void processes_send_names(const struct ids *pids);
-void processes_send_maps(const struct ids *pids);
 
 typedef void map_visitor(const tw_Map *map, const char *path);
 void processes_for_each_map(const struct ids *pids, map_visitor *visit);
