@@ -65,7 +65,7 @@ def sample_bytes() -> Iterator[Row]:
             for _ in range(SAMPLING_RUNS)])
     label = f"CPython at 4 kHz for {SAMPLING_SECONDS} s, not emulated"
     yield Row("bytes per DWARF sample / `perf record -z`", label, f"{our_size:.0f}",
-              f"{their_size:.0f}", their_size / our_size, 1)
+              f"{their_size:.0f}", their_size / our_size, 5)
     yield Row("recorder's CPU time per sample, the same", label, f"{our_time * 1e6:.1f} µs",
               f"{their_time * 1e6:.1f} µs", their_time / our_time, 2)
 

@@ -18,11 +18,11 @@ static __attribute__((noinline)) uint64_t check_password(const char *typed)
 	return sum;
 }
 
+static volatile uint64_t total;
+
 int main(int argc, char **argv)
 {
-	static volatile uint64_t sum __attribute__((used));
-
 	for (clock_t start = clock(); argc > 1 && clock() - start < CLOCKS_PER_SEC / 2;)
-		sum += check_password(argv[1]);
+		total += check_password(argv[1]);
 	return 0;
 }
