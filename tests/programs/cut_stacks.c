@@ -15,11 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#ifdef __clang__
-#define KEEP __attribute__((noinline))
-#else
-#define KEEP __attribute__((noipa))
-#endif
+#include "keep.h"
 
 enum {
 	PAGE = 4096

@@ -3,11 +3,7 @@
 #include <stddef.h>
 #include <time.h>
 
-#ifdef __clang__
-#define KEEP __attribute__((noinline))
-#else
-#define KEEP __attribute__((noipa))
-#endif
+#include "keep.h"
 
 /* As in libcrypto, whose headers this spares. */
 int SHA256_Init(void *state), SHA256_Update(void *state, const void *data, size_t size);

@@ -13,11 +13,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#ifdef __clang__
-#define KEEP __attribute__((noinline))
-#else
-#define KEEP __attribute__((noipa))
-#endif
+#include "keep.h"
 
 enum {
 	LOAD = 0,

@@ -17,11 +17,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#ifdef __clang__
-#define KEEP __attribute__((noinline))
-#else
-#define KEEP __attribute__((noipa))
-#endif
+#include "keep.h"
+
 #ifdef __arm__
 #define OTHER_MODE __attribute__((target("arm")))
 #else

@@ -14,11 +14,8 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#ifdef __clang__
-#define KEEP __attribute__((noinline))
-#else
-#define KEEP __attribute__((noipa))
-#endif
+#include "keep.h"
+
 #define SPIN for (volatile long turns = 200000; turns; turns--)
 
 enum {
