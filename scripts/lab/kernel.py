@@ -93,7 +93,7 @@ def build_from_source(archive: Archive, series: str, board: Board, folder: Path)
 
 
 def kernel_for(board: Board, name: str = "") -> Kernel:
-    """`name` is a series with an optional variant, as in 6.12 and 6.12-16k."""
+    """`name` is a series with an optional variant, as in 6.12, 6.12-16k and 6.12-rt."""
     name = name or board.kernel
     series, dash, variant = name.partition("-")
     if series not in SUITES:
@@ -105,7 +105,8 @@ def kernel_for(board: Board, name: str = "") -> Kernel:
         folder = cached(f"kernels/{series}-{board.name}-{key}",
                         lambda into: build_from_source(archive, series, board, into))
     else:
-        flavour = board.kernel_flavour + dash + variant
+        flavour = (f"rt-{board.kernel_flavour}" if variant == "rt"
+                   else board.kernel_flavour + dash + variant)
         folder = cached(f"kernels/{series}-{flavour}",
                         lambda into: unpack_stock(archive, series, flavour, into))
     return Kernel(folder, archive)

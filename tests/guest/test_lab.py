@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import LabError, Spec, on_boards
+from harness import REALTIME, LabError, Spec, on, on_boards
 
 
 @on_boards
@@ -10,6 +10,11 @@ def test_output_and_status_come_back(guest):
     result = guest.run("uname -r; echo problem >&2; exit 7", check=False)
     assert (result.stdout.strip(), result.stderr, result.returncode) == (
         guest.kernel.release, "problem\n", 7)
+
+
+@on(REALTIME)
+def test_the_real_time_kernel_is_one(guest):
+    assert "PREEMPT_RT" in guest.run("uname -v").stdout
 
 
 def test_a_hang_fails(guest):

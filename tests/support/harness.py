@@ -14,11 +14,12 @@ from lab.guest import DIAL_OUT_ADDRESS, KEY_FILE, TIMEOUT, Spec, free_ports, wai
 from lab.workbench import compile_program
 from sanitizers import launcher
 
-__all__ = ["BOARDS", "BUILD", "DIAL_OUT_ADDRESS", "KEY_FILE", "ROOT", "TIMEOUT", "Board",
-           "LabError", "Spec", "Tracewire", "build_agent", "built", "compile_program",
+__all__ = ["BOARDS", "BUILD", "DIAL_OUT_ADDRESS", "KEY_FILE", "REALTIME", "ROOT", "TIMEOUT",
+           "Board", "LabError", "Spec", "Tracewire", "build_agent", "built", "compile_program",
            "free_ports", "full", "make", "on", "on_boards", "wait_until"]
 
 BOARDS = ("qemu-x86_64", "qemu-arm64", "qemu-arm", "qemu-s390x")
+REALTIME = Spec(kernel="6.12-rt")
 # A sanitizer exits with 1, as an ordinary failure does.
 SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|: runtime error: ")
 
