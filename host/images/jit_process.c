@@ -240,11 +240,13 @@ void jit_name_frame(const struct jit_view *view, const struct mapping *mapping, 
 	frame->line = line ? line->number : 0;
 }
 
-bool jit_keeps_frame_pointers(const struct jit_view *view)
+enum jit_framing jit_framing(const struct jit_view *view)
 {
 	const struct jit_process *process = process_of(view, view->space->pid);
 
-	return process->framing_prologues >= TELLING_PROLOGUES && !process->other_prologues;
+	if (process->other_prologues)
+		return FRAMING_OMITTED;
+	return process->framing_prologues >= TELLING_PROLOGUES ? FRAMING_KEPT : FRAMING_UNKNOWN;
 }
 
 /* The agent's copies come first, since runtimes patch code after they have logged it. */

@@ -37,7 +37,12 @@ struct jit_function jit_function_at(const struct jit_view *view, uint64_t addres
 /* Gives a frame at an address of a mapping without a file its function, module and line. */
 void jit_name_frame(const struct jit_view *view, const struct mapping *mapping, uint64_t address,
 		    struct stack_frame *frame);
-/* Whether the process is a JVM whose code shows that every method sets the frame pointer. */
-bool jit_keeps_frame_pointers(const struct jit_view *view);
+/* What a JVM's code has shown so far of whether its methods set the frame pointer. */
+enum jit_framing {
+	FRAMING_UNKNOWN,
+	FRAMING_KEPT,
+	FRAMING_OMITTED,
+};
+enum jit_framing jit_framing(const struct jit_view *view);
 /* Copies code from an address on, and gives how much of it is known. */
 size_t jit_read_code(const struct jit_view *view, uint64_t address, uint8_t *code, size_t size);

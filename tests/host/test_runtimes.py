@@ -11,6 +11,7 @@ from runtimes import (JAVA_FRAMES, JAVA_MAP, PROGRAMS, check_runtime, check_stat
                       java_is_right, level, node, node_is_right, python, python_is_right)
 from stack_oracle import names, user_frames
 
+QUICK = "-XX:TieredStopAtLevel=1"
 CONDA = [pytest.param(version, marks=pytest.mark.full) for version in ("3.12", "3.14")]
 
 
@@ -109,7 +110,9 @@ def test_java_with_frame_pointers(tracewire):
 
 
 # The quick compiler never touches the frame pointer, so it stays an outer frame's.
-@pytest.mark.parametrize("flags", [["-XX:TieredStopAtLevel=1"], []], ids=["quick", "tiered"])
+@pytest.mark.parametrize(
+    "flags", [[QUICK], [], [QUICK, "-XX:CompileCommand=exclude,Known::level_2"]],
+    ids=["quick", "tiered", "called-from-the-interpreter"])
 def test_java_without_frame_pointers_is_not_called_complete(tracewire, flags):
     check_runtime(record(tracewire, java(*flags, *JAVA_MAP, rounds=50000)), java_is_right, share=0)
     assert "-XX:+PreserveFramePointer" in tracewire("report").stderr

@@ -66,6 +66,20 @@ static enum frame_ahead judge_frame_pointer(struct path *path, const uint8_t *ne
 	return record_at(arch, *fp, fp->base == arch->frame_slot, rule);
 }
 
+/* The path got into the body without setting the frame pointer. A prologue would have saved it. */
+static enum frame_ahead judge_body(const struct path *path)
+{
+	for (size_t i = 0; i < path->store_count; i++) {
+		struct value place = path->stores[i].place, contents = path->stores[i].contents;
+
+		if (place.kind == VALUE_SUM && place.base == path->arch->sp_slot &&
+		    contents.kind == VALUE_SUM && contents.base == path->arch->frame_slot &&
+		    !contents.offset)
+			return AHEAD_FRAMELESS;
+	}
+	return AHEAD_FRAMED;
+}
+
 static size_t fetch(const struct jit_view *view, uint64_t address, uint8_t *code)
 {
 	memset(code, 0, LONGEST_INSTRUCTION);
@@ -87,9 +101,9 @@ enum frame_ahead frame_ahead(const struct jit_view *view, const struct arch *arc
 		struct instruction next = x86_64_decode(&path, code);
 
 		if (next.size > size)
-			return count < LONGEST_PROLOGUE ? AHEAD_UNCLEAR : AHEAD_FRAMED;
+			return count < LONGEST_PROLOGUE ? AHEAD_UNCLEAR : judge_body(&path);
 		if (next.flow == FLOW_CALL)
-			return AHEAD_FRAMED;
+			return judge_body(&path);
 		if (next.flow == FLOW_RETURN || code[0] == RETURN_AND_POP ||
 		    (next.flow == FLOW_INDIRECT && is_method_jump(code) &&
 		     path_holds(&path, arch->sp_slot, arch->sp_slot)))
@@ -101,5 +115,5 @@ enum frame_ahead frame_ahead(const struct jit_view *view, const struct arch *arc
 		if (!path_holds(&path, (unsigned)arch->frame_slot, (unsigned)arch->frame_slot))
 			return judge_frame_pointer(&path, code, rule);
 	}
-	return AHEAD_FRAMED;
+	return judge_body(&path);
 }

@@ -12,13 +12,21 @@ enum {
 	HALF_MADE_WORDS = 16,  /* of a frame that is reserved before the frame pointer is set */
 };
 
-static enum frame_doubt doubt_after(const struct jit_view *view, enum frame_ahead ahead,
-				    bool is_early)
+/* Not the JVM's interpreter or a stub, whose names have no class and no parameters. */
+static bool is_method(const char *name)
 {
-	if (ahead == AHEAD_FRAMED)
-		return jit_keeps_frame_pointers(view) ? DOUBT_NONE : DOUBT_RUNTIME;
-	if (ahead == AHEAD_FRAMELESS)
+	return name && strchr(name, '.') && strchr(name, '(');
+}
+
+static enum frame_doubt doubt_after(const struct jit_view *view, const char *name,
+				    enum frame_ahead ahead, bool is_early)
+{
+	enum jit_framing framing = jit_framing(view);
+
+	if (ahead == AHEAD_FRAMELESS || (framing == FRAMING_OMITTED && is_method(name)))
 		return DOUBT_CERTAIN;
+	if (ahead == AHEAD_FRAMED)
+		return framing == FRAMING_KEPT ? DOUBT_NONE : DOUBT_RUNTIME;
 	return ahead == AHEAD_NO_CODE && is_early ? DOUBT_PROLOGUE : DOUBT_EPILOGUE;
 }
 
@@ -38,7 +46,8 @@ enum frame_doubt jit_step_at(struct jit_rules *rules, struct jit_view view, cons
 		jit_table_rule(view.target, arch, &function, offset - !interrupted, &rules->arena,
 			       &rule);
 	if (!found && (!function.name || offset))
-		return doubt_after(&view, ahead, !function.name || offset < LONGEST_PROLOGUE);
+		return doubt_after(&view, function.name, ahead,
+				   !function.name || offset < LONGEST_PROLOGUE);
 	if (!found)
 		just_called_rule(arch, &rule);
 	rule.guessed = true; /* code may have been replaced unnoticed */
