@@ -10,7 +10,7 @@ HOST_SOURCES := $(filter-out host/cli/main.c,$(call find,common host,-name '*.c'
 HOST_CFLAGS := $(BASE_CFLAGS) -I$(GENERATED)/host-config -pthread \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I libtraceevent 2>/dev/null))
 HOST_LIBS := -ltraceevent -ldw -lelf -lprotobuf-nanopb -lmbedtls -lmbedx509 -lmbedcrypto -llz4 \
-	-lzstd -lz -ldeflate -llzma -lbpf -ldl -lxxhash -liberty -lncursesw -ltinfo -lm -pthread
+	-lzstd -lz -ldeflate -llzma -lbpf -lsqlite3 -ldl -lxxhash -liberty -lncursesw -ltinfo -lm -pthread
 
 host_CC = $(CC) $(HOST_CFLAGS) $(CPPFLAGS) $(CFLAGS)
 asan_CC = $(CC) $(HOST_CFLAGS) $(SANITIZE)
