@@ -4,20 +4,13 @@
 #include "common/frame.h"
 #include "host/base/buffer.h"
 #include "host/capture/options.h"
+#include "host/capture/request/probe_resolver.h"
 
 struct session;
 
 enum {
 	DEFAULT_FREQUENCY = 999,
 	DEFAULT_RECONNECT_SECONDS = 60,
-};
-
-/* Finding a function in a target's file belongs to a later stage. */
-struct probe_resolver {
-	/* Appends PATH:OFFSET. `program` is what will load the file, and may be NULL. */
-	bool (*resolve)(void *context, struct session *session, const struct event_spec *probe,
-			const char *program, struct buffer *location, struct error *error);
-	void *context;
 };
 
 /* What the options come to for one target. All zero is new. */
