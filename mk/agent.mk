@@ -30,7 +30,8 @@ include boards/$(BOARD)/board.mk
 SYSROOT := $(shell $(PYTHON) scripts/sysroot $(BOARD))
 $(if $(SYSROOT),,$(error cannot make the sysroot of $(BOARD)))
 AGENT_CC := $(TOOLCHAIN)-gcc -specs=$(SYSROOT)/musl.specs -isystem $(SYSROOT)/include -Os -g -flto=auto \
-	-fno-pie -fstack-protector-strong -fno-asynchronous-unwind-tables -fno-unwind-tables
+	-fno-pie -fstack-protector-strong -fno-asynchronous-unwind-tables -fno-unwind-tables \
+	-fmerge-all-constants
 AGENT_LDFLAGS := -static -no-pie -L$(SYSROOT)/lib -Wl,--build-id \
 	-Wl,-z,noseparate-code,-z,norelro,-z,common-page-size=16
 libraries-y += $(packages-y:lib%=-l%)

@@ -46,10 +46,13 @@ class Library:
     sources: list[str]
     headers: str = ""
     flags: str = ""
+    # Macros that change its structures, so that its headers must define them for their users too.
+    switches: tuple[str, ...] = ()
 
 
 LIBRARIES = [
-    Library("protobuf-nanopb", "nanopb", ["pb_*.c"], "pb*.h", "-flto"),
+    Library("protobuf-nanopb", "nanopb", ["pb_*.c"], "pb*.h", "-flto",
+            ("PB_NO_ERRMSG", "PB_BUFFER_ONLY")),
     Library("xxhash", "xxhash", ["xxhash.c"], "xxhash.h"),
     Library("lz4", "lz4", ["lib/lz4.c"], "lib/lz4.h"),
     Library("zstd", "libzstd", ["lib/common/*.c", "lib/compress/*.c"], "lib/zstd*.h",
@@ -105,14 +108,16 @@ def build_libc(board: Board, tree: Path, folder: Path) -> None:
 
 def build_library(board: Board, library: Library, tree: Path, folder: Path) -> None:
     for header in tree.glob(library.headers) if library.headers else []:
-        shutil.copy(header, folder / "include")
+        defines = "".join(f"#define {name} 1\n" for name in library.switches)
+        (folder / "include" / header.name).write_bytes(defines.encode() + header.read_bytes())
 
     with tempfile.TemporaryDirectory() as work:
         def compile_file(path: Path) -> Path:
             output = Path(work, f"{path.stem}.o")
             run([f"{board.toolchain}-gcc", "-specs", folder / "musl.specs", "-isystem",
                  folder / "include", *SIZE_FLAGS, *(["-O2"] if path.stem in HOT_FILES else []),
-                 "-DNDEBUG", *library.flags.split(), "-c", path, "-o", output])
+                 "-DNDEBUG", *(f"-D{name}" for name in library.switches), *library.flags.split(),
+                 "-c", path, "-o", output])
             return output
 
         files = [path for pattern in library.sources for path in sorted(tree.glob(pattern))]
