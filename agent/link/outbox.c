@@ -14,6 +14,7 @@ enum {
 };
 
 #define KEY_INTERVAL (900 * MILLISECOND)
+#define RARE_KEY_INTERVAL (10 * SECOND)
 #define FLIGHT_KEY_INTERVAL (250 * MILLISECOND)
 
 struct batch {
@@ -181,6 +182,13 @@ void outbox_loss(tw_Loss loss)
 	outbox_want_key();
 }
 
+static uint64_t key_interval(void)
+{
+	if (in_flight())
+		return FLIGHT_KEY_INTERVAL;
+	return CONFIG_PERF && outbox.settings.rare_keys ? RARE_KEY_INTERVAL : KEY_INTERVAL;
+}
+
 static bool key_is_overdue(void)
 {
 	return outbox.bytes_since_key >=
@@ -190,7 +198,7 @@ static bool key_is_overdue(void)
 
 void outbox_mark(uint64_t time)
 {
-	uint64_t now = clock_now(), interval = in_flight() ? FLIGHT_KEY_INTERVAL : KEY_INTERVAL;
+	uint64_t now = clock_now(), interval = key_interval();
 	bool key = outbox.key_wanted || key_is_overdue() || now - outbox.key_time >= interval;
 
 	if (outbox.stalled && !outbox.stall_told) {

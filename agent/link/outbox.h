@@ -14,6 +14,7 @@ struct outbox_settings {
 	size_t backlog_size;
 	size_t flight_size; /* 0: no flight recorder */
 	uint64_t keep_time;
+	bool rare_keys;
 	/* Called often while waiting. It may not use the outbox. */
 	void (*attend)(void *context);
 	void *context;

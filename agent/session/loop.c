@@ -215,8 +215,12 @@ static void send_the_rest(struct loop *loop)
 
 bool loop_open(struct loop *loop, tw_Failure *failure)
 {
-	struct outbox_settings settings = {loop->backlog_size, loop->flight_size,
-					   loop->scope->start->keep_time, attend, loop};
+	struct outbox_settings settings = {.backlog_size = loop->backlog_size,
+					   .flight_size = loop->flight_size,
+					   .keep_time = loop->scope->start->keep_time,
+					   .rare_keys = loop->scope->start->rare_keys,
+					   .attend = attend,
+					   .context = loop};
 
 	if (!outbox_open(&settings))
 		return refuse(failure, tw_Failure_Kind_OTHER, "the backlog");
