@@ -183,6 +183,8 @@ static bool add_start(struct request_builder *builder, const struct capture_opti
 			"%s: its agent sends stacks with the programs' data and secrets; use one of 0.3.0 or later, with STACK_FILTER",
 			builder->session->name);
 	message.start.maps = builder->needs_maps;
+	message.start.rare_keys =
+		builder->dumps_stacks && !options->rotate_time && !options->rotate_size;
 	if (target->off_cpu)
 		ask_for_thread_states(&message.start, builder->request);
 	if (!COPY_TEXT(message.start.cpus, target->cpus ? target->cpus : "") ||
