@@ -1,0 +1,91 @@
+#include "host/layouts/syscalls/constants.h"
+
+#include <pthread.h>
+
+#include "host/base/memory.h"
+
+struct group {
+	const char *name;
+	VECTOR(struct constant) of[ARCH_COUNT];
+};
+
+/* Cut into words in place. */
+static char text[] = {
+#include "host/layouts/syscalls/constants.txt.inc"
+};
+
+static VECTOR(struct group) groups;
+static pthread_once_t parsed = PTHREAD_ONCE_INIT;
+
+static void add_row(struct group *group, char *row, const enum architecture_id *columns)
+{
+	const char *name = strsep(&row, " "), *cell = NULL;
+
+	for (; *columns; columns++) {
+		cell = strsep(&row, " ") ?: cell;
+		if (cell && *cell != '-')
+			vector_push(&group->of[*columns],
+				    (struct constant){name, (uint32_t)strtoul(cell, NULL, 10)});
+	}
+}
+
+static int compare_values(const void *a, const void *b)
+{
+	return COMPARE(((const struct constant *)a)->value, ((const struct constant *)b)->value);
+}
+
+static void parse(void)
+{
+	enum architecture_id columns[ARCH_COUNT] = {0};
+	char *rest = strchr(text, '\n') + 1, *heading = strsep(&rest, "\n");
+
+	for (size_t i = 0; heading; i++)
+		columns[i] = architecture_of_machine(strsep(&heading, " "))->id;
+	for (char *row; (row = strsep(&rest, "\n")) && *row;) {
+		if (*row == '[')
+			vector_push(&groups, (struct group){.name = strsep(&row, "]") + 1});
+		else
+			add_row(&vector_last(&groups), row, columns);
+	}
+	vector_for_each(group, &groups) {
+		for (size_t id = 0; id < ARCH_COUNT; id++)
+			vector_sort(&group->of[id], compare_values);
+	}
+}
+
+struct constants constants_of(const struct architecture *architecture, const char *name)
+{
+	pthread_once(&parsed, parse);
+	vector_for_each(group, &groups) {
+		if (strcmp(group->name, name) == 0)
+			return (struct constants){group->of[architecture->id].items,
+						  group->of[architecture->id].count};
+	}
+	return (struct constants){0};
+}
+
+const char *constant_name(struct constants constants, uint64_t value)
+{
+	struct constant key = {.value = (uint32_t)value};
+
+	if (!constants.count || value > UINT32_MAX)
+		return NULL;
+	const struct constant *found =
+		bsearch(&key, constants.items, constants.count, sizeof(key), compare_values);
+
+	return found ? found->name : NULL;
+}
+
+const struct constant *constant_named(struct constants constants, const char *name)
+{
+	for (size_t i = 0; i < constants.count; i++) {
+		if (strcmp(constants.items[i].name, name) == 0)
+			return &constants.items[i];
+	}
+	return NULL;
+}
+
+const char *syscall_name(const struct architecture *architecture, uint64_t number)
+{
+	return constant_name(constants_of(architecture, "call"), number);
+}
