@@ -60,6 +60,11 @@ void map_free(struct map *map, void (*free_value)(void *))
 	*map = (struct map){0};
 }
 
+uint64_t hash_bytes(struct bytes bytes)
+{
+	return XXH3_64bits(bytes.data, bytes.size);
+}
+
 const void *intern(struct interner *interner, const void *data, size_t size)
 {
 	uint64_t key = XXH3_64bits(data, size);

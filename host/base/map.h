@@ -21,6 +21,8 @@ static inline uint64_t hash_mix(uint64_t value)
 	return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
+uint64_t hash_bytes(struct bytes bytes);
+
 /* The product's top bits, which give neighbouring keys, such as thread ids, a slot each. */
 static inline size_t map_home(const struct map *map, uint64_t key)
 {

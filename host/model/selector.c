@@ -57,8 +57,7 @@ static bool any_matches(const word_list *patterns, const char *name)
 	return false;
 }
 
-/* By full name, alias, system, name within the system, or a counter's name without modifiers. */
-static bool names_event(const char *pattern, const struct event *event)
+bool event_has_name(const struct event *event, const char *pattern)
 {
 	char stem[sizeof(((tw_PerfEvent *)NULL)->name)];
 	const char *colon = strchr(event->name, ':');
@@ -73,7 +72,7 @@ static bool names_event(const char *pattern, const struct event *event)
 static bool any_names(const word_list *patterns, const struct event *event)
 {
 	vector_for_each(pattern, patterns) {
-		if (names_event(*pattern, event))
+		if (event_has_name(event, *pattern))
 			return true;
 	}
 	return false;
@@ -340,7 +339,7 @@ static bool check_events(const char *pattern, const char *expression, struct tar
 
 	for (size_t i = 0; i < count; i++) {
 		vector_for_each(event, &targets[i]->events) {
-			if (names_event(pattern, *event) &&
+			if (event_has_name(*event, pattern) &&
 			    (!expression || binds(*event, expression, &refusal)))
 				return true;
 		}

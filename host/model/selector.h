@@ -41,6 +41,8 @@ bool selector_check(struct selector *selector, struct target *const *targets, si
 bool selector_is_sound(const struct selector *selector, bool at_end, struct error *error);
 void selector_free(struct selector *selector);
 
+/* By full name, alias, system, name within the system, or a counter's name without modifiers. */
+bool event_has_name(const struct event *event, const char *pattern);
 const struct event_verdict *selector_verdict(struct selector *selector, const struct event *event);
 bool verdict_matches(const struct event_verdict *verdict, struct bytes payload, int cpu,
 		     const char *comm);

@@ -1,0 +1,14 @@
+/* Remembers where records were lost, to tell whether a span may be missing some of its own. */
+#pragma once
+
+#include "host/analyses/spans/span.h"
+
+/* All zero is ready. */
+struct gaps {
+	VECTOR(struct target_gaps *) targets; /* by index */
+};
+
+void gaps_add(struct gaps *gaps, const struct record *loss);
+/* Whether any were lost between `begin` and the record last read, on the CPUs that matter. */
+bool gaps_follow(const struct gaps *gaps, const struct record *begin, enum span_owner owner);
+void gaps_free(struct gaps *gaps);

@@ -1,0 +1,343 @@
+#include "host/analyses/spans/spans.h"
+
+#include <fnmatch.h>
+
+#include "common/perf_flags.h"
+#include "host/analyses/spans/gaps.h"
+#include "host/analyses/spans/open_spans.h"
+#include "host/analyses/spans/rules.h"
+
+/* Beyond this the oldest is given up, as when only beginnings were recorded. */
+#define MAX_OPEN_BYTES (64 * MIB)
+
+enum name_verdict {
+	NAME_UNSEEN,
+	NAME_WANTED,
+	NAME_UNWANTED
+};
+
+struct spans {
+	struct analysis *analysis;
+	struct span_options options;
+	struct span_rules rules;
+	struct open_spans open;
+	struct gaps gaps;
+	const char *unknown_name;
+	VECTOR(enum name_verdict) verdicts; /* by the name's index */
+	VECTOR(struct span_listener) listeners;
+};
+
+void spans_listen(struct spans *spans, struct span_listener listener)
+{
+	vector_push(&spans->listeners, listener);
+}
+
+static inline bool wants_name(struct spans *spans, const char *name)
+{
+	const char *glob = spans->options.name;
+
+	if (!glob)
+		return true;
+	enum name_verdict *verdict = vector_slot(&spans->verdicts, interned_index(name));
+
+	if (*verdict == NAME_UNSEEN)
+		*verdict = strcasecmp(glob, name) == 0 || fnmatch(glob, name, FNM_CASEFOLD) == 0
+				   ? NAME_WANTED
+				   : NAME_UNWANTED;
+	return *verdict == NAME_WANTED;
+}
+
+static inline void tell_ended(const struct spans *spans, const struct span *span)
+{
+	vector_for_each(listener, &spans->listeners) {
+		if (listener->ended)
+			listener->ended(listener->context, span);
+	}
+}
+
+static inline void start_span(struct spans *spans, struct span *span, const struct edge *edge,
+			      const struct record *record, bool selected)
+{
+	span->kind = edge->kind;
+	span->owner = edge->owner;
+	span->name = edge->name ?: spans->unknown_name;
+	span->selected = selected && wants_name(spans, span->name);
+	span->target = record->target;
+	span->time = record->time;
+	span->cpu = record->cpu;
+	span->pid = record->pid;
+	span->tid = record->tid;
+	span->comm = record->comm;
+}
+
+static void abandon(struct spans *spans, struct open_span *open)
+{
+	open->span.outcome = SPAN_NO_END;
+	if (!open->is_waiting)
+		tell_ended(spans, &open->span);
+	open_spans_remove(&spans->open, open);
+}
+
+/* With -e or --filter, either record of a span may be the one that selects it. */
+static bool is_in_scope(const struct spans *spans, const struct record *record)
+{
+	const struct analysis *analysis = spans->analysis;
+	struct record bare = *record;
+
+	bare.event = NULL;
+	return timeline_selects(analysis->timeline, analysis->selection, &bare);
+}
+
+static inline struct open_span *open_span(struct spans *spans, const struct span_key *key,
+					  const struct edge *edge, const struct record *record,
+					  bool selected)
+{
+	struct analysis *analysis = spans->analysis;
+	struct open_span *open = open_spans_add(&spans->open, key, record);
+
+	start_span(spans, &open->span, edge, record, selected);
+	open->span.begin = &open->begin;
+	open->tag = edge->tag;
+	open->in_scope =
+		!selected && analysis->selection->event_count && is_in_scope(spans, record);
+	if (spans->options.stacks && (record->stack || analysis->graph_stacks) &&
+	    (open->span.selected || open->in_scope))
+		open->stack = unwinder_intern(analysis->unwinder, analysis_stack(analysis, record));
+	return open;
+}
+
+static void add_waiting(struct spans *spans, const struct edge *edge, const struct record *record,
+			bool selected)
+{
+	struct open_span *stale = open_spans_latest(&spans->open, &edge->queue_key);
+
+	if (stale)
+		open_spans_remove(&spans->open, stale);
+	open_span(spans, &edge->queue_key, edge, record, selected)->is_waiting = true;
+}
+
+static void end_waiting(struct spans *spans, struct open_span *open, const struct edge *edge)
+{
+	struct open_span *waiting = open_spans_latest(&spans->open, &edge->queue_key);
+	struct span *span = &open->span;
+
+	if (!waiting)
+		return;
+	span->was_queued = !gaps_follow(&spans->gaps, &waiting->begin, SPAN_OF_NOBODY);
+	if (span->was_queued)
+		span->queued = span->time - waiting->span.time;
+	if (span->was_queued && edge->queuer_owns) {
+		span->pid = waiting->span.pid;
+		span->tid = waiting->span.tid;
+		span->comm = waiting->span.comm;
+		if (waiting->stack.count)
+			open->stack = waiting->stack;
+		if (!spans->analysis->selection->event_count)
+			span->selected = waiting->span.selected;
+	}
+	open_spans_remove(&spans->open, waiting);
+}
+
+/* Whether a new beginning shows that the latest with its key is over. */
+static inline bool is_outlived(const struct spans *spans, const struct open_span *open,
+			       const struct edge *edge)
+{
+	switch (edge->order) {
+	case ORDER_SINGLE:
+		return true;
+	case ORDER_STACK:
+		return open->tag <= edge->tag;
+	case ORDER_QUEUED:
+		return gaps_follow(&spans->gaps, &open->begin, edge->owner);
+	default:
+		return false;
+	}
+}
+
+static void add_begin(struct spans *spans, const struct edge *edge, const struct record *record,
+		      bool selected)
+{
+	struct open_span *open;
+
+	while ((open = open_spans_latest(&spans->open, &edge->key)) &&
+	       is_outlived(spans, open, edge))
+		abandon(spans, open);
+	open = open_span(spans, &edge->key, edge, record, selected);
+	if (edge->queue_key.family)
+		end_waiting(spans, open, edge);
+	vector_for_each(listener, &spans->listeners) {
+		if (listener->began)
+			listener->began(listener->context, &open->span);
+	}
+}
+
+/* The outermost call that the stack pointer has left. Those within it never returned. */
+static struct open_span *find_by_stack(struct spans *spans, struct open_span *open,
+				       uint64_t pointer)
+{
+	if (!open || open->tag > pointer)
+		return NULL;
+	for (struct open_span *outer; (outer = open_span_before(open)) && outer->tag <= pointer;
+	     open = outer)
+		abandon(spans, open);
+	return open;
+}
+
+static inline struct open_span *find_begin(struct spans *spans, const struct edge *edge)
+{
+	enum {
+		MAX_SEARCHED = 256
+	};
+	struct open_span *open = open_spans_latest(&spans->open, &edge->key), *found = NULL;
+
+	if (edge->order == ORDER_STACK)
+		return find_by_stack(spans, open, edge->tag);
+	for (unsigned left = MAX_SEARCHED; open && left; left--, open = open_span_before(open)) {
+		if (edge->has_tag && open->tag != edge->tag)
+			continue;
+		found = open;
+		if (edge->order != ORDER_QUEUED)
+			break;
+	}
+	return found;
+}
+
+/* Recorded with a period or a frequency, so that most of its records are missing. */
+static inline bool is_thinned(const struct record *record)
+{
+	const tw_PerfAttr *attr = record->event->attr;
+
+	return !record->buffer && attr && (attr->flags & ATTR_FREQ || attr->sample_period > 1);
+}
+
+static void add_lone_end(struct spans *spans, const struct edge *edge, const struct record *record,
+			 bool selected)
+{
+	struct open_span lone = {.span = {.outcome = SPAN_NO_BEGIN, .end = record}};
+
+	start_span(spans, &lone.span, edge, record, selected);
+	tell_ended(spans, &lone.span);
+}
+
+static void add_end(struct spans *spans, const struct edge *edge, const struct record *record,
+		    bool selected)
+{
+	struct open_span *open = find_begin(spans, edge);
+
+	if (!open && !edge->optional)
+		add_lone_end(spans, edge, record, selected);
+	if (!open)
+		return;
+	struct span *span = &open->span;
+
+	span->end = record;
+	span->selected |= open->in_scope && selected && wants_name(spans, span->name);
+	if (gaps_follow(&spans->gaps, span->begin, span->owner) || record->time < span->time ||
+	    is_thinned(span->begin) || is_thinned(record)) {
+		span->outcome = SPAN_ACROSS_LOSS;
+	} else {
+		span->outcome = SPAN_PAIRED;
+		span->duration = record->time - span->time;
+	}
+	tell_ended(spans, span);
+	open_spans_remove(&spans->open, open);
+}
+
+/* The attempt is no span of its own, so it ends as one that is not selected. */
+static void add_cancel(struct spans *spans, struct edge *edge)
+{
+	edge->order = ORDER_NESTED;
+	struct open_span *open = find_begin(spans, edge);
+
+	if (open) {
+		open->span.selected = false;
+		abandon(spans, open);
+	}
+}
+
+static void add_counter(struct spans *spans, const struct edge *edge, const struct record *record)
+{
+	struct span_counter counter = {record, edge->name, (int64_t)edge->tag};
+
+	vector_for_each(listener, &spans->listeners) {
+		if (listener->counter && wants_name(spans, counter.name))
+			listener->counter(listener->context, &counter);
+	}
+}
+
+static bool add_record(void *context, const struct record *record, bool selected)
+{
+	struct spans *spans = context;
+	struct edge edges[MAX_EDGES];
+
+	if (record->type == RECORD_LOST)
+		gaps_add(&spans->gaps, record);
+	if (record->type != RECORD_EVENT)
+		return true;
+	size_t count = span_rules_read(&spans->rules, record, edges);
+
+	for (struct edge *edge = edges; edge < edges + count; edge++) {
+		if (edge->type == EDGE_BEGIN)
+			add_begin(spans, edge, record, selected);
+		else if (edge->type == EDGE_END)
+			add_end(spans, edge, record, selected);
+		else if (edge->type == EDGE_QUEUE)
+			add_waiting(spans, edge, record, selected);
+		else if (edge->type == EDGE_CANCEL)
+			add_cancel(spans, edge);
+		else if (selected)
+			add_counter(spans, edge, record);
+	}
+	while (spans->open.bytes > MAX_OPEN_BYTES)
+		abandon(spans, spans->open.oldest);
+	return !spans->analysis->output->failure;
+}
+
+struct stack spans_stack(struct spans *spans, const struct span *span)
+{
+	(void)spans;
+	return ((const struct open_span *)span)->stack;
+}
+
+static void finish(void *context)
+{
+	struct spans *spans = context;
+
+	while (spans->open.oldest)
+		abandon(spans, spans->open.oldest);
+}
+
+static void free_spans(void *context)
+{
+	struct spans *spans = context;
+
+	open_spans_free(&spans->open);
+	gaps_free(&spans->gaps);
+	span_rules_free(&spans->rules);
+	vector_free(&spans->verdicts);
+	vector_free(&spans->listeners);
+	free(spans);
+}
+
+struct spans *spans_attach(struct analysis *analysis, const struct span_options *options)
+{
+	struct spans *spans = NEW(struct spans);
+
+	spans->analysis = analysis;
+	if (options)
+		spans->options = *options;
+	spans->rules.kinds = spans->options.kinds ?: ~0U;
+	spans->rules.custom = spans->options.custom.from ? &spans->options.custom : NULL;
+	spans->rules.images = analysis->images;
+	spans->unknown_name = intern_text(&spans->rules.names, "<unknown>");
+	analysis_attach(analysis,
+			(struct consumer){
+				.context = spans,
+				.wants = WANTS_ALL,
+				.wants_event = spans->rules.custom ? NULL : span_rules_know,
+				.add = add_record,
+				.finish = finish,
+				.free = free_spans,
+			});
+	return spans;
+}
