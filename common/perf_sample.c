@@ -85,8 +85,9 @@ uint64_t perf_record_id(const struct perf_record *record, const tw_PerfAttr *att
 	return load_u64(record->body.data + record->body.size - WORD, record->big_endian);
 }
 
-/* The fields that a sample and a trailer have in the same order. */
-static inline void read_origin(struct cursor *cursor, uint64_t fields, struct perf_origin *origin)
+/* The fields that a sample and a trailer have in the same order. Returns the data address. */
+static inline uint64_t read_origin(struct cursor *cursor, uint64_t fields,
+				   struct perf_origin *origin)
 {
 	origin->pid = origin->tid = origin->cpu = -1;
 	if (fields & PERF_SAMPLE_TID) {
@@ -95,7 +96,8 @@ static inline void read_origin(struct cursor *cursor, uint64_t fields, struct pe
 	}
 	origin->timed = fields & PERF_SAMPLE_TIME;
 	origin->time = optional_word(cursor, fields & PERF_SAMPLE_TIME);
-	optional_word(cursor, fields & PERF_SAMPLE_ADDR);
+	uint64_t data_address = optional_word(cursor, fields & PERF_SAMPLE_ADDR);
+
 	if (fields & PERF_SAMPLE_ID)
 		origin->id = cursor_u64(cursor);
 	optional_word(cursor, fields & PERF_SAMPLE_STREAM_ID);
@@ -103,16 +105,17 @@ static inline void read_origin(struct cursor *cursor, uint64_t fields, struct pe
 		origin->cpu = (int)cursor_u32(cursor);
 		cursor_u32(cursor);
 	}
+	return data_address;
 }
 
 /* Returns the sampled address. */
 static inline uint64_t read_sample_start(struct cursor *cursor, uint64_t fields,
-					 struct perf_origin *origin)
+					 struct perf_origin *origin, uint64_t *data_address)
 {
 	origin->id = optional_word(cursor, fields & PERF_SAMPLE_IDENTIFIER);
 	uint64_t address = optional_word(cursor, fields & PERF_SAMPLE_IP);
 
-	read_origin(cursor, fields, origin);
+	*data_address = read_origin(cursor, fields, origin);
 	return address;
 }
 
@@ -122,7 +125,7 @@ bool perf_origin_parse(const struct perf_record *record, const tw_PerfAttr *attr
 	struct cursor cursor = cursor_over(record->body, record->big_endian);
 
 	if (record->type == PERF_RECORD_SAMPLE) {
-		read_sample_start(&cursor, attr->sample_type, origin);
+		read_sample_start(&cursor, attr->sample_type, origin, &(uint64_t){0});
 		return !cursor.overrun;
 	}
 	uint64_t fields = attr->flags & ATTR_SAMPLE_ID_ALL ? attr->sample_type & TRAILER_FIELDS : 0;
@@ -163,7 +166,8 @@ bool perf_sample_parse(const struct perf_record *record, const tw_PerfAttr *attr
 	struct cursor cursor = cursor_over(record->body, record->big_endian);
 	uint64_t fields = attr->sample_type;
 
-	sample->address = read_sample_start(&cursor, fields, &sample->origin);
+	sample->address =
+		read_sample_start(&cursor, fields, &sample->origin, &sample->data_address);
 	if (fields & PERF_SAMPLE_PERIOD)
 		sample->period = cursor_u64(&cursor);
 	else

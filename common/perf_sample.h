@@ -36,6 +36,7 @@ bool perf_origin_parse(const struct perf_record *record, const tw_PerfAttr *attr
 struct perf_sample {
 	struct perf_origin origin;
 	uint64_t address, period;
+	uint64_t data_address; /* PERF_SAMPLE_ADDR */
 	struct perf_read read;
 	struct bytes callchain, raw;
 	unsigned register_abi;

@@ -31,12 +31,14 @@ bool perf_end(struct perf_builder *builder)
 }
 
 static void add_origin(struct perf_builder *builder, const struct perf_origin *origin,
-		       bool with_cpu)
+		       uint64_t fields)
 {
 	perf_add_u32(builder, (uint32_t)origin->pid);
 	perf_add_u32(builder, (uint32_t)origin->tid);
 	perf_add_u64(builder, origin->time);
-	if (with_cpu) {
+	if (fields & PERF_SAMPLE_ADDR)
+		perf_add_u64(builder, 0);
+	if (fields & PERF_SAMPLE_CPU) {
 		perf_add_u32(builder, (uint32_t)origin->cpu);
 		perf_add_u32(builder, 0);
 	}
@@ -44,7 +46,7 @@ static void add_origin(struct perf_builder *builder, const struct perf_origin *o
 
 bool perf_end_with_origin(struct perf_builder *builder, const struct perf_origin *origin)
 {
-	add_origin(builder, origin, true);
+	add_origin(builder, origin, PERF_SAMPLE_CPU);
 	perf_add_u64(builder, origin->id);
 	return perf_end(builder);
 }
@@ -56,7 +58,7 @@ void perf_begin_sample(struct perf_builder *builder, const tw_PerfAttr *attr, bo
 		   in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER);
 	perf_add_u64(builder, origin->id);
 	perf_add_u64(builder, address);
-	add_origin(builder, origin, attr->sample_type & PERF_SAMPLE_CPU);
+	add_origin(builder, origin, attr->sample_type);
 	perf_add_u64(builder, period);
 }
 

@@ -57,6 +57,7 @@ static struct event_state *add_tracepoint(struct target *target, const char *sys
 	stpcpy(stpcpy(stpcpy(name, format->system), ":"), format->name);
 	event = new_event(target, name);
 	event->event.format = format;
+	event->event.delivers_signal = strcmp(name, "signal:signal_deliver") == 0;
 	event->stack_kind = stack_kind_of(name);
 	if (event->stack_kind)
 		state->slack = STACK_JOIN_WINDOW;

@@ -14,6 +14,7 @@ struct event {
 	uint64_t count;		    /* of records so far */
 	const struct event *leader; /* of its group; NULL if it leads or is alone */
 	const char *alias;	    /* a further name, such as "marker"; or NULL */
+	bool delivers_signal;	    /* it is signal:signal_deliver */
 };
 
 struct counter_value {
@@ -80,6 +81,7 @@ struct record {
 	struct bytes payload;	   /* an event's raw bytes */
 	/* Set for what came through perf, or has a stack. */
 	uint64_t address, period;
+	uint64_t data_address; /* with `space`, if the event's attr has PERF_SAMPLE_ADDR */
 	bool in_kernel;
 	bool in_guest; /* or in a hypervisor: the target's maps do not describe the address */
 	const struct address_space *space;
@@ -90,6 +92,11 @@ struct record {
 	tw_Loss_Cause loss_cause;
 	uint64_t loss_count; /* 0: not known */
 };
+
+static inline bool record_delivers_signal(const struct record *record)
+{
+	return record->event && record->event->delivers_signal;
+}
 
 /* Such as "ftrace-overrun". */
 const char *loss_cause_name(tw_Loss_Cause cause);

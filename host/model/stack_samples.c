@@ -32,6 +32,7 @@ void sample_fill_stack(const struct perf_event *perf, const struct perf_record *
 	bool dumped = attr->sample_type & PERF_SAMPLE_STACK_USER;
 
 	record->address = sample->address;
+	record->data_address = sample->data_address;
 	record->period = sample->period;
 	record->in_kernel = mode == PERF_RECORD_MISC_KERNEL;
 	record->in_guest = mode >= PERF_RECORD_MISC_HYPERVISOR;

@@ -132,7 +132,8 @@ static enum stack_end add_dumped_frames(struct unwinder *unwinder)
 			namer_add_sampled(&unwinder->namer, record);
 		return STACK_NO_UNWIND_INFO;
 	}
-	if (record->in_kernel && has_no_user_side(unwinder, state.registers[state.arch->pc_slot]))
+	if (record->in_kernel && !record_delivers_signal(record) &&
+	    has_no_user_side(unwinder, state.registers[state.arch->pc_slot]))
 		return STACK_COMPLETE;
 	struct user_walk walk =
 		user_walk_dump(unwinder->walker, record, &state, namer_room(&unwinder->namer));
@@ -179,7 +180,9 @@ static bool add_inner_contexts(struct unwinder *unwinder, struct cursor chain)
 			omit(unwinder, OMITTED_CONTEXT);
 		}
 	}
-	if (unwinder->namer.frames.count || !record->in_kernel || !record->address)
+	/* A crash is recorded without the kernel's frames. */
+	if (unwinder->namer.frames.count || !record->in_kernel || !record->address ||
+	    record_delivers_signal(record))
 		return true;
 	bool fits = namer_add_sampled(&unwinder->namer, record);
 

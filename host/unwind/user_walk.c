@@ -9,6 +9,7 @@
 
 enum {
 	RECENT_SITES = 1 << 14,
+	NULL_PAGE_SIZE = 4096,
 };
 
 /* All that a step needs to know about one address of one address space. */
@@ -28,6 +29,7 @@ struct user_walker {
 	struct images *images;
 	struct rule_store rules;
 	struct jit_rules jit_rules;
+	struct rule astray;
 	struct site *recent; /* direct-mapped */
 	VECTOR(struct code_address) addresses;
 
@@ -171,6 +173,14 @@ static bool knows_frame_size(const struct arch *arch, const struct rule *rule)
 	return !rule->guessed || (rule->cfa_slot == arch->sp_slot && !rule->else_outermost);
 }
 
+/* A signal found the thread where there is no code, as after a call through a null pointer. */
+static bool has_gone_astray(const struct user_walker *walker, const struct site *site)
+{
+	return !site->mapped && site->interrupted &&
+	       (walker->addresses.count > 1 ? site->address < NULL_PAGE_SIZE
+					    : record_delivers_signal(walker->record));
+}
+
 static enum stack_end unwind(struct user_walker *walker, struct frame_state *state,
 			     struct user_walk *walk)
 {
@@ -185,6 +195,11 @@ static enum stack_end unwind(struct user_walker *walker, struct frame_state *sta
 		const struct rule *rule = site->rule;
 
 		walk->image = site->image;
+		if (!rule && has_gone_astray(walker, site)) {
+			just_called_rule(state->arch, &walker->astray);
+			walker->astray.guessed = true;
+			rule = &walker->astray;
+		}
 		if (!rule || (rule->kind == RULE_NONE && site->image && !site->image->files.binary))
 			return stop_at(walk, OBSTACLE_IMAGE, STACK_NO_IMAGE);
 		if (rule->kind == RULE_OUTERMOST)
@@ -213,6 +228,9 @@ static enum stack_end unwind(struct user_walker *walker, struct frame_state *sta
 			site = site_at(walker, *pc & walker->address_mask,
 				       rule->kind == RULE_SIGNAL || rule->injected);
 		if (result == STEP_DONE && (rule->guessed ? site->after_call : site->mapped))
+			continue;
+		if (result == STEP_DONE && rule->kind == RULE_SIGNAL &&
+		    site->address < NULL_PAGE_SIZE)
 			continue;
 		walk->returns_to_zero = result == STEP_DONE && !site->address;
 		if (walk->returns_to_zero && rule->may_be_first)

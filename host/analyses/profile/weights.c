@@ -102,8 +102,9 @@ static void weigh_record(struct weigher *weigher, const struct record *record)
 {
 	struct weighted_stack weighted = weighted_from_record(weigher->analysis, record);
 
-	/* Events without stacks would bury the samples, so they count only when asked for. */
-	if (record->type == RECORD_EVENT && !weighted.has_callers &&
+	/* Events without stacks would bury the samples, and a crash is no cost. */
+	if (record->type == RECORD_EVENT &&
+	    (!weighted.has_callers || record->event->delivers_signal) &&
 	    !weigher->analysis->selection->event_count)
 		return;
 	give_for_event(weigher, record->target, record->event, &weighted);
