@@ -1,0 +1,219 @@
+#include "agent/perf/fault_program.h"
+
+#include <linux/bpf.h>
+#include <signal.h>
+#include <sys/syscall.h>
+
+#include "agent/arch/arch.h"
+#include "common/crash.h"
+#include "common/cursor.h"
+#include "common/util.h"
+
+/* Newer than some kernel headers. */
+enum {
+	READ_USER = 112,
+	READ_KERNEL = 113,
+	CURRENT_TASK = 158,
+	TASK_REGISTERS = 175,
+};
+
+enum {
+	RESULT,
+	ARGUMENT_1,
+	ARGUMENT_2,
+	ARGUMENT_3,
+	/* These outlast a call. */
+	CONTEXT = 6,
+	COPIED = CONTEXT,
+	TID,
+	SLOT,
+	START,
+	FRAME,
+};
+
+/* The tracepoint's arguments. */
+enum {
+	SIGNAL = 0,
+	SIGNAL_INFO = 8,
+	ACTION = 16
+};
+
+/* What loading fills in. */
+enum parameter {
+	WORD_SIZE,
+	WORD_PLACE,
+	ADDRESS_OFFSET,
+	STACK_POINTER_OFFSET,
+	HAS_REGISTERS,
+	ADDRESS_MAP,
+	STACK_MAP,
+	PARAMETER_COUNT
+};
+
+#define PARAMETER(name) (INT32_MIN + (name))
+#define END INT16_MAX
+#define SCRATCH (-8)
+
+/* clang-format off */
+#define OP(op, to, value) {BPF_ALU64 | BPF_K | BPF_##op, to, 0, 0, value}
+#define OP_REGISTER(op, to, from) {BPF_ALU64 | BPF_X | BPF_##op, to, from, 0, 0}
+#define LOAD(to, base, offset) {BPF_LDX | BPF_MEM | BPF_DW, to, base, offset, 0}
+#define STORE(size, base, offset, from) {BPF_STX | BPF_MEM | BPF_##size, base, from, offset, 0}
+#define CLEAR(base, offset) {BPF_ST | BPF_MEM | BPF_DW, base, 0, offset, 0}
+#define SKIP_IF(which, test, value, count) {BPF_JMP | BPF_K | BPF_##test, which, 0, count, value}
+#define CALL(helper) {BPF_JMP | BPF_CALL, 0, 0, 0, helper}
+
+/* RESULT becomes the kernel's word at ARGUMENT_3, or 0. */
+#define READ_WORD_LENGTH 6
+#define READ_WORD \
+	CLEAR(FRAME, SCRATCH), \
+	OP_REGISTER(MOV, ARGUMENT_1, FRAME), \
+	OP(ADD, ARGUMENT_1, PARAMETER(WORD_PLACE)), \
+	OP(MOV, ARGUMENT_2, PARAMETER(WORD_SIZE)), \
+	CALL(READ_KERNEL), \
+	LOAD(RESULT, FRAME, SCRATCH)
+
+#define FIND_SLOT(map, count) \
+	OP_REGISTER(MOV, RESULT, TID), \
+	OP(AND, RESULT, (count) - 1), \
+	STORE(W, FRAME, SCRATCH, RESULT), \
+	{BPF_LD | BPF_IMM | BPF_DW, ARGUMENT_1, BPF_PSEUDO_MAP_FD, 0, PARAMETER(map)}, {0}, \
+	OP_REGISTER(MOV, ARGUMENT_2, FRAME), \
+	OP(ADD, ARGUMENT_2, SCRATCH), \
+	CALL(BPF_FUNC_map_lookup_elem), \
+	SKIP_IF(RESULT, JEQ, 0, END), \
+	OP_REGISTER(MOV, SLOT, RESULT)
+
+static const struct bpf_insn instructions[] = {
+	/* Only a signal that dumps core, and has no handler. */
+	OP_REGISTER(MOV, CONTEXT, ARGUMENT_1),
+	LOAD(ARGUMENT_1, CONTEXT, SIGNAL),
+	SKIP_IF(ARGUMENT_1, JGT, 31, END),
+	OP(MOV, RESULT, (int32_t)CRASH_SIGNALS),
+	OP_REGISTER(RSH, RESULT, ARGUMENT_1),
+	OP(AND, RESULT, 1),
+	SKIP_IF(RESULT, JEQ, 0, END),
+	LOAD(ARGUMENT_3, CONTEXT, ACTION),
+	READ_WORD,
+	SKIP_IF(RESULT, JNE, 0, END),
+
+	CALL(BPF_FUNC_get_current_pid_tgid),
+	{BPF_ALU | BPF_X | BPF_MOV, TID, RESULT, 0, 0},
+	LOAD(ARGUMENT_3, CONTEXT, SIGNAL_INFO),
+	OP(ADD, ARGUMENT_3, PARAMETER(ADDRESS_OFFSET)),
+	READ_WORD,
+	OP_REGISTER(MOV, START, RESULT),
+	FIND_SLOT(ADDRESS_MAP, SAVED_ADDRESSES),
+	STORE(DW, SLOT, offsetof(struct saved_address, tid), TID),
+	STORE(DW, SLOT, offsetof(struct saved_address, address), START),
+
+	/* The stack pointer. A 32-bit process on arm64 has 0 in its place. */
+	OP(MOV, RESULT, PARAMETER(HAS_REGISTERS)),
+	SKIP_IF(RESULT, JEQ, 0, 5 + READ_WORD_LENGTH),
+	CALL(CURRENT_TASK),
+	OP_REGISTER(MOV, ARGUMENT_1, RESULT),
+	CALL(TASK_REGISTERS),
+	OP_REGISTER(MOV, ARGUMENT_3, RESULT),
+	OP(ADD, ARGUMENT_3, PARAMETER(STACK_POINTER_OFFSET)),
+	READ_WORD,
+	/* Without it, an overflow's fault address is near enough. */
+	SKIP_IF(RESULT, JNE, 0, 3),
+	LOAD(RESULT, CONTEXT, SIGNAL),
+	SKIP_IF(RESULT, JNE, SIGSEGV, END),
+	OP_REGISTER(MOV, RESULT, START),
+	OP_REGISTER(MOV, START, RESULT),
+	OP(AND, START, -SAVED_STACK_STEP),
+
+	FIND_SLOT(STACK_MAP, SAVED_STACKS),
+	OP(ADD, RESULT, offsetof(struct saved_stack, tid_again)),
+	STORE(DW, RESULT, 0, TID),
+	STORE(DW, SLOT, offsetof(struct saved_stack, tid), TID),
+	STORE(DW, SLOT, offsetof(struct saved_stack, start), START),
+	CLEAR(SLOT, offsetof(struct saved_stack, size)),
+	OP(MOV, COPIED, 0),
+
+	OP_REGISTER(MOV, ARGUMENT_1, SLOT),
+	OP_REGISTER(ADD, ARGUMENT_1, COPIED),
+	OP(ADD, ARGUMENT_1, offsetof(struct saved_stack, memory)),
+	OP(MOV, ARGUMENT_2, SAVED_STACK_STEP),
+	OP_REGISTER(MOV, ARGUMENT_3, START),
+	OP_REGISTER(ADD, ARGUMENT_3, COPIED),
+	CALL(READ_USER),
+	OP(ADD, COPIED, SAVED_STACK_STEP),
+	SKIP_IF(RESULT, JNE, 0, 1),
+	STORE(DW, SLOT, offsetof(struct saved_stack, size), COPIED),
+	SKIP_IF(COPIED, JLT, SAVED_STACK_SIZE, -11),
+
+	OP(MOV, RESULT, 0),
+	{BPF_JMP | BPF_EXIT, 0, 0, 0, 0},
+};
+/* clang-format on */
+
+enum {
+	LENGTH = ARRAY_SIZE(instructions)
+};
+
+/* The kernel wants every byte of the union that the command does not use to be zero. */
+#define BPF(command, ...)                                                                          \
+	({                                                                                         \
+		union bpf_attr attr;                                                               \
+                                                                                                   \
+		memset(&attr, 0, sizeof(attr));                                                    \
+		__VA_ARGS__;                                                                       \
+		(int)syscall(SYS_bpf, command, &attr, sizeof(attr));                               \
+	})
+
+int fault_map_create(uint32_t value_size, uint32_t count)
+{
+	return BPF(BPF_MAP_CREATE, attr.map_type = BPF_MAP_TYPE_ARRAY,
+		   attr.key_size = sizeof(uint32_t), attr.value_size = value_size,
+		   attr.max_entries = count);
+}
+
+bool fault_map_read(int map, uint32_t index, void *value)
+{
+	return BPF(BPF_MAP_LOOKUP_ELEM, attr.map_fd = (uint32_t)map, attr.key = (uintptr_t)&index,
+		   attr.value = (uintptr_t)value) == 0;
+}
+
+static int load(const int32_t parameters[PARAMETER_COUNT])
+{
+	struct bpf_insn program[LENGTH];
+
+	memcpy(program, instructions, sizeof(program));
+	for (int i = 0; i < LENGTH; i++) {
+		if (program[i].imm < PARAMETER(PARAMETER_COUNT))
+			program[i].imm = parameters[program[i].imm - PARAMETER(0)];
+		if (program[i].off == END)
+			program[i].off = (int16_t)(LENGTH - 2 - (i + 1));
+	}
+	/* The kernel lets only programs under a GPL-compatible licence read memory. */
+	return BPF(BPF_PROG_LOAD, attr.prog_type = BPF_PROG_TYPE_RAW_TRACEPOINT,
+		   attr.insns = (uintptr_t)program, attr.insn_cnt = LENGTH,
+		   attr.license = (uintptr_t) "Dual MIT/GPL");
+}
+
+int fault_program_attach(const tw_Target *target, int addresses, int stacks)
+{
+	int32_t word = (int32_t)target->long_size;
+	int32_t saved = (int32_t)arch_user_registers(target->machine).saved_stack_pointer;
+	int32_t parameters[PARAMETER_COUNT] = {
+		[WORD_SIZE] = word,
+		[WORD_PLACE] = NATIVE_ORDER == LITTLE_ENDIAN_ORDER ? SCRATCH : -word,
+		/* After the signal's number, errno and code. */
+		[ADDRESS_OFFSET] = 2 * (int32_t)sizeof(int) + word,
+		[STACK_POINTER_OFFSET] = saved * word,
+		[HAS_REGISTERS] = saved,
+		[ADDRESS_MAP] = addresses,
+		[STACK_MAP] = stacks,
+	};
+	AUTO_CLOSE int program = load(parameters);
+
+	/* A task's registers take Linux 5.15, and BTF. */
+	if (program < 0) {
+		parameters[HAS_REGISTERS] = false;
+		program = load(parameters);
+	}
+	return BPF(BPF_RAW_TRACEPOINT_OPEN, attr.raw_tracepoint.name = (uintptr_t) "signal_deliver",
+		   attr.raw_tracepoint.prog_fd = (uint32_t)program);
+}
