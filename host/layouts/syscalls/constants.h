@@ -17,7 +17,7 @@ struct constants {
 };
 
 /* A group of constants.txt, such as "errno". Empty if the architecture or the group is unknown. */
-struct constants constants_of(const struct architecture *architecture, const char *group);
+struct constants constants_of(const struct architecture *architecture, const char *name);
 /* NULL if no constant has the value. */
 const char *constant_name(struct constants constants, uint64_t value);
 /* NULL if none has the name. */
