@@ -145,13 +145,13 @@ static void filter_registers(const struct stack_filter *filter, struct bytes reg
 {
 	const uint64_t mask = address_mask(filter),
 		       width = filter->is_32_bit ? UINT32_MAX : UINT64_MAX;
-	uint64_t counts = filter->counts;
 
-	for (size_t at = 0; at < registers.size; at += sizeof(uint64_t), counts >>= 1) {
+	for (uint64_t at = 0, bit = 1; at < registers.size; at += sizeof(uint64_t), bit <<= 1) {
 		uint64_t value = load_u64(registers.data + at, filter->big_endian);
 		/* While it probes a large frame, a function counts from where that will end. */
 		bool is_below = filter->stack_pointer - (value & width) < STACK_ABOVE;
-		bool needed = is_below || (counts & 1 && value < SMALL_NUMBER) ||
+		bool needed = is_below || filter->whole & bit ||
+			      (filter->counts & bit && value < SMALL_NUMBER) ||
 			      is_up_the_stack(filter->stack_pointer, value & width) ||
 			      is_code(filter->code, value & mask);
 

@@ -34,6 +34,7 @@ struct stack_filter {
 	uint64_t stack_pointer;
 	uint64_t
 		counts; /* a bit for each register of a sample in which a number may size a frame */
+	uint64_t whole; /* a bit for each register that is kept, whatever it holds */
 	bool big_endian;
 	bool is_32_bit;	     /* the process */
 	bool signs_pointers; /* as arm64 does, in the bits above the address space */

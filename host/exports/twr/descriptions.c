@@ -33,7 +33,7 @@ void copy_describe_format(struct target_copy *copy, const struct format *format,
 static tw_PerfAttr attr_for(const struct target_copy *copy, const struct event *event)
 {
 	tw_PerfAttr attr = event->attr ? *event->attr : (tw_PerfAttr){.sample_period = 1};
-	uint64_t kept = PERF_SAMPLE_READ |
+	uint64_t kept = PERF_SAMPLE_READ | (event->delivers_signal ? PERF_SAMPLE_ADDR : 0) |
 			(copy->resolved ? 0 : PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
 
 	attr.sample_type = (attr.sample_type & kept) | BUILT_SAMPLE_FIELDS | PERF_SAMPLE_CALLCHAIN;

@@ -1,5 +1,6 @@
 #include "host/exports/twr/samples.h"
 
+#include "common/crash.h"
 #include "host/exports/twr/copy.h"
 #include "host/exports/twr/descriptions.h"
 #include "host/unwind/arch.h"
@@ -132,6 +133,9 @@ void copy_sample(struct target_copy *copy, const struct record *record, struct s
 
 	perf_begin_sample(&builder, &perf->attr, record->in_kernel, &origin, record->address,
 			  record->period);
+	if (perf->attr.sample_type & PERF_SAMPLE_ADDR)
+		store_u64(builder.out->data + builder.start + FAULT_ADDRESS_PLACE,
+			  record->data_address, builder.big_endian);
 	if (perf->attr.sample_type & PERF_SAMPLE_READ)
 		add_totals(copy, &builder, record);
 	add_callchain(copy, &builder, record, stack);
