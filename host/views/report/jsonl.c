@@ -1,4 +1,5 @@
 /* A report's records as JSON lines. */
+#include "host/decode/field_json.h"
 #include "host/views/report/line.h"
 
 static void add_symbol(struct buffer *out, const struct stack_frame *frame)
@@ -37,41 +38,6 @@ void report_opening_json(struct buffer *out, enum record_type type, const struct
 	json_string(out, "target", target->name);
 }
 
-static inline void add_number(struct buffer *out, const struct field *field, uint64_t value)
-{
-	if (field->is_signed)
-		json_signed(out, NULL, (int64_t)value);
-	else
-		json_unsigned(out, NULL, value);
-}
-
-static void add_array(struct buffer *out, const struct field *field, struct bytes bytes)
-{
-	unsigned size = field->element_size;
-
-	if (size != 2 && size != 4 && size != 8)
-		size = 1;
-	json_open_array(out, NULL);
-	for (size_t at = 0; at + size <= bytes.size; at += size) {
-		uint64_t value = load_uint(bytes.data + at, size, field->big_endian);
-
-		add_number(out, field, field->is_signed ? sign_extend(value, size) : value);
-	}
-	json_close_array(out);
-}
-
-static inline void add_field(struct buffer *out, const struct field *field, struct bytes payload)
-{
-	if (field->kind == FIELD_NUMBER)
-		return add_number(out, field, field_number(field, payload));
-	struct bytes bytes = field_bytes(field, payload);
-
-	if (field->kind == FIELD_STRING)
-		json_text(out, NULL, bytes.data, bytes.size);
-	else
-		add_array(out, field, bytes);
-}
-
 static void add_event(struct buffer *out, const struct line *line, struct buffer *scratch)
 {
 	const struct event_labels *labels = line->labels;
@@ -82,7 +48,7 @@ static void add_event(struct buffer *out, const struct line *line, struct buffer
 	json_open_object(out, "fields");
 	for (size_t i = 0; i < labels->field_count; i++) {
 		snippet_add(out, labels->field_keys[i]);
-		add_field(out, &labels->fields[i], line_payload(line));
+		json_field(out, &labels->fields[i], line_payload(line), JSON_ANY_NUMBER);
 	}
 	json_close_object(out);
 }
