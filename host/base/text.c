@@ -89,6 +89,34 @@ static size_t read_character(const uint8_t *text, size_t left, uint32_t *code)
 	return *code < smallest[length] || *code > 0x10ffff || surrogate ? 0 : length;
 }
 
+static size_t well_formed_length(const char *text, size_t length)
+{
+	const uint8_t *bytes = (const uint8_t *)text;
+	size_t at = 0, step = 1;
+	uint32_t code;
+
+	for (; step && at < length; at += step)
+		step = bytes[at] < 0x80 ? 1 : read_character(bytes + at, length - at, &code);
+	return at;
+}
+
+bool text_is_utf8(const char *text, size_t length)
+{
+	return well_formed_length(text, length) == length;
+}
+
+void text_add_utf8(struct buffer *out, const char *text, size_t length)
+{
+	for (size_t at = 0; at < length; at++) {
+		size_t good = well_formed_length(text + at, length - at);
+
+		buffer_add(out, text + at, good);
+		at += good;
+		if (at < length)
+			ADD_LITERAL(out, "\xef\xbf\xbd");
+	}
+}
+
 /* C1 controls, line separators and the marks that reorder text on a screen. */
 static bool is_control(uint32_t code)
 {

@@ -22,6 +22,10 @@ static inline void text_add_printable_string(struct buffer *out, const char *tex
 	text_add_printable(out, text, strlen(text));
 }
 
+/* Whether it is well-formed UTF-8; and a copy that is, with U+FFFD for each stray byte. */
+bool text_is_utf8(const char *text, size_t length);
+void text_add_utf8(struct buffer *out, const char *text, size_t length);
+
 /* For json.h: what goes between a string's quotes, also safe inside an HTML script element. */
 void text_add_json_escaped(struct buffer *out, const char *text, size_t length);
 /* The same with the quotes. */

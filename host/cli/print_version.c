@@ -3,6 +3,7 @@
 #include <bpf/libbpf.h>
 #include <elfutils/libdwfl.h>
 #include <lzma.h>
+#include <sqlite3.h>
 #include <stdio.h>
 #include <zlib.h>
 
@@ -13,9 +14,9 @@
 /* libtraceevent, libdeflate and libiberty cannot be asked for theirs. */
 static bool print_analyser_libraries(void)
 {
-	return dprintf(STDOUT_FILENO, "elfutils %s\nlibbpf %u.%u\nzlib %s\nliblzma %s\n",
+	return dprintf(STDOUT_FILENO, "elfutils %s\nlibbpf %u.%u\nzlib %s\nliblzma %s\nSQLite %s\n",
 		       dwfl_version(NULL), libbpf_major_version(), libbpf_minor_version(),
-		       zlibVersion(), lzma_version_string()) > 0;
+		       zlibVersion(), lzma_version_string(), sqlite3_libversion()) > 0;
 }
 
 bool print_version(struct error *error)

@@ -5,6 +5,7 @@
 
 struct export_options {
 	bool resolved;
+	const char *folder; /* with --to parquet, in place of analysis->output */
 };
 
 /* host/exports/NAME.c or NAME/ defines `const struct exporter export_NAME`. */

@@ -62,6 +62,20 @@ static bool check(const struct export_settings *settings, struct error *error)
 	return true;
 }
 
+/* -o then names a folder, and the view's own output stays unused. */
+static bool take_folder(struct export_settings *settings, struct view_options *options,
+			struct error *error)
+{
+	if (strcmp(settings->exporter->kind, "parquet") != 0)
+		return true;
+	if (!options->output || strcmp(options->output, "-") == 0)
+		return fail_usage(error,
+				  "--to parquet writes several files; name a folder with -o");
+	settings->options.folder = TAKE(options->output);
+	options->binary = false;
+	return true;
+}
+
 static int run(int argc, char **argv, struct error *error)
 {
 	AUTO(view_options_free) struct view_options options = {.binary = true};
@@ -88,7 +102,8 @@ static int run(int argc, char **argv, struct error *error)
 			},
 	};
 
-	if (!options_parse(&usage, argc, argv, &files, error) || !check(&settings, error))
+	if (!options_parse(&usage, argc, argv, &files, error) || !check(&settings, error) ||
+	    !take_folder(&settings, &options, error))
 		return exit_status_of(error);
 	/* So that nobody can open a new file before its mode is changed. */
 	if (is_private(&settings))
