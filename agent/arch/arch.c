@@ -31,7 +31,9 @@ static const struct {
 	 {.mask = 0xffff,
 	  .stack_pointer = 13,
 	  .program_counters = 1 << 15,
-	  .saved_stack_pointer = 13}},
+	  .saved_stack_pointer = 13,
+	  .saved_depth = 80,
+	  .kernel_stack_size = 8192}},
 	/* With the floating-point registers, where leaf functions park r14 and r15. */
 	{"s390x",
 	 {.mask = 0x3ffffffff,

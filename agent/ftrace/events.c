@@ -37,6 +37,17 @@ static bool is_marker(const struct tracepoint *event)
 	return strcmp(event->system, "ftrace") == 0;
 }
 
+static bool is_for_crashes(const tw_AddTracepoint *wanted)
+{
+	return CONFIG_PERF && wanted->crashes;
+}
+
+/* Such a request adds its hits to those of the request that the event belongs to. */
+static bool shares_event(const tw_AddTracepoint *wanted)
+{
+	return wanted->trigger || is_for_crashes(wanted);
+}
+
 static bool matches(const char *pattern, const struct tracepoint *event)
 {
 	const char *colon = strchr(pattern, ':');
@@ -237,7 +248,7 @@ static bool add_event(struct events *events, const struct tracepoint *event,
 	    !kernel_stacks_enable(events->instances, event->system, event->name, wanted, failure))
 		return false;
 	/* Only ftrace says what is wrong with a filter, so it sees perf's too. */
-	if (through_ftrace || wanted->filter[0]) {
+	if (through_ftrace || (wanted->filter[0] && !is_for_crashes(wanted))) {
 		size_t count = find_places(events, event, places, failure);
 
 		if (!count)
@@ -285,11 +296,11 @@ static tw_AddTracepoint settle(const struct tracepoint *event, const struct tall
 
 	/* perf alone misses nothing of such an event. */
 	if (wanted.route == tw_AddTracepoint_Route_BOTH &&
-	    reach_of(event->public_system, event->name) == REACH_TASK)
+	    (is_for_crashes(&wanted) || reach_of(event->public_system, event->name) == REACH_TASK))
 		wanted.route = tw_AddTracepoint_Route_PERF;
 	for (const struct tally *tally = tallies->items; tally < tallies->items + tallies->count;
 	     tally++) {
-		if (tally != owner && tally->wanted->trigger && !is_marker(event) &&
+		if (tally != owner && shares_event(tally->wanted) && !is_marker(event) &&
 		    matches(tally->wanted->pattern, event))
 			COPY_TEXT(wanted.filter, join((char[FILTER_SIZE]){0}, wanted.filter, "||",
 						      tally->wanted->filter));
@@ -306,7 +317,7 @@ static bool offer(struct events *events, const struct tracepoint *event, struct 
 		if (!matches(tally->wanted->pattern, event))
 			continue;
 		tally->matched = true;
-		if (!owner || !tally->wanted->trigger)
+		if (!owner || !shares_event(tally->wanted))
 			owner = tally;
 	}
 	if (!owner)
@@ -320,6 +331,10 @@ static bool offer(struct events *events, const struct tracepoint *event, struct 
 		failure->request = tally->wanted->request;
 		if (tally->wanted->trigger && matches(tally->wanted->pattern, event) &&
 		    !add_trigger(events, event, tally->wanted->filter, failure))
+			return false;
+		if (is_for_crashes(tally->wanted) && matches(tally->wanted->pattern, event) &&
+		    wanted.route == tw_AddTracepoint_Route_FTRACE &&
+		    !add_to_perf(events, event, tally->wanted, failure))
 			return false;
 	}
 	failure->request = 0;

@@ -10,6 +10,7 @@ struct event {
 	char *filter;
 	const char *cpus; /* belongs to the request */
 	bool in_group, read, optional, fallback;
+	bool crashes;	 /* see AddTracepoint */
 	bool everywhere; /* system-wide even if the session is not */
 	bool settled;	 /* it has been opened once, and announced */
 	bool missing;

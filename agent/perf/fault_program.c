@@ -43,6 +43,8 @@ enum parameter {
 	WORD_SIZE,
 	WORD_PLACE,
 	ADDRESS_OFFSET,
+	KERNEL_STACK_MASK,
+	REGISTERS_PLACE,
 	STACK_POINTER_OFFSET,
 	HAS_REGISTERS,
 	ADDRESS_MAP,
@@ -64,7 +66,6 @@ enum parameter {
 #define CALL(helper) {BPF_JMP | BPF_CALL, 0, 0, 0, helper}
 
 /* RESULT becomes the kernel's word at ARGUMENT_3, or 0. */
-#define READ_WORD_LENGTH 6
 #define READ_WORD \
 	CLEAR(FRAME, SCRATCH), \
 	OP_REGISTER(MOV, ARGUMENT_1, FRAME), \
@@ -107,16 +108,22 @@ static const struct bpf_insn instructions[] = {
 	STORE(DW, SLOT, offsetof(struct saved_address, tid), TID),
 	STORE(DW, SLOT, offsetof(struct saved_address, address), START),
 
-	/* The stack pointer. A 32-bit process on arm64 has 0 in its place. */
+	/* The user's registers lie near the end of the kernel's stack, which holds the siginfo. */
+	LOAD(ARGUMENT_3, CONTEXT, SIGNAL_INFO),
+	OP(OR, ARGUMENT_3, PARAMETER(KERNEL_STACK_MASK)),
+	OP(ADD, ARGUMENT_3, PARAMETER(REGISTERS_PLACE)),
 	OP(MOV, RESULT, PARAMETER(HAS_REGISTERS)),
-	SKIP_IF(RESULT, JEQ, 0, 5 + READ_WORD_LENGTH),
+	SKIP_IF(RESULT, JEQ, 0, 4),
 	CALL(CURRENT_TASK),
 	OP_REGISTER(MOV, ARGUMENT_1, RESULT),
 	CALL(TASK_REGISTERS),
 	OP_REGISTER(MOV, ARGUMENT_3, RESULT),
 	OP(ADD, ARGUMENT_3, PARAMETER(STACK_POINTER_OFFSET)),
 	READ_WORD,
-	/* Without it, an overflow's fault address is near enough. */
+	/*
+	 * There is no stack pointer if they were not found, or for a 32-bit process on arm64. An
+	 * overflow's fault address is near enough.
+	 */
 	SKIP_IF(RESULT, JNE, 0, 3),
 	LOAD(RESULT, CONTEXT, SIGNAL),
 	SKIP_IF(RESULT, JNE, SIGSEGV, END),
@@ -196,20 +203,23 @@ static int load(const int32_t parameters[PARAMETER_COUNT])
 int fault_program_attach(const tw_Target *target, int addresses, int stacks)
 {
 	int32_t word = (int32_t)target->long_size;
-	int32_t saved = (int32_t)arch_user_registers(target->machine).saved_stack_pointer;
+	struct user_registers registers = arch_user_registers(target->machine);
 	int32_t parameters[PARAMETER_COUNT] = {
 		[WORD_SIZE] = word,
 		[WORD_PLACE] = NATIVE_ORDER == LITTLE_ENDIAN_ORDER ? SCRATCH : -word,
 		/* After the signal's number, errno and code. */
 		[ADDRESS_OFFSET] = 2 * (int32_t)sizeof(int) + word,
-		[STACK_POINTER_OFFSET] = saved * word,
-		[HAS_REGISTERS] = saved,
+		/* Where this is not known, the address comes to nearly 0, and reading it fails. */
+		[KERNEL_STACK_MASK] = registers.kernel_stack_size - 1,
+		[REGISTERS_PLACE] = 1 - registers.saved_depth,
+		[STACK_POINTER_OFFSET] = registers.saved_stack_pointer * word,
+		[HAS_REGISTERS] = registers.saved_stack_pointer,
 		[ADDRESS_MAP] = addresses,
 		[STACK_MAP] = stacks,
 	};
 	AUTO_CLOSE int program = load(parameters);
 
-	/* A task's registers take Linux 5.15, and BTF. */
+	/* Asking for a task's registers takes Linux 5.15, and BTF. */
 	if (program < 0) {
 		parameters[HAS_REGISTERS] = false;
 		program = load(parameters);

@@ -137,7 +137,9 @@ struct mender *mender_open(struct event_set *sampled)
 	for (size_t i = 0; i < sampled->event_count; i++) {
 		const tw_PerfAttr *attr = &sampled->events[i].about.attr;
 
-		if (!sampled->events[i].settled || !attr->sample_stack_user)
+		/* Watching every fork and fault is too much for something so rare. */
+		if (!sampled->events[i].settled || sampled->events[i].crashes ||
+		    !attr->sample_stack_user)
 			continue;
 		switches |= interrupts_the_kernel(attr);
 		if (attr->sample_stack_user > deepest->sample_stack_user)

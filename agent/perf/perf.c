@@ -115,7 +115,9 @@ bool perf_add_tracepoint(struct perf *perf, const tw_AddTracepoint *wanted, uint
 	struct event event = {.about = {.request = wanted->request,
 					.attr = wanted->attr,
 					.adds_stack = wanted->route == tw_AddTracepoint_Route_BOTH},
-			      .filter = wanted->filter[0] ? strdup(wanted->filter) : NULL};
+			      .filter = wanted->filter[0] ? strdup(wanted->filter) : NULL,
+			      .crashes = wanted->crashes,
+			      .optional = wanted->crashes};
 	tw_PerfAttr *attr = &event.about.attr;
 
 	attr->type = PERF_TYPE_TRACEPOINT;
@@ -123,6 +125,10 @@ bool perf_add_tracepoint(struct perf *perf, const tw_AddTracepoint *wanted, uint
 	attr->sample_period = MAX(attr->sample_period, 1);
 	/* Without a period in the sample, an event that counts nanoseconds gives one for each. */
 	attr->sample_type |= PERF_SAMPLE_RAW | (attr->sample_period == 1 ? PERF_SAMPLE_PERIOD : 0);
+	/* Before the event is opened, so that the kernel runs the program before it samples. */
+	if (CONFIG_FAULTS && event.crashes &&
+	    faults_open(&perf->sender.faults, &perf->set.scope->target))
+		attr->sample_type |= PERF_SAMPLE_ADDR;
 	return add_event(perf, event, name);
 }
 

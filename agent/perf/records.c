@@ -31,6 +31,8 @@ bool records_open(struct record_sender *sender, struct event_set *set)
 void records_close(struct record_sender *sender)
 {
 	sample_packer_free(sender->packer);
+	if (CONFIG_FAULTS)
+		faults_close(&sender->faults);
 }
 
 static struct bytes bytes_of(const struct perf_record *record)
@@ -73,7 +75,8 @@ static void send_packed(const struct reading *reading, struct bytes record,
 
 /* The ring cannot be written to, so this makes a copy, which lasts until the next call. */
 static struct bytes without_data(const struct record_sender *sender, struct bytes record,
-				 const struct perf_sample *sample, struct sample_shape *shape)
+				 const struct perf_sample *sample, struct sample_shape *shape,
+				 bool crashed)
 {
 	static _Alignas(uint64_t) uint8_t copy[PERF_RECORD_MAX_SIZE];
 	struct stack_filter filter = user_code_filter(
@@ -81,6 +84,8 @@ static struct bytes without_data(const struct record_sender *sender, struct byte
 		sender->set->scope->target.machine);
 
 	filter.counts = sender->registers.counts;
+	/* A crash may have jumped anywhere. */
+	filter.whole = crashed ? sender->registers.program_counters : 0;
 	filter_sample(&filter, record, sample, copy);
 	return user_chain_trim(&sender->registers, record, sample, copy, shape);
 }
@@ -108,13 +113,17 @@ static void send_sample(const struct reading *reading, struct perf_record *recor
 			return;
 		if (MENDS_STACKS && reading->sender->mender)
 			mender_mend(reading->sender->mender, record, &sample, &event->about.attr);
+		if (CONFIG_FAULTS && event->crashes && reading->sender->faults.is_open)
+			faults_complete(&reading->sender->faults, record, &sample,
+					&event->about.attr);
 		bytes = bytes_of(record);
 		if (CONFIG_JIT_CODE)
 			note_address(reading->sender, &sample);
 		shape = sample_shape_of(record, &sample, reading->sender->registers.stack_pointer);
 		if (CONFIG_STACK_FILTER && !scope->start->keep_stack_data &&
 		    (shape.stack_offset || sample.callchain.size))
-			bytes = without_data(reading->sender, bytes, &sample, &shape);
+			bytes = without_data(reading->sender, bytes, &sample, &shape,
+					     event->crashes);
 	}
 	send_packed(reading, bytes, &shape);
 }

@@ -3,6 +3,7 @@
 /* Moves perf's records from their rings to the outbox, noting the maps and losses among them. */
 
 #include "agent/arch/arch.h"
+#include "agent/perf/faults.h"
 #include "agent/perf/mender.h"
 #include "common/sample_pack.h"
 
@@ -12,6 +13,7 @@ struct record_sender {
 	unsigned packer_key; /* the key frame since which it has been packing */
 	struct user_registers registers;
 	struct mender *mender; /* or NULL */
+	struct faults faults;
 };
 
 /* False without memory. */

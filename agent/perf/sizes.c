@@ -36,7 +36,7 @@ void sizes_choose(struct event_set *set)
 		const tw_PerfAttr *attr = &event->about.attr;
 
 		deep |= attr->may_dump_more;
-		if (attr->sample_stack_user && !event->fallback)
+		if (attr->sample_stack_user && !event->fallback && !event->crashes)
 			rate += attr->flags & ATTR_FREQ ? attr->sample_period : ASSUMED_RATE;
 	}
 	set->ring_sizes[RING_TRACKING] = MAX(usable_size(scope, (size_t)size) / 8, 128 * KIB);
@@ -54,5 +54,8 @@ void sizes_choose(struct event_set *set)
 			attr->sample_stack_user = (uint32_t)MAX(attr->sample_stack_user,
 								MIN(room / 8 * 8, LARGEST_DUMP));
 		attr->may_dump_more = false;
+		if (event->crashes)
+			attr->sample_stack_user = (uint32_t)MIN(attr->sample_stack_user,
+								set->ring_sizes[RING_SAMPLES] / 4);
 	}
 }
