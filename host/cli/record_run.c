@@ -8,6 +8,7 @@
 #include "host/capture/extracted.h"
 #include "host/capture/live_source.h"
 #include "host/cli/command.h"
+#include "host/cli/crash_news.h"
 #include "host/cli/record_needs.h"
 #include "host/cli/target_images.h"
 #include "host/cli/trigger_hits.h"
@@ -22,6 +23,7 @@ struct watch {
 	struct timeline *timeline;
 	struct record_needs *needs;
 	struct trigger_hits *triggers;
+	struct crash_news *crashes;
 	bool ended;
 };
 
@@ -45,7 +47,8 @@ static bool open_watches(struct run *run, const struct image_options *images, st
 		timeline_give_call_sites(timeline);
 		vector_push(&run->watches,
 			    (struct watch){*session, timeline, record_needs_new(*session, images),
-					   trigger_hits_new(*session), false});
+					   trigger_hits_new(*session),
+					   crash_news_new(*session, timeline, images), false});
 	}
 	return true;
 }
@@ -75,6 +78,7 @@ static void read_arrivals(struct run *run, struct watch *watch)
 			count_record(run, record);
 			record_needs_note(watch->needs, record);
 			trigger_hits_note(watch->triggers, record);
+			crash_news_note(watch->crashes, record);
 		}
 	}
 }
@@ -147,6 +151,8 @@ static void follow(struct run *run)
 	while (capture_is_running(run->capture)) {
 		capture_wait(run->capture);
 		meet_needs(run);
+		vector_for_each(watch, &run->watches)
+			crash_news_tell(watch->crashes);
 		if (!shares_terminal)
 			show_status(run);
 	}
@@ -206,6 +212,7 @@ static void summarize(struct run *run)
 		size_t count;
 		struct target *const *own = timeline_targets(watch->timeline, &count);
 
+		crash_news_finish(watch->crashes);
 		if (count)
 			trigger_hits_summarize(watch->triggers, own[0]);
 	}
@@ -233,6 +240,7 @@ static void free_run(struct run *run)
 	vector_for_each(watch, &run->watches) {
 		record_needs_free(watch->needs);
 		trigger_hits_free(watch->triggers);
+		crash_news_free(watch->crashes);
 		timeline_close(watch->timeline);
 	}
 	vector_free(&run->watches);

@@ -12,6 +12,7 @@ struct info_facts {
 	size_t target_count;
 	const struct image_status *images;
 	size_t image_count;
+	struct buffer crashes; /* as they are to be printed */
 };
 
 /* Other tools' files describe every event of the kernel, recorded or not. */

@@ -126,5 +126,8 @@ void info_print_json(struct buffer *out, const struct info_facts *facts)
 	for (size_t i = 0; i < facts->target_count; i++)
 		add_target(out, facts, facts->targets[i]);
 	json_close_array(out);
+	json_open_array(out, "crashes");
+	buffer_add(out, facts->crashes.data, facts->crashes.size);
+	json_close_array(out);
 	json_close_line(out);
 }

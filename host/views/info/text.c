@@ -196,4 +196,5 @@ void info_print_text(struct buffer *out, const struct info_facts *facts)
 	add_inputs(out, facts);
 	for (size_t i = 0; i < facts->target_count; i++)
 		add_target(out, facts, facts->targets[i]);
+	buffer_add(out, facts->crashes.data, facts->crashes.size);
 }
