@@ -10,6 +10,7 @@ from typing import Callable, Iterator
 
 import host_rows
 import scale_rows
+import sql_rows
 import stack_rows
 import target_rows
 from lab.base import LabError, run, run_main, say
@@ -28,6 +29,7 @@ HOST_JOBS: dict[str, Job] = {
     "sched": host_rows.sched, "small": host_rows.small, "others": host_rows.other_commands,
     "scale": scale_rows.scale, "sample-bytes": target_rows.sample_bytes,
     "complete": stack_rows.complete_stacks,
+    "sql": sql_rows.sql,
 }
 
 
