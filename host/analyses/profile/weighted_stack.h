@@ -10,6 +10,7 @@ struct measure {
 	const char *name;
 	const struct target *target;
 	bool is_time;	    /* weights are nanoseconds */
+	bool is_bytes;	    /* weights are memory, and samples are blocks of it */
 	bool is_wall_clock; /* running and off the CPU */
 	uint64_t total, samples;
 	uint64_t stacks, incomplete; /* of the samples */
@@ -21,7 +22,8 @@ struct weighted_stack {
 	int cpu, pid, tid;
 	const char *comm; /* lives as long as the timeline */
 	uint64_t time, weight;
-	bool is_span; /* the weight is the time from `time` on */
+	uint64_t count; /* of the samples that it stands for, if not one */
+	bool is_span;	/* the weight is the time from `time` on */
 	struct stack stack;
 	bool has_callers;  /* a stack was recorded, not only an address */
 	const char *state; /* off the CPU: "[sleeping, woken by irq eth0]" */
