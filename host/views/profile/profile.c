@@ -70,7 +70,9 @@ static bool read_side(struct analysis *analysis, struct profile *profile, enum s
 {
 	struct reading reading = {.profile = profile, .side = side};
 	struct weigher *weigher =
-		weigher_attach(analysis, profile->options.off_cpu, add_stack, &reading);
+		profile->attach
+			? profile->attach(profile, analysis, add_stack, &reading)
+			: weigher_attach(analysis, profile->options.off_cpu, add_stack, &reading);
 	size_t count, target_count;
 
 	profile->labels.key = profile->options.key;
@@ -81,7 +83,7 @@ static bool read_side(struct analysis *analysis, struct profile *profile, enum s
 
 	for (size_t i = 0; i < count; i++)
 		reading.by_measure.items[i]->measures[side] = *measures[i];
-	bool found = count || profile_explain_empty(analysis, weigher, error);
+	bool found = count || profile->attach || profile_explain_empty(analysis, weigher, error);
 
 	timeline_targets(analysis->timeline, &target_count);
 	profile->several_targets = target_count > 1;
@@ -158,7 +160,8 @@ static bool can_show(const struct profile *profile, const struct profile_section
 {
 	bool in_new = section->measures[SIDE_NEW].samples;
 
-	if (!profile->options.old_file || (in_new && section->measures[SIDE_OLD].samples))
+	if (!profile->options.old_file || profile->attach ||
+	    (in_new && section->measures[SIDE_OLD].samples))
 		return true;
 	warn_user("%s is only in the %s recording", section->name, in_new ? "new" : "old");
 	return false;

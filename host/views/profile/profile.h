@@ -28,9 +28,12 @@ struct profile_section {
 	struct stack_tree tree;
 };
 
-/* Set `options` and leave the rest zero. */
+/* Set `options`, and `attach` if need be. Leave the rest zero. */
 struct profile {
 	struct profile_options options;
+	/* In place of weigher_attach. Its weights may be none at all, which is then a result. */
+	struct weigher *(*attach)(struct profile *profile, struct analysis *analysis,
+				  weight_sink *sink, void *context);
 	struct labels labels;
 	VECTOR(struct profile_section *) sections;
 	bool several_targets;

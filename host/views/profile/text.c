@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "host/base/strings.h"
 #include "host/views/profile/headings.h"
 #include "host/views/profile/profile.h"
 #include "host/views/table.h"
@@ -17,6 +18,7 @@ struct printer {
 	const struct measure *measures; /* by side */
 	const struct stack_tree *tree;
 	bool diff, show_module, show_self;
+	bool is_bytes; /* so a change is shown as an amount, not in points */
 	double min_percent;
 	struct column columns[6];
 	struct table table;
@@ -30,12 +32,17 @@ void measure_describe(struct buffer *out, const struct measure *measure)
 					     [TASK_SLEEPING] = "sleeping",
 					     [TASK_BLOCKED] = "blocked"};
 
-	buffer_printf(out, "%" PRIu64 " samples, ", measure->samples);
+	if (!measure->samples)
+		return buffer_add_text(out, "nothing");
+	buffer_printf(out, "%" PRIu64 " %s, ", measure->samples,
+		      measure->is_bytes ? "blocks" : "samples");
 	if (measure->is_time)
 		cell_duration(out, measure->total);
+	else if (measure->is_bytes)
+		text_add_size(out, measure->total);
 	else
 		text_add_unsigned(out, measure->total);
-	buffer_add_text(out, measure->is_time ? ", " : " events, ");
+	buffer_add_text(out, measure->is_time || measure->is_bytes ? ", " : " events, ");
 	for (size_t state = TASK_RUNNING; state <= TASK_BLOCKED; state++) {
 		if (measure->time_by_state[state])
 			buffer_printf(out, "%.1f%% %s, ",
@@ -78,6 +85,8 @@ static double share_of(const struct printer *printer, struct weight weight, enum
 
 static double change_of(const struct printer *printer, struct weight weight)
 {
+	if (printer->is_bytes)
+		return (double)weight.of[SIDE_NEW] - (double)weight.of[SIDE_OLD];
 	return share_of(printer, weight, SIDE_NEW) - share_of(printer, weight, SIDE_OLD);
 }
 
@@ -106,7 +115,7 @@ static void add_change(struct printer *printer, struct weight weight)
 	enum style style = change > 0 ? STYLE_RED : STYLE_GREEN;
 
 	style_add(&output->buffer, output->colour, fabs(change) < WARM_PERCENT ? STYLE_DIM : style);
-	table_printf(&printer->table, "%+.2f", change);
+	table_printf(&printer->table, "%+.*f", printer->is_bytes ? 0 : 2, change);
 	style_add(&output->buffer, output->colour, STYLE_PLAIN);
 }
 
@@ -138,17 +147,18 @@ static void add_numbers(struct printer *printer, struct weight main, struct weig
 static void start_table(struct printer *printer, bool total_first, enum profile_key key)
 {
 	bool is_time = printer->measures[SIDE_NEW].is_time;
-	const char *amount = is_time ? "TIME" : "EVENTS";
+	const char *amount = is_time ? "TIME" : printer->is_bytes ? "BYTES" : "EVENTS";
 	struct column *next = printer->columns;
 
 	if (printer->diff) {
 		/* TIME is padded to the length of EVENTS, so that OLD and NEW keep their places. */
-		*next++ = (struct column){"CHANGE", .width = SHARE_WIDTH};
+		*next++ = (struct column){"CHANGE",
+					  .width = printer->is_bytes ? AMOUNT_WIDTH : SHARE_WIDTH};
 		*next++ = (struct column){"OLD", .width = SHARE_WIDTH};
 		*next++ = (struct column){"NEW", .width = SHARE_WIDTH};
-		*next++ = (struct column){is_time ? "OLD TIME  " : "OLD EVENTS",
-					  .width = AMOUNT_WIDTH};
-		amount = is_time ? "NEW TIME  " : "NEW EVENTS";
+		amount = is_time ? "OLD TIME  " : printer->is_bytes ? "OLD BYTES" : "OLD EVENTS";
+		*next++ = (struct column){amount, .width = AMOUNT_WIDTH};
+		amount = is_time ? "NEW TIME  " : printer->is_bytes ? "NEW BYTES" : "NEW EVENTS";
 	} else if (printer->show_self) {
 		*next++ = (struct column){total_first ? "TOTAL" : "SELF", .width = SHARE_WIDTH};
 		*next++ = (struct column){total_first ? "SELF" : "TOTAL", .width = SHARE_WIDTH};
@@ -264,6 +274,8 @@ void profile_print(struct output *output, const struct profile *profile,
 		.measures = section->measures,
 		.tree = tree,
 		.diff = options->old_file,
+		.is_bytes = section->measures[SIDE_NEW].is_bytes ||
+			    section->measures[SIDE_OLD].is_bytes,
 		.show_module = options->key != BY_MODULE,
 		.show_self = !options->reshaping.invert && !options->reshaping.callers_of,
 		.min_percent = options->min_percent,
