@@ -16,6 +16,7 @@ struct target_options {
 	struct sampling sampling;
 	struct stack_setting stack;
 	struct tracer_options tracer;
+	const char *syscalls; /* the chosen names; "" for all calls */
 	bool off_cpu, keep_stack_data;
 
 	VECTOR(uint32_t) pids;
