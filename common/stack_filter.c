@@ -1,5 +1,6 @@
 #include "common/stack_filter.h"
 
+#include "common/second_dump.h"
 #include "common/util.h"
 
 enum {
@@ -175,14 +176,38 @@ static void filter_call_chain(const struct stack_filter *filter, struct bytes ch
 	}
 }
 
+struct code_span goroutine_told_by(const tw_PerfAttr *attr, const struct perf_sample *sample,
+				   bool big_endian)
+{
+	struct bytes facts = is_second_dump(attr) ? sample->callchain : (struct bytes){0};
+
+	return (struct code_span){go_fact(facts, GO_GOROUTINE_LOW, big_endian),
+				  go_fact(facts, GO_GOROUTINE_HIGH, big_endian)};
+}
+
+/* The way back from a signal or the vDSO. It is a pass of its own, to cost other programs nothing.
+ */
+static void keep_pointers_to_goroutine(const struct stack_filter *filter, const uint8_t *words,
+				       const uint8_t *end, uint8_t *out)
+{
+	const struct code_span stack = filter->goroutine;
+
+	for (; words + sizeof(uint64_t) <= end; words += sizeof(uint64_t), out += sizeof(uint64_t))
+		if (load_u64(words, filter->big_endian) - stack.start < stack.end - stack.start)
+			memcpy(out, words, sizeof(uint64_t));
+}
+
 void filter_sample(const struct stack_filter *filter, struct bytes record,
 		   const struct perf_sample *sample, uint8_t *copy)
 {
-	const struct bytes *dump = &sample->stack;
+	const struct code_span goroutine = filter->goroutine;
+	const bool on_goroutine =
+		filter->stack_pointer - goroutine.start < goroutine.end - goroutine.start;
+	struct bytes dump = sample->stack;
 	/* The record ends in the size of the dump's valid part. */
 	size_t last_word = record.size - sizeof(uint64_t);
 
-	memcpy(copy, record.data, dump->data ? (size_t)(dump->data - record.data) : last_word);
+	memcpy(copy, record.data, dump.data ? (size_t)(dump.data - record.data) : last_word);
 	memcpy(copy + last_word, record.data + last_word, sizeof(uint64_t));
 	if (sample->callchain.size)
 		filter_call_chain(filter, sample->callchain,
@@ -190,6 +215,15 @@ void filter_sample(const struct stack_filter *filter, struct bytes record,
 	if (sample->registers.size)
 		filter_registers(filter, sample->registers,
 				 copy + (sample->registers.data - record.data));
-	if (dump->size)
-		filter_stack(filter, *dump, copy + (dump->data - record.data));
+	if (!dump.size)
+		return;
+	/* Other goroutines' stacks and the heap lie above. */
+	if (on_goroutine && goroutine.end - filter->stack_pointer < dump.size) {
+		dump.size = (size_t)(goroutine.end - filter->stack_pointer);
+		store_u64(copy + last_word, dump.size, filter->big_endian);
+	}
+	filter_stack(filter, dump, copy + (dump.data - record.data));
+	if (goroutine.end && !on_goroutine && sample->registers.size)
+		keep_pointers_to_goroutine(filter, sample->registers.data, dump.data + dump.size,
+					   copy + (sample->registers.data - record.data));
 }

@@ -30,6 +30,9 @@ bool code_set_add(struct code_set *set, uint64_t start, uint64_t end);
 void code_set_clear(struct code_set *set);
 
 struct stack_filter {
+	/* Of the thread's goroutine, if known: pointers into it are kept, and its dump ends with
+	 * it. */
+	struct code_span goroutine;
 	struct code_set *code;
 	uint64_t stack_pointer;
 	uint64_t
@@ -39,6 +42,10 @@ struct stack_filter {
 	bool is_32_bit;	     /* the process */
 	bool signs_pointers; /* as arm64 does, in the bits above the address space */
 };
+
+/* For the next sample's filter. Empty unless this one is a second dump. */
+struct code_span goroutine_told_by(const tw_PerfAttr *attr, const struct perf_sample *sample,
+				   bool big_endian);
 
 /* May work in place. */
 void filter_stack(const struct stack_filter *filter, struct bytes dump, uint8_t *out);
