@@ -24,6 +24,7 @@ agent-$(CONFIG_STACK_FILTER) += agent/target/user_chain.o agent/target/user_code
 agent-$(CONFIG_MEND_STACKS) += agent/perf/kept_stacks.o agent/perf/mender.o
 agent-$(CONFIG_MEND_STACKS) += agent/target/untouched_pages.o
 agent-$(CONFIG_FAULTS) += agent/perf/fault_program.o agent/perf/faults.o
+agent-$(CONFIG_SECOND_DUMPS) += agent/perf/second_dumps.o
 agent-$(CONFIG_ARCHIVES) += agent/target/archives.o
 agent-$(CONFIG_THREAD_STATES) += agent/target/thread_states.o
 agent-$(CONFIG_JIT_CODE) += agent/target/jit_code.o
