@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "common/crash.h"
 #include "host/base/strings.h"
 #include "host/capture/request/event_terms.h"
 #include "host/layouts/counter_names.h"
@@ -31,6 +32,7 @@ static const struct {
 } aliases[] = {
 	{"marker", "ftrace:print"},
 	{"kmsg", "printk:console"},
+	{"crash", "signal:signal_deliver"},
 };
 
 static void skip_spaces(struct parser *parser)
@@ -195,6 +197,25 @@ static bool parse_spec(struct parser *parser, struct event_spec *spec)
 	return parse_terms(parser, spec) && classify(parser, spec) && parse_modifiers(parser, spec);
 }
 
+/* `crash` is two events: the OOM killer's choice, and the signals that dump core. */
+static void expand_crash(struct parser *parser, struct event_spec *spec)
+{
+	AUTO(buffer_free) struct buffer filter = {0};
+
+	vector_push(&parser->list->specs, (struct event_spec){.text = "oom:mark_victim",
+							      .pattern = "oom:mark_victim",
+							      .alias = spec->alias,
+							      .stack.mode = CALL_GRAPH_NO});
+	for (uint32_t signals = CRASH_SIGNALS; signals; signals &= signals - 1)
+		buffer_printf(&filter, "%ssig==%d", filter.size ? "||" : "sa_handler==0&&(",
+			      __builtin_ctz(signals));
+	buffer_add_char(&filter, ')');
+	spec->filter = arena_copy(parser->arena, filter.data, filter.size);
+	spec->crashes = true;
+	spec->stack.mode = spec->stack.mode ?: CALL_GRAPH_DWARF;
+	spec->stack.dump_size = spec->stack.dump_size ?: LARGEST_DUMP_SIZE;
+}
+
 static bool parse_event(struct parser *parser, bool in_group)
 {
 	struct event_spec spec = {.in_group = in_group};
@@ -202,6 +223,8 @@ static bool parse_event(struct parser *parser, bool in_group)
 	skip_spaces(parser);
 	if (!parse_spec(parser, &spec))
 		return false;
+	if (strcasecmp(spec.text, "crash") == 0)
+		expand_crash(parser, &spec);
 	vector_push(&parser->list->specs, spec);
 	skip_spaces(parser);
 	return true;

@@ -50,6 +50,7 @@ struct event_spec {
 	bool grouped;	     /* written between braces */
 	bool in_group;	     /* follows its leader, or another member */
 	bool leader_samples; /* :S, on each member of the group */
+	bool crashes;	     /* the signals of `crash` */
 	/* For the events that were chosen for the user. */
 	bool optional, fallback, dropped;
 	/* A probe. */

@@ -191,6 +191,10 @@ static bool choose_route(struct request_builder *builder, const struct event_spe
 	if (!add_stack(builder, spec, &attr) && !sampled)
 		return true;
 	set_rate(builder, spec->sampling, &attr);
+	/* The kernel's frames are the same in every crash. */
+	tracepoint->crashes = spec->crashes && attr.sample_stack_user;
+	if (tracepoint->crashes)
+		attr.sample_type &= ~(uint64_t)PERF_SAMPLE_CALLCHAIN;
 	tracepoint->has_attr = true;
 	tracepoint->attr = attr;
 	/* A task's perf events miss what fires while another task runs. */
