@@ -9,6 +9,7 @@
 #include "host/capture/query.h"
 #include "host/capture/request/event_catalog.h"
 #include "host/capture/request/pmu.h"
+#include "host/capture/request/second_dump_program.h"
 #include "host/layouts/architectures.h"
 #include "host/layouts/counter_names.h"
 
@@ -119,7 +120,11 @@ static bool add_counter(struct request_builder *builder, const struct event_spec
 		builder->needs_maps = true;
 		builder->request->samples_kernel |= !(attr->flags & ATTR_EXCLUDE_KERNEL);
 	}
-	add_message(builder, message);
+	AUTO(buffer_free) struct buffer program = {0};
+
+	second_dump_program(&builder->session->target, attr, &program);
+	buffer_add_message_frame(&builder->request->frames, FRAME_CONTROL, message,
+				 buffer_bytes(&program));
 	return true;
 }
 
