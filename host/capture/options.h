@@ -16,8 +16,12 @@ struct target_options {
 	struct sampling sampling;
 	struct stack_setting stack;
 	struct tracer_options tracer;
+<<<<<<< Updated upstream
 	const char *syscalls; /* the chosen names; "" for all calls */
 	bool off_cpu, keep_stack_data;
+=======
+	bool off_cpu, latency, keep_stack_data;
+>>>>>>> Stashed changes
 
 	VECTOR(uint32_t) pids;
 	bool system_wide, trace_agent;
