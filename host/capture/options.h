@@ -4,6 +4,11 @@
 #include "host/capture/request/event_spec.h"
 #include "host/capture/request/tracer.h"
 
+struct heap_setting {
+	bool is_wanted;
+	uint64_t distance; /* mean bytes between sampled allocations; 0 records all */
+};
+
 /* What the user asked of one target. Zero means not said. */
 struct target_options {
 	const char *name, *address;
@@ -16,12 +21,9 @@ struct target_options {
 	struct sampling sampling;
 	struct stack_setting stack;
 	struct tracer_options tracer;
-<<<<<<< Updated upstream
 	const char *syscalls; /* the chosen names; "" for all calls */
-	bool off_cpu, keep_stack_data;
-=======
+	struct heap_setting heap;
 	bool off_cpu, latency, keep_stack_data;
->>>>>>> Stashed changes
 
 	VECTOR(uint32_t) pids;
 	bool system_wide, trace_agent;
