@@ -150,7 +150,8 @@ static bool take_messages(struct session *session, const struct frame *frame)
 		if (!message_read(&payload, &message, &data))
 			return false;
 		/* What only a host may say could speak for other targets. */
-		if (message.which_body >= tw_Message_recording_tag)
+		if (message.which_body >= tw_Message_recording_tag &&
+		    message.which_body <= tw_Message_resolved_stack_tag)
 			return false;
 		renamed |= message.which_body == tw_Message_target_tag;
 		take_message(session, &message, data);

@@ -3,26 +3,27 @@
 #include <libgen.h>
 #include <sys/utsname.h>
 
+#include "common/heap_calls.h"
 #include "host/base/memory.h"
 #include "host/layouts/architectures.h"
 
-char *agent_find(const char *machine, struct error *error)
+static const char *board_of(const char *machine, struct utsname *here)
+{
+	uname(here);
+	return machine_agent_name(machine ? machine : here->machine);
+}
+
+/* What was built for this machine may need its libraries, so it serves only if `native`. */
+static char *find_built(const char *name, const char *board, bool native)
 {
 	AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
-	struct utsname here;
-
-	if (!program || uname(&here) != 0) {
-		fail_errno(error, "cannot tell where tracewire is installed");
-		return NULL;
-	}
-	const char *directory = dirname(program);
-	const char *arch = machine_agent_name(machine ? machine : here.machine);
+	const char *directory = program ? dirname(program) : "/proc/self/exe";
 	char *places[] = {
-		/* The agent beside this program may need this machine's libraries. */
-		machine ? NULL : format_text("%s/tracewire-agent", directory),
-		format_text("%s/../lib/tracewire/qemu-%s/tracewire-agent", directory, arch),
-		format_text("%s/../qemu-%s/tracewire-agent", directory, arch),
-		machine ? NULL : format_text("%s/../host/tracewire-agent", directory),
+		native ? format_text("%s/%s", directory, name) : NULL,
+		format_text("%s/../lib/tracewire/qemu-%s/%s", directory, board, name),
+		format_text("%s/../qemu-%s/%s", directory, board, name),
+		native ? format_text("%s/../lib/tracewire/host/%s", directory, name) : NULL,
+		native ? format_text("%s/../host/%s", directory, name) : NULL,
 	};
 	char *found = NULL;
 
@@ -31,9 +32,32 @@ char *agent_find(const char *machine, struct error *error)
 			found = TAKE(places[i]);
 		free(places[i]);
 	}
+	return found;
+}
+
+char *agent_find(const char *machine, struct error *error)
+{
+	struct utsname here;
+	const char *board = board_of(machine, &here);
+	char *found = find_built("tracewire-agent", board, !machine);
+
 	if (!found)
 		fail(error,
 		     "no agent for %s is installed; build one with `make BOARD=qemu-%s`, or name one with --agent",
-		     arch, arch);
+		     board, board);
+	return found;
+}
+
+char *heap_library_find(const char *machine, struct error *error)
+{
+	struct utsname here;
+	const char *board = board_of(machine, &here);
+	char *found = find_built(HEAP_LIBRARY_NAME, board,
+				 strcmp(board, machine_agent_name(here.machine)) == 0);
+
+	if (!found)
+		fail(error,
+		     "no heap library for %s is installed; build one with `make BOARD=qemu-%s`",
+		     board, board);
 	return found;
 }

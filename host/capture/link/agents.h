@@ -1,7 +1,8 @@
-/* Finds the installed agent that suits a target's architecture. */
+/* Finds the installed agent, or heap library, that suits a target's architecture. */
 #pragma once
 
 #include "common/error.h"
 
-/* The agent for a machine as `uname -m` names it, or for this one if NULL. The caller frees it. */
+/* Each takes a machine as `uname -m` names it, or NULL for this one. The caller frees the path. */
 char *agent_find(const char *machine, struct error *error);
+char *heap_library_find(const char *machine, struct error *error);
