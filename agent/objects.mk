@@ -29,6 +29,7 @@ agent-$(CONFIG_ARCHIVES) += agent/target/archives.o
 agent-$(CONFIG_THREAD_STATES) += agent/target/thread_states.o
 agent-$(CONFIG_JIT_CODE) += agent/target/jit_code.o
 agent-$(CONFIG_COMMANDS) += agent/command/command.o agent/command/login.o agent/command/streams.o
+agent-$(CONFIG_HEAP) += agent/heap/heap.o agent/heap/stack_changes.o
 agent-$(CONFIG_FLIGHT_RECORDER) += agent/link/flight.o
 agent-$(filter $(CONFIG_FTRACE),$(CONFIG_FLIGHT_RECORDER)) += agent/ftrace/trigger.o
 agent-$(CONFIG_EXTRACT) += agent/ftrace/extract.o

@@ -12,12 +12,19 @@ CONFIGURED_BOARD := $(shell sed -n 's/^CONFIG_BOARD="\(.*\)"/\1/p' $(KCONFIG_CON
 saved_config = $(if $(filter x$1,x$(CONFIGURED_BOARD)),$(wildcard $(KCONFIG_CONFIG)))
 config_for = $(or $(DEFCONFIG),$(call saved_config,$1),$(if $1,boards/$1/defconfig,/dev/null))
 make_agent = $(MAKE) -f mk/agent.mk O=$(O) DIR=$(@D) BOARD=$1 CONFIG=$(or $2,$(call config_for,$1))
+make_heap_library = $(MAKE) -f mk/heap_library.mk O=$(O) DIR=$(@D) BOARD=$1
 AGENT_INPUTS := $(COMMON_HEADERS) FORCE
 
 $(O)/tracewire-agent $(O)/host/tracewire-agent: $(AGENT_INPUTS)
 	+@$(call make_agent,)
 $(BOARDS:%=$(O)/%/tracewire-agent): $(O)/%/tracewire-agent: $(AGENT_INPUTS)
 	+@$(call make_agent,$*)
+$(BOARDS:%=$(O)/%/libtracewire-heap.so): $(O)/%/libtracewire-heap.so: FORCE
+	+@$(call make_heap_library,$*)
+$(O)/host/libtracewire-heap.so: FORCE
+	+@$(call make_heap_library,)
+$(patsubst %,$(O)/%/tracewire-agent,host $(BOARDS)): $(O)/%/tracewire-agent: $(O)/%/libtracewire-heap.so
+$(O)/asan/tracewire-agent: $(O)/host/libtracewire-heap.so
 $(O)/asan/libagent.a: $(AGENT_INPUTS)
 	+@$(call make_agent,,/dev/null) CFLAGS='$(SANITIZE)' $@
 $(O)/asan/tracewire-agent: $(O)/asan/libagent.a $(AGENT_INPUTS)

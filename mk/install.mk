@@ -23,7 +23,8 @@ install: host $(O)/host/tracewire-agent $(if $(shell test -O $(O) && echo own),$
 	$(call put,755,bin,$(O)/host/tracewire $(O)/host/tracewire-agent)
 	for board in $(BUILT_AGENTS:$(O)/%/tracewire-agent=%); do \
 		install -D -t $(call quote,$(INSTALL_ROOT))/lib/tracewire/$$board \
-			$(O)/$$board/tracewire-agent || exit; done
+			$(O)/$$board/tracewire-agent $(O)/$$board/libtracewire-heap.so || exit; done
+	$(call put,644,lib/tracewire/host,$(O)/host/libtracewire-heap.so)
 	$(call put,644,share/man/man1,$(MAN_PAGES))
 	$(call put,644,share/bash-completion/completions,packaging/completions/tracewire)
 	$(call put,644,share/zsh/site-functions,packaging/completions/_tracewire)

@@ -146,7 +146,9 @@ static enum frame_kind kind_of(const tw_Message *message)
 	case tw_Message_mark_tag:
 		return FRAME_TIMED;
 	default:
-		return FRAME_METADATA;
+		return CONFIG_HEAP && message->which_body == tw_Message_heap_calls_tag
+			       ? FRAME_TIMED
+			       : FRAME_METADATA;
 	}
 }
 
