@@ -14,6 +14,7 @@ struct event {
 	bool everywhere; /* system-wide even if the session is not */
 	bool settled;	 /* it has been opened once, and announced */
 	bool missing;
+	bool takes_second_dumps;
 };
 
 /* An event, opened for one thread or one CPU or both. */

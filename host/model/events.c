@@ -1,5 +1,6 @@
 #include "host/model/events.h"
 
+#include "common/second_dump.h"
 #include "host/layouts/counter_names.h"
 #include "host/model/occurrence.h"
 #include "host/model/selector.h"
@@ -115,7 +116,7 @@ void events_add_perf(struct target *target, const tw_PerfEvent *about)
 
 	perf->about = *about;
 	vector_push(&state->perf_events, perf);
-	if (about->tracking)
+	if (about->tracking || is_second_dump(&about->attr))
 		return;
 	struct event_state *event = perf->event = event_for(target, perf);
 

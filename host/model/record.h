@@ -44,6 +44,13 @@ struct resolved_stack {
 /* The same for a sample without a stack, whose frames only name its address. */
 #define CONTEXT_RESOLVED_PLACE ((uint64_t)-4001)
 
+/* See common/second_dump.h. */
+struct second_dump {
+	struct bytes facts; /* empty without one */
+	uint64_t start;
+	struct bytes memory;
+};
+
 /* What the kernel saved of a stack, in the target's byte order. */
 struct raw_stack {
 	/* Addresses, innermost first: with perf's context markers, also for an ftrace stack. */
@@ -55,6 +62,7 @@ struct raw_stack {
 	struct bytes memory; /* the valid part of the dump, from the stack pointer */
 	bool memory_full;    /* the dump took all the room that it had */
 	bool kernel_only;    /* no user stack was asked for */
+	struct second_dump second;
 	/* In a resolved recording, in place of all the above. */
 	const struct resolved_stack *resolved;
 	/* The kernel_stack and user_stack records, either may be empty, that gave the call chain.
