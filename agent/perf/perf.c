@@ -170,7 +170,7 @@ static bool add_tracking(struct perf *perf, bool all_names)
 	const struct scope *scope = perf->set.scope;
 	const uint64_t names = ATTR_COMM | ATTR_COMM_EXEC | ATTR_TASK;
 	uint64_t own = names | (scope->start->maps ? ATTR_MMAP | ATTR_MMAP2 | ATTR_BUILD_ID : 0);
-	bool tracks = perf_has_samples(perf) || (all_names && scope->start->maps);
+	bool tracks = perf_has_samples(perf) || scope->start->maps;
 	/* Any process may load a BPF program that then runs in the recorded ones. */
 	uint64_t everyones = (all_names ? names : 0) |
 			     (all_names || samples_the_kernel(perf) ? ATTR_KSYMBOL : 0);
