@@ -10,12 +10,35 @@ enum {
 	MAX_HELD_SIZE = 512 << 20,
 };
 
+#define TRIGGER_DELAY (10 * SECOND)
+
 static void show_output(struct session *session, unsigned fd, struct bytes data)
 {
 	bool to_stdout = fd == STDOUT_FILENO && !session->capture_options->stdout_is_data;
 
 	command_streams_show(&session->streams, fd, to_stdout ? STDOUT_FILENO : STDERR_FILENO,
 			     data);
+}
+
+/* False unless a flight recorder that keeps a span of time is waiting for its trigger. */
+static bool hold_tracking(struct session *session, const struct frame *frame)
+{
+	const struct target_options *options = session->options;
+
+	if (!options->keep_time || session->windows.fired > session->windows.ended.count)
+		return false;
+	/* An agent that has waited for its link notices a trigger that much later. */
+	uint64_t delay = request_reconnect_seconds(options) * SECOND + TRIGGER_DELAY;
+
+	session->held_tracking.census.big_endian = session->target.big_endian;
+	held_tracking_add(&session->held_tracking, frame, options->keep_time + delay);
+	return true;
+}
+
+static void release_tracking(struct session *session)
+{
+	for (struct frame frame; held_tracking_take(&session->held_tracking, &frame);)
+		feed_add(&session->feed, frame, false);
 }
 
 static void take_notice(struct session *session, const tw_Notice *notice)
@@ -94,6 +117,8 @@ static void take_message(struct session *session, const tw_Message *message, str
 		take_notice(session, &message->notice);
 		break;
 	case tw_Message_mapped_file_tag:
+		/* It may have the inode of a file that the held maps are of. */
+		release_tracking(session);
 		announced_files_add(&session->files, &message->mapped_file);
 		break;
 	case tw_Message_started_tag:
@@ -177,6 +202,10 @@ bool session_take_frame(struct session *session, const struct frame *frame)
 	    feed_size(&session->feed) > MAX_HELD_SIZE)
 		return false;
 	session->run.sequence++;
+	if (frame->kind == FRAME_TRACKING && hold_tracking(session, frame))
+		return true;
+	if (frame->kind >= FRAME_TIMED)
+		release_tracking(session);
 	if (frame->kind <= FRAME_TIMED)
 		return take_messages(session, frame);
 	feed_add(&session->feed, *frame, false);
