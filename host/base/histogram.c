@@ -20,11 +20,25 @@ static uint64_t *steps_of(struct histogram *histogram, unsigned octave)
 	return histogram->octaves[octave];
 }
 
-void histogram_add(struct histogram *histogram, uint64_t value)
+static inline void count_value(struct histogram *histogram, uint64_t value)
 {
 	unsigned octave = value < STEPS ? 0 : 64 - STEP_BITS - (unsigned)__builtin_clzll(value);
 
 	steps_of(histogram, octave)[(octave ? value >> (octave - 1) : value) % STEPS]++;
+}
+
+/* A lone value is kept only as `max`, since many histograms never get a second. */
+static inline bool is_lone(const struct histogram *histogram)
+{
+	return histogram->count && !histogram->octaves;
+}
+
+void histogram_add(struct histogram *histogram, uint64_t value)
+{
+	if (is_lone(histogram))
+		count_value(histogram, histogram->max);
+	if (histogram->count)
+		count_value(histogram, value);
 	histogram->count++;
 	histogram->sum += value;
 	histogram->max = MAX(histogram->max, value);
@@ -32,6 +46,10 @@ void histogram_add(struct histogram *histogram, uint64_t value)
 
 void histogram_merge(struct histogram *histogram, const struct histogram *more)
 {
+	if (is_lone(more))
+		return histogram_add(histogram, more->max);
+	if (is_lone(histogram))
+		count_value(histogram, histogram->max);
 	for (unsigned octave = 0; more->octaves && octave < OCTAVES; octave++) {
 		for (unsigned step = 0; more->octaves[octave] && step < STEPS; step++)
 			steps_of(histogram, octave)[step] += more->octaves[octave][step];
@@ -54,7 +72,8 @@ uint64_t histogram_percentile(const struct histogram *histogram, double share)
 {
 	uint64_t rank = (uint64_t)ceil(share * (double)histogram->count), seen = 0;
 
-	for (unsigned octave = 0; rank < histogram->count && octave < OCTAVES; octave++) {
+	for (unsigned octave = 0; histogram->octaves && rank < histogram->count && octave < OCTAVES;
+	     octave++) {
 		for (unsigned step = 0; histogram->octaves[octave] && step < STEPS; step++) {
 			seen += histogram->octaves[octave][step];
 			if (seen && seen >= rank)
@@ -62,6 +81,20 @@ uint64_t histogram_percentile(const struct histogram *histogram, double share)
 		}
 	}
 	return histogram->max;
+}
+
+uint64_t histogram_count_below(const struct histogram *histogram, uint64_t limit)
+{
+	uint64_t count = 0;
+
+	if (histogram->max < limit)
+		return histogram->count;
+	for (unsigned octave = 0; histogram->octaves && octave < OCTAVES; octave++) {
+		for (unsigned step = 0; histogram->octaves[octave] && step < STEPS; step++)
+			count += middle_of(octave, step) < limit ? histogram->octaves[octave][step]
+								 : 0;
+	}
+	return count;
 }
 
 void histogram_free(struct histogram *histogram)

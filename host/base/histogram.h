@@ -13,4 +13,6 @@ void histogram_add(struct histogram *histogram, uint64_t value);
 void histogram_merge(struct histogram *histogram, const struct histogram *more);
 /* The smallest value that this share of all, from 0 to 1, does not exceed. 0 if it is empty. */
 uint64_t histogram_percentile(const struct histogram *histogram, double share);
+/* Exact if the limit is a power of two. */
+uint64_t histogram_count_below(const struct histogram *histogram, uint64_t limit);
 void histogram_free(struct histogram *histogram);
