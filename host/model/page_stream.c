@@ -1,6 +1,7 @@
 #include "host/model/page_stream.h"
 
 #include "host/layouts/page.h"
+#include "host/model/coming_losses.h"
 #include "host/model/events.h"
 #include "host/model/kernel_stacks.h"
 #include "host/model/selector.h"
@@ -118,8 +119,13 @@ static bool next_page(struct page_stream *stream, struct bytes *page)
 }
 
 static void found_loss(struct page_stream *stream, tw_Loss_Cause cause, uint64_t count,
-		       uint64_t time)
+		       uint64_t since, uint64_t time)
 {
+	struct target *target = stream->stream.target;
+
+	if (stream->buffer->role == tw_Buffer_Role_EVENTS)
+		coming_loss_add(target, stream->cpu, THROUGH_FTRACE,
+				since ? clock_to_common(&target->state->clock, since) : 0);
 	stream->event = NULL;
 	stream->continues = false;
 	stream->context = UINT64_MAX;
@@ -145,12 +151,13 @@ static bool turn_page(struct page_stream *stream)
 			page_continue(walker, &before);
 			if (walker->lost)
 				found_loss(stream, tw_Loss_Cause_FTRACE_OVERRUN, walker->lost_count,
+					   before.time,
 					   clock_to_common(&target->state->clock, walker->time));
 			return walker->lost;
 		}
 	}
 	*walker = (struct page_walker){0};
-	found_loss(stream, tw_Loss_Cause_DAMAGED, 0,
+	found_loss(stream, tw_Loss_Cause_DAMAGED, 0, before.time,
 		   stream->stream.time ? stream->stream.time : target->state->model->first_time);
 	return true;
 }
@@ -277,6 +284,8 @@ static bool take_loss(struct page_stream *stream, struct record *record)
 	record->buffer = stream->buffer;
 	record->loss_cause = stream->loss_cause;
 	record->loss_count = stream->loss_count;
+	if (stream->buffer->role == tw_Buffer_Role_EVENTS)
+		coming_loss_remove(record->target, stream->cpu, THROUGH_FTRACE, record->time);
 	advance(stream);
 	return stream->wanted && record->time >= record->target->state->model->from;
 }

@@ -15,10 +15,25 @@ struct absence {
 	uint64_t to;   /* UINT64_MAX: so far */
 };
 
+/* The two kinds of buffer, each of which loses records by itself. */
+enum loss_path {
+	THROUGH_FTRACE,
+	THROUGH_PERF,
+	LOSS_PATH_COUNT
+};
+
+/* See coming_losses.h. */
+struct coming_losses {
+	unsigned count;
+	uint64_t since;
+};
+
 struct cpu {
 	bool online; /* at some time in the recording */
 	VECTOR(struct absence) absences;
 	uint64_t events, lost;
+	struct coming_losses coming[LOSS_PATH_COUNT];
+	uint64_t latest_sample; /* that has been read, by the target's clock */
 };
 
 /* One for each distinct file or special mapping, such as [vdso], of a target. */
@@ -104,6 +119,7 @@ struct target {
 	VECTOR(tw_Buffer *) buffers;
 	VECTOR(tw_Notice) notices;
 	struct loss_total losses[_tw_Loss_Cause_ARRAYSIZE]; /* among the records so far */
+	unsigned coming_losses;
 	struct target_state *state;
 };
 

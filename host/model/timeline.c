@@ -478,6 +478,17 @@ uint64_t timeline_start_time(const struct timeline *timeline)
 	return timeline->model.first_time == UINT64_MAX ? 0 : timeline->model.first_time;
 }
 
+uint64_t timeline_given_until(const struct timeline *timeline)
+{
+	uint64_t until = timeline->limit;
+
+	if (timeline->heap.count)
+		until = MIN(until, timeline->heap.items[0].time);
+	vector_for_each(held, &timeline->held)
+		until = MIN(until, held->record.time);
+	return until;
+}
+
 bool timeline_off_cpu(const struct timeline *timeline)
 {
 	vector_for_each(input, &timeline->inputs.all) {

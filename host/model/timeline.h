@@ -61,6 +61,8 @@ bool timeline_selects_target(struct timeline *timeline, const struct selection *
 			     const struct target *target);
 /* Of the first record, whatever the selectors say; 0 while there is none. */
 uint64_t timeline_start_time(const struct timeline *timeline);
+/* The time up to which every record has been given, but for targets that are behind. */
+uint64_t timeline_given_until(const struct timeline *timeline);
 /* Recorded with --off-cpu. */
 bool timeline_off_cpu(const struct timeline *timeline);
 /* By the first target that knows it. 0 if none does. */

@@ -6,8 +6,10 @@
 enum edge_type {
 	EDGE_BEGIN,
 	EDGE_END,
-	EDGE_QUEUE,  /* it starts to wait for its beginning */
-	EDGE_CANCEL, /* it goes back to waiting, and will begin again */
+	EDGE_QUEUE,   /* it starts to wait for its beginning */
+	EDGE_CANCEL,  /* it goes back to waiting, and will begin again */
+	EDGE_MERGE,   /* while it waits, it becomes part of another */
+	EDGE_PREPEND, /* while it waits, another is put in front of it, which changes its key */
 	EDGE_TYPE_COUNT,
 	EDGE_COUNTER = EDGE_TYPE_COUNT
 };
@@ -26,6 +28,9 @@ struct span_key {
 	uint64_t parts[2];
 };
 
+/* A beginning's tag that any end fits. */
+#define ANY_TAG UINT64_MAX
+
 struct edge {
 	enum edge_type type;
 	enum span_kind kind;
@@ -33,7 +38,9 @@ struct edge {
 	enum span_order order;
 	struct span_key key;
 	struct span_key queue_key; /* no family: it is never seen waiting */
+	bool shares_queue_key;	   /* several may wait with that key, and the first begins first */
 	bool queuer_owns;	   /* the span belongs to the task that queued it */
+	bool may_repeat;	   /* a beginning that another event may just have told of */
 	bool has_tag;
 	bool optional; /* an end that says nothing unless its span is open */
 	uint64_t tag;  /* which a beginning and its end share; or a counter's value */

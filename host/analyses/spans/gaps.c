@@ -1,18 +1,20 @@
 #include "host/analyses/spans/gaps.h"
 
-/* The time of the latest loss plus one, so that 0 is none. A loss is dated by its gap's end. */
+#include "host/model/coming_losses.h"
+
+/* The times at which the latest gaps ended. */
 struct latest_losses {
 	uint64_t anywhere, everywhere;
 	VECTOR(uint64_t) by_cpu;
 };
 
 struct target_gaps {
-	struct latest_losses ftrace, perf;
+	struct latest_losses by_path[LOSS_PATH_COUNT];
 };
 
 static void note_loss(struct latest_losses *latest, const struct record *loss)
 {
-	latest->anywhere = loss->time + 1;
+	latest->anywhere = loss->time;
 	if (loss->cpu < 0 || loss->cpu >= loss->target->cpu_count)
 		latest->everywhere = latest->anywhere;
 	else
@@ -29,35 +31,36 @@ void gaps_add(struct gaps *gaps, const struct record *loss)
 	if (!*target)
 		*target = NEW(struct target_gaps);
 	if (cause != tw_Loss_Cause_PERF_OVERRUN)
-		note_loss(&(*target)->ftrace, loss);
+		note_loss(&(*target)->by_path[THROUGH_FTRACE], loss);
 	if (cause != tw_Loss_Cause_FTRACE_OVERRUN && cause != tw_Loss_Cause_FTRACE_DROPPED)
-		note_loss(&(*target)->perf, loss);
+		note_loss(&(*target)->by_path[THROUGH_PERF], loss);
 }
 
-bool gaps_follow(const struct gaps *gaps, const struct record *begin, enum span_owner owner)
+bool gaps_within(const struct gaps *gaps, const struct record *begin, uint64_t now,
+		 enum span_owner owner)
 {
 	size_t index = begin->target->index, cpu = (size_t)begin->cpu;
-	const struct target_gaps *target =
-		index < gaps->targets.count ? gaps->targets.items[index] : NULL;
+	enum loss_path path = begin->buffer ? THROUGH_FTRACE : THROUGH_PERF;
 
-	if (!target)
+	/* A thread may have been on any CPU meanwhile, and a request may end on any. */
+	if (owner != SPAN_OF_CPU && target_is_losing(begin->target, path, now))
+		return true;
+	if (index >= gaps->targets.count || !gaps->targets.items[index])
 		return false;
-	const struct latest_losses *latest = begin->buffer ? &target->ftrace : &target->perf;
-	uint64_t lost_before = latest->anywhere;
+	const struct latest_losses *latest = &gaps->targets.items[index]->by_path[path];
 
-	/* A thread may have been on any CPU meanwhile. */
-	if (owner == SPAN_OF_CPU)
-		lost_before = MAX(latest->everywhere,
-				  cpu < latest->by_cpu.count ? latest->by_cpu.items[cpu] : 0);
-	return lost_before > begin->time + 1;
+	if (owner != SPAN_OF_CPU)
+		return latest->anywhere > begin->time;
+	return latest->everywhere > begin->time ||
+	       (cpu < latest->by_cpu.count && latest->by_cpu.items[cpu] > begin->time);
 }
 
 void gaps_free(struct gaps *gaps)
 {
 	vector_for_each(target, &gaps->targets) {
 		if (*target) {
-			vector_free(&(*target)->ftrace.by_cpu);
-			vector_free(&(*target)->perf.by_cpu);
+			vector_free(&(*target)->by_path[THROUGH_FTRACE].by_cpu);
+			vector_free(&(*target)->by_path[THROUGH_PERF].by_cpu);
 		}
 		free(*target);
 	}

@@ -10,5 +10,6 @@ struct gaps {
 
 void gaps_add(struct gaps *gaps, const struct record *loss);
 /* Whether any were lost between `begin` and the record last read, on the CPUs that matter. */
-bool gaps_follow(const struct gaps *gaps, const struct record *begin, enum span_owner owner);
+bool gaps_within(const struct gaps *gaps, const struct record *begin, uint64_t now,
+		 enum span_owner owner);
 void gaps_free(struct gaps *gaps);

@@ -2,15 +2,29 @@
 
 #include <inttypes.h>
 
+#include "host/layouts/syscalls/constants.h"
+#include "host/model/abi.h"
+
 enum {
 	MINOR_BITS = 20
 };
 
+uint64_t syscall_id(const struct record *record, int64_t number)
+{
+	return (uint64_t)(record_abi(record) != record->target->architecture) << 32 |
+	       (uint32_t)number;
+}
+
 void name_syscall(struct buffer *name, struct images *images, const struct record *record,
 		  uint64_t number)
 {
-	(void)images, (void)record;
-	buffer_printf(name, "syscall_%" PRId64, (int64_t)number);
+	const char *known = syscall_name(record_abi(record), (uint32_t)number);
+
+	(void)images;
+	if (known)
+		buffer_add_text(name, known);
+	else
+		buffer_printf(name, "syscall_%" PRId32, (int32_t)number);
 }
 
 /* Only the event's text has it, as in "vec=1 [action=TIMER]". */

@@ -24,7 +24,7 @@ static edge_reader read_raw_syscall, read_named_syscall, read_request, read_hand
 /* The key is the owner (the thread or the CPU) and what `read` adds. The first match applies. */
 static const struct rule {
 	enum span_kind kind;
-	const char *events[EDGE_TYPE_COUNT]; /* globs: begin, end, queue and cancel */
+	const char *events[EDGE_TYPE_COUNT]; /* globs */
 	enum span_owner owner;
 	enum span_order order;
 	edge_reader *read;
@@ -36,7 +36,7 @@ static const struct rule {
 	{SPAN_SYSCALL, {"syscalls:sys_enter_*", "syscalls:sys_exit_*"},
 	 SPAN_OF_THREAD, ORDER_SINGLE, read_named_syscall, {NULL}},
 	{SPAN_BLOCK, {"block:block_rq_issue", "block:block_rq_complete", "block:block_rq_insert",
-		      "block:block_rq_requeue"},
+		      "block:block_rq_requeue", "block:block_rq_merge", "block:block_bio_frontmerge"},
 	 SPAN_OF_NOBODY, ORDER_QUEUED, read_request, {"dev", "sector", "nr_sector", "rwbs"}},
 	{SPAN_IRQ, {"irq:irq_handler_entry", "irq:irq_handler_exit"},
 	 SPAN_OF_CPU, ORDER_SINGLE, read_handler, {"irq", "name"}},
@@ -123,8 +123,16 @@ static inline const char *cached_name(struct span_rules *rules, const struct rol
 static bool read_raw_syscall(struct span_rules *rules, const struct role *role,
 			     const struct record *record, struct edge *edge)
 {
+	int64_t number = (int64_t)number_at(role, 0, record);
+
+	edge->may_repeat = !role->family->saw_raw_syscall;
 	role->family->saw_raw_syscall = true;
-	edge->name = cached_name(rules, role, record, name_syscall, number_at(role, 0, record));
+	edge->name = cached_name(rules, role, record, name_syscall, syscall_id(record, number));
+	/* sigreturn ends without a number, and execve with that of the new program's ABI. */
+	edge->has_tag = number >= 0;
+	edge->tag = edge->type == EDGE_BEGIN && starts_with(edge->name, "execve")
+			    ? ANY_TAG
+			    : (uint64_t)number;
 	return true;
 }
 
@@ -150,12 +158,16 @@ static bool read_request(struct span_rules *rules, const struct role *role,
 	edge->key.parts[1] = sectors ? number_at(role, 1, record) : 0;
 	edge->queue_key = edge->key;
 	edge->queue_key.family = &role->family->queue;
+	if (edge->type == EDGE_PREPEND)
+		edge->queue_key.parts[1] += sectors;
 	edge->queuer_owns = true;
 	edge->has_tag = true;
 	edge->tag = sectors;
 	/* A write that needed a flush completes once more, empty, when that is done. */
 	edge->optional = !sectors && operation == 'W';
-	/* A request that is issued twice unseen must not take the end of each later one. */
+	/* A request that is merged or issued again unseen must not take each later one's place. */
+	edge->shares_queue_key =
+		role->family->has_event[EDGE_MERGE] && role->family->has_event[EDGE_PREPEND];
 	if (!role->family->has_event[EDGE_CANCEL])
 		edge->order = ORDER_NESTED;
 	return true;
@@ -204,7 +216,7 @@ static bool read_callback(struct span_rules *rules, const struct role *role,
 	return true;
 }
 
-/* longjmp, exceptions and the kernel's limit of 64 pending returns all leave calls without one. */
+/* A longjmp and the kernel's limit of 64 pending returns both leave calls without one. */
 static bool read_probe(struct span_rules *rules, const struct role *role,
 		       const struct record *record, struct edge *edge)
 {
@@ -230,6 +242,7 @@ static bool read_marker(struct span_rules *rules, const struct role *role,
 		edge->type = EDGE_END;
 	if (marker.type == ATRACE_COUNTER) {
 		edge->type = EDGE_COUNTER;
+		edge->key.parts[0] = (uint64_t)marker.pid;
 		edge->tag = (uint64_t)marker.value;
 	} else if (marker.type == ATRACE_START || marker.type == ATRACE_FINISH) {
 		uint64_t pid_and_name = (uint64_t)marker.pid << 32 | interned_index(edge->name);
@@ -395,6 +408,18 @@ bool span_rules_know(const struct event *event)
 
 	return event->format &&
 	       (find_rule(event, &type) || is_probe(event, false) || is_probe(event, true));
+}
+
+void span_rules_add_events(struct buffer *out, enum span_kind kind)
+{
+	for (const struct rule *rule = table; rule < table + ARRAY_SIZE(table); rule++) {
+		if (rule->kind != kind || rule->read == read_named_syscall)
+			continue;
+		for (enum edge_type type = 0; type < EDGE_TYPE_COUNT && rule->events[type]; type++)
+			buffer_printf(out, "%s%s%s", out->size ? "," : "", rule->events[type],
+				      type != EDGE_BEGIN && type != EDGE_QUEUE ? "/call-graph=no/"
+									       : "");
+	}
 }
 
 /* Every CPU's idle task has the id 0. */

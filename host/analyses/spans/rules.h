@@ -22,6 +22,8 @@ struct span_rules {
 
 /* Whether the table has a rule that may apply. */
 bool span_rules_know(const struct event *event);
+/* Adds to a list for -e the events that a kind of span needs, with no stacks for its ends. */
+void span_rules_add_events(struct buffer *out, enum span_kind kind);
 /* Of an event's record. Returns how many edges it is. */
 size_t span_rules_read(struct span_rules *rules, const struct record *record,
 		       struct edge edges[MAX_EDGES]);

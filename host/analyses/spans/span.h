@@ -66,5 +66,6 @@ struct custom_rule {
 struct span_counter {
 	const struct record *record;
 	const char *name; /* interned, like a span's */
+	int pid;
 	int64_t value;
 };

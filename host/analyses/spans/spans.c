@@ -4,11 +4,17 @@
 
 #include "common/perf_flags.h"
 #include "host/analyses/spans/gaps.h"
+#include "host/analyses/spans/graph_spans.h"
 #include "host/analyses/spans/open_spans.h"
 #include "host/analyses/spans/rules.h"
 
 /* Beyond this the oldest is given up, as when only beginnings were recorded. */
 #define MAX_OPEN_BYTES (64 * MIB)
+
+enum {
+	/* Of the open spans with one key, so that those which never end cost no time. */
+	MAX_SEARCHED = 256
+};
 
 enum name_verdict {
 	NAME_UNSEEN,
@@ -22,6 +28,7 @@ struct spans {
 	struct span_rules rules;
 	struct open_spans open;
 	struct gaps gaps;
+	struct graph_spans graph;
 	const char *unknown_name;
 	VECTOR(enum name_verdict) verdicts; /* by the name's index */
 	VECTOR(struct span_listener) listeners;
@@ -106,24 +113,63 @@ static inline struct open_span *open_span(struct spans *spans, const struct span
 	return open;
 }
 
+/* The outermost call that the stack pointer has left. Those within it never returned. */
+static struct open_span *find_by_stack(struct spans *spans, struct open_span *open,
+				       uint64_t pointer)
+{
+	if (!open || open->tag > pointer)
+		return NULL;
+	for (struct open_span *outer; (outer = open_span_before(open)) && outer->tag <= pointer;
+	     open = outer)
+		abandon(spans, open);
+	return open;
+}
+
+static inline struct open_span *find_open(struct spans *spans, const struct edge *edge)
+{
+	struct open_span *open = open_spans_latest(&spans->open, &edge->key), *found = NULL;
+
+	if (edge->order == ORDER_STACK)
+		return find_by_stack(spans, open, edge->tag);
+	for (unsigned left = MAX_SEARCHED; open && left; left--, open = open_span_before(open)) {
+		if (edge->has_tag && open->tag != edge->tag && open->tag != ANY_TAG)
+			continue;
+		found = open;
+		if (edge->order != ORDER_QUEUED)
+			break;
+	}
+	return found;
+}
+
+static void drop_waiting(struct spans *spans, const struct edge *edge)
+{
+	struct open_span *waiting = open_spans_latest(&spans->open, &edge->queue_key);
+
+	if (waiting)
+		open_spans_remove(&spans->open, waiting);
+}
+
 static void add_waiting(struct spans *spans, const struct edge *edge, const struct record *record,
 			bool selected)
 {
-	struct open_span *stale = open_spans_latest(&spans->open, &edge->queue_key);
+	struct open_span *before;
 
-	if (stale)
-		open_spans_remove(&spans->open, stale);
+	while ((before = open_spans_latest(&spans->open, &edge->queue_key)) &&
+	       (!edge->shares_queue_key ||
+		gaps_within(&spans->gaps, &before->begin, record->time, SPAN_OF_NOBODY)))
+		open_spans_remove(&spans->open, before);
 	open_span(spans, &edge->queue_key, edge, record, selected)->is_waiting = true;
 }
 
 static void end_waiting(struct spans *spans, struct open_span *open, const struct edge *edge)
 {
-	struct open_span *waiting = open_spans_latest(&spans->open, &edge->queue_key);
+	struct open_span *waiting =
+		find_open(spans, &(struct edge){.key = edge->queue_key, .order = ORDER_QUEUED});
 	struct span *span = &open->span;
 
 	if (!waiting)
 		return;
-	span->was_queued = !gaps_follow(&spans->gaps, &waiting->begin, SPAN_OF_NOBODY);
+	span->was_queued = !gaps_within(&spans->gaps, &waiting->begin, span->time, SPAN_OF_NOBODY);
 	if (span->was_queued)
 		span->queued = span->time - waiting->span.time;
 	if (span->was_queued && edge->queuer_owns) {
@@ -140,7 +186,7 @@ static void end_waiting(struct spans *spans, struct open_span *open, const struc
 
 /* Whether a new beginning shows that the latest with its key is over. */
 static inline bool is_outlived(const struct spans *spans, const struct open_span *open,
-			       const struct edge *edge)
+			       const struct edge *edge, uint64_t now)
 {
 	switch (edge->order) {
 	case ORDER_SINGLE:
@@ -148,7 +194,7 @@ static inline bool is_outlived(const struct spans *spans, const struct open_span
 	case ORDER_STACK:
 		return open->tag <= edge->tag;
 	case ORDER_QUEUED:
-		return gaps_follow(&spans->gaps, &open->begin, edge->owner);
+		return gaps_within(&spans->gaps, &open->begin, now, edge->owner);
 	default:
 		return false;
 	}
@@ -160,8 +206,10 @@ static void add_begin(struct spans *spans, const struct edge *edge, const struct
 	struct open_span *open;
 
 	while ((open = open_spans_latest(&spans->open, &edge->key)) &&
-	       is_outlived(spans, open, edge))
+	       is_outlived(spans, open, edge, record->time)) {
+		open->span.selected &= !edge->may_repeat;
 		abandon(spans, open);
+	}
 	open = open_span(spans, &edge->key, edge, record, selected);
 	if (edge->queue_key.family)
 		end_waiting(spans, open, edge);
@@ -169,37 +217,6 @@ static void add_begin(struct spans *spans, const struct edge *edge, const struct
 		if (listener->began)
 			listener->began(listener->context, &open->span);
 	}
-}
-
-/* The outermost call that the stack pointer has left. Those within it never returned. */
-static struct open_span *find_by_stack(struct spans *spans, struct open_span *open,
-				       uint64_t pointer)
-{
-	if (!open || open->tag > pointer)
-		return NULL;
-	for (struct open_span *outer; (outer = open_span_before(open)) && outer->tag <= pointer;
-	     open = outer)
-		abandon(spans, open);
-	return open;
-}
-
-static inline struct open_span *find_begin(struct spans *spans, const struct edge *edge)
-{
-	enum {
-		MAX_SEARCHED = 256
-	};
-	struct open_span *open = open_spans_latest(&spans->open, &edge->key), *found = NULL;
-
-	if (edge->order == ORDER_STACK)
-		return find_by_stack(spans, open, edge->tag);
-	for (unsigned left = MAX_SEARCHED; open && left; left--, open = open_span_before(open)) {
-		if (edge->has_tag && open->tag != edge->tag)
-			continue;
-		found = open;
-		if (edge->order != ORDER_QUEUED)
-			break;
-	}
-	return found;
 }
 
 /* Recorded with a period or a frequency, so that most of its records are missing. */
@@ -222,7 +239,7 @@ static void add_lone_end(struct spans *spans, const struct edge *edge, const str
 static void add_end(struct spans *spans, const struct edge *edge, const struct record *record,
 		    bool selected)
 {
-	struct open_span *open = find_begin(spans, edge);
+	struct open_span *open = find_open(spans, edge);
 
 	if (!open && !edge->optional)
 		add_lone_end(spans, edge, record, selected);
@@ -232,8 +249,8 @@ static void add_end(struct spans *spans, const struct edge *edge, const struct r
 
 	span->end = record;
 	span->selected |= open->in_scope && selected && wants_name(spans, span->name);
-	if (gaps_follow(&spans->gaps, span->begin, span->owner) || record->time < span->time ||
-	    is_thinned(span->begin) || is_thinned(record)) {
+	if (gaps_within(&spans->gaps, span->begin, record->time, span->owner) ||
+	    record->time < span->time || is_thinned(span->begin) || is_thinned(record)) {
 		span->outcome = SPAN_ACROSS_LOSS;
 	} else {
 		span->outcome = SPAN_PAIRED;
@@ -247,7 +264,7 @@ static void add_end(struct spans *spans, const struct edge *edge, const struct r
 static void add_cancel(struct spans *spans, struct edge *edge)
 {
 	edge->order = ORDER_NESTED;
-	struct open_span *open = find_begin(spans, edge);
+	struct open_span *open = find_open(spans, edge);
 
 	if (open) {
 		open->span.selected = false;
@@ -257,7 +274,8 @@ static void add_cancel(struct spans *spans, struct edge *edge)
 
 static void add_counter(struct spans *spans, const struct edge *edge, const struct record *record)
 {
-	struct span_counter counter = {record, edge->name, (int64_t)edge->tag};
+	struct span_counter counter = {record, edge->name, (int)edge->key.parts[0],
+				       (int64_t)edge->tag};
 
 	vector_for_each(listener, &spans->listeners) {
 		if (listener->counter && wants_name(spans, counter.name))
@@ -285,6 +303,8 @@ static bool add_record(void *context, const struct record *record, bool selected
 			add_waiting(spans, edge, record, selected);
 		else if (edge->type == EDGE_CANCEL)
 			add_cancel(spans, edge);
+		else if (edge->type != EDGE_COUNTER)
+			drop_waiting(spans, edge);
 		else if (selected)
 			add_counter(spans, edge, record);
 	}
@@ -295,8 +315,25 @@ static bool add_record(void *context, const struct record *record, bool selected
 
 struct stack spans_stack(struct spans *spans, const struct span *span)
 {
-	(void)spans;
-	return ((const struct open_span *)span)->stack;
+	const struct graph_spans *graph = &spans->graph;
+
+	if (!graph->call)
+		return ((const struct open_span *)span)->stack;
+	return unwinder_intern(
+		spans->analysis->unwinder,
+		calls_stack_of_call(graph->calls, graph->tree, graph->call, DEFAULT_MAX_STACK));
+}
+
+void spans_flush(struct spans *spans)
+{
+	if (spans->graph.calls)
+		calls_flush(spans->graph.calls, UINT64_MAX);
+}
+
+static void add_call(void *spans, struct span *span)
+{
+	span->selected = wants_name(spans, span->name);
+	tell_ended(spans, span);
 }
 
 static void finish(void *context)
@@ -313,6 +350,7 @@ static void free_spans(void *context)
 
 	open_spans_free(&spans->open);
 	gaps_free(&spans->gaps);
+	graph_spans_free(&spans->graph);
 	span_rules_free(&spans->rules);
 	vector_free(&spans->verdicts);
 	vector_free(&spans->listeners);
@@ -339,5 +377,8 @@ struct spans *spans_attach(struct analysis *analysis, const struct span_options 
 				.finish = finish,
 				.free = free_spans,
 			});
+	spans->graph = (struct graph_spans){&spans->rules.names, add_call, .context = spans};
+	if (spans->rules.kinds & 1U << SPAN_FUNCTION && !spans->options.no_graph)
+		graph_spans_attach(&spans->graph, analysis);
 	return spans;
 }

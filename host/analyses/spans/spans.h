@@ -41,3 +41,5 @@ void spans_listen(struct spans *spans, struct span_listener listener);
  * frames if none was recorded.
  */
 struct stack spans_stack(struct spans *spans, const struct span *span);
+/* Tells now of the graph's calls that have returned, while their callers have not. */
+void spans_flush(struct spans *spans);
