@@ -151,3 +151,30 @@ int live_run(struct record_options *record, struct view_options *options, view_f
 	capture_free(capture);
 	return status;
 }
+
+/* What follows the option in its own word, which may be nothing. NULL for another word. */
+static const char *after_option(const char *word, const char *letter, const char *name)
+{
+	if (starts_with(word, letter))
+		return word + strlen(letter);
+	if (!starts_with(word, name))
+		return NULL;
+	word += strlen(name);
+	return *word == '=' ? word + 1 : *word ? NULL : word;
+}
+
+bool live_run_is_wanted(int argc, char **argv)
+{
+	for (int i = 1; i < argc; i++) {
+		const char *target = after_option(argv[i], "-t", "--target");
+
+		if (target && !*target && i + 1 < argc)
+			target = argv[++i];
+		else if (strcmp(argv[i], "--") == 0 || after_option(argv[i], "-a", "--all") ||
+			 after_option(argv[i], "-d", "--duration"))
+			return true;
+		if (target && (strstr(target, "://") || strcasestr(target, "exec:")))
+			return true;
+	}
+	return false;
+}

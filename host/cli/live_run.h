@@ -11,3 +11,8 @@
  */
 int live_run(struct record_options *record, struct view_options *options, view_function *view,
 	     void *settings, struct capture **running, struct error *error);
+/*
+ * For a command that reads files or records: whether its words hold "--", -a, -d or a -t with an
+ * address. They decide before parsing, since -t, -e, -p and -C mean something else to each form.
+ */
+bool live_run_is_wanted(int argc, char **argv);

@@ -9,6 +9,8 @@
 #include "host/base/suggest.h"
 #include "host/cli/standard_streams.h"
 
+#define SHORTEST_INTERVAL (10 * MILLISECOND)
+
 enum {
 	HELP_COLUMN = 30,
 	HELP_WIDTH = 100
@@ -226,6 +228,18 @@ bool option_duration(void *setting, const char *value, struct error *error)
 	return parse_duration(value, setting) ||
 	       fail_usage(error, "'%s' is not a duration, such as 1.5 (seconds), 30ms or 2m",
 			  value);
+}
+
+bool option_milliseconds(void *setting, const char *value, struct error *error)
+{
+	uint64_t *interval = setting, milliseconds;
+
+	if (parse_count(value, &milliseconds) && milliseconds < UINT32_MAX)
+		*interval = milliseconds * MILLISECOND;
+	else if (strpbrk(value, "smh") && option_duration(interval, value, error))
+		return *interval >= SHORTEST_INTERVAL || fail_usage(error, "the shortest is 10 ms");
+	return *interval >= SHORTEST_INTERVAL ||
+	       fail_usage(error, "'%s' is not a whole number of milliseconds from 10 up", value);
 }
 
 bool option_choice(const char *value, const char *const *choices, unsigned *index,

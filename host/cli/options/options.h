@@ -44,6 +44,8 @@ bool option_count(void *setting, const char *value, struct error *error); /* uns
 bool option_size(void *setting, const char *value, struct error *error);  /* uint64_t: 64K, 2M */
 bool option_duration(void *setting, const char *value,
 		     struct error *error); /* uint64_t ns: 1.5, 30ms */
+/* uint64_t ns: milliseconds, or a duration with its unit. */
+bool option_milliseconds(void *setting, const char *value, struct error *error);
 
 /* const char *: a file that the command reads, and that no output may therefore replace. */
 bool option_input_file(void *setting, const char *value, struct error *error);

@@ -1,0 +1,17 @@
+/* The `spans` view: how long things took, as a summary or one by one. */
+#pragma once
+
+#include "host/analyses/spans/spans.h"
+#include "host/analyses/spans/summary.h"
+
+struct spans_settings {
+	struct span_options analysis;
+	const char *keys[MAX_GROUP_KEYS]; /* of --by */
+	size_t key_count;
+	bool jsonl, histograms, list, counters;
+	unsigned worst; /* how many of the slowest to show */
+	uint64_t shortest, interval;
+};
+
+/* settings: struct spans_settings. */
+bool spans_view(struct analysis *analysis, void *settings, struct error *error);
