@@ -85,3 +85,8 @@ bool parse_duration(const char *text, uint64_t *nanoseconds)
 
 	return parse_quantity(text, units, nanoseconds);
 }
+
+bool duration_has_unit(const char *text)
+{
+	return text[strspn(text, "0123456789. \t\r\n")];
+}

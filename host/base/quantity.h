@@ -10,3 +10,5 @@ bool parse_count(const char *text, uint64_t *count);
 bool parse_size(const char *text, uint64_t *bytes);
 /* 1.5 (seconds), 30ms, 2m, 1h, 7d. Exact to the nanosecond. */
 bool parse_duration(const char *text, uint64_t *nanoseconds);
+/* For an option whose users would not mean seconds by a bare number. */
+bool duration_has_unit(const char *text);
