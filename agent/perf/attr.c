@@ -4,7 +4,9 @@
 
 #include "common/cursor.h"
 #include "common/perf_flags.h"
+#include "common/second_dump.h"
 #include "common/util.h"
+#include "config.h"
 
 #define TRIAL_TIME (10 * MILLISECOND)
 
@@ -28,6 +30,8 @@ int attr_open(const tw_PerfAttr *attr, int tid, int cpu, int leader_fd, uint32_t
 		.clockid = attr->clockid,
 	};
 
+	if (CONFIG_SECOND_DUMPS && is_second_dump(attr))
+		native.sample_type ^= SECOND_DUMP_FIELDS | PERF_SAMPLE_RAW;
 	if (NATIVE_ORDER != LITTLE_ENDIAN_ORDER)
 		flags = perf_flags_mirror(flags, true);
 	memcpy((char *)&native + offsetof(struct perf_event_attr, read_format) +

@@ -5,7 +5,9 @@
 #include "agent/failure.h"
 #include "agent/link/outbox.h"
 #include "agent/perf/attr.h"
+#include "agent/perf/second_dumps.h"
 #include "agent/system/files.h"
+#include "config.h"
 
 enum {
 	ANY = -1,
@@ -173,6 +175,10 @@ static bool adopt(struct event_set *set, const struct event *event, int opened, 
 		return refuse_event(failure, tw_Failure_Kind_BAD_FILTER, event);
 	if (writes_records(event) && !connect_to_ring(set, event, fd, place.cpu))
 		return refuse_event(failure, tw_Failure_Kind_PERF_MAP, event);
+	if (CONFIG_SECOND_DUMPS && event->takes_second_dumps)
+		second_dumps_attach(fd);
+	if (CONFIG_SECOND_DUMPS && is_second_dump(&event->about.attr))
+		second_dumps_write_to(fd, place.cpu);
 	set->descriptors[set->descriptor_count++] =
 		(struct descriptor){.id = id,
 				    .fd = take_fd(&fd),
@@ -349,7 +355,8 @@ bool event_set_open_on_cpu(struct event_set *set, int cpu)
 
 		if (is_system_wide(set, group) && cpuset_has(&cpus, cpu)) {
 			open_group(set, group, (struct place){ANY, cpu}, &ignored);
-			late |= !group.first->about.tracking || set->is_private;
+			late |= (!group.first->about.tracking && !group.first->everywhere) ||
+				set->is_private;
 		}
 	}
 	return late;

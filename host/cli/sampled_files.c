@@ -108,6 +108,7 @@ void sampled_files_note(struct sampled_files *files, const struct record *record
 		return;
 	note_words(files, record, stack->callchain, stack->address_size);
 	note_words(files, record, stack->registers, sizeof(uint64_t));
+	note_words(files, record, stack->second.memory, sizeof(uint64_t));
 	note_words(files, record, stack->memory,
 		   stack->register_abi == PERF_SAMPLE_REGS_ABI_32 ? sizeof(uint32_t)
 								  : sizeof(uint64_t));

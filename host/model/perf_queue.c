@@ -1,7 +1,9 @@
 #include "host/model/perf_queue.h"
 
+#include "common/second_dump.h"
 #include "host/model/counters.h"
 #include "host/model/events.h"
+#include "host/model/second_dumps.h"
 #include "host/model/selector.h"
 #include "host/model/sorted_queue.h"
 #include "host/model/spaces.h"
@@ -18,13 +20,14 @@ enum {
 };
 
 enum entry_kind {
-	ENTRY_SAMPLE,	/* subject: its perf_event */
-	ENTRY_MMAP,	/* subject: its mapped_file */
-	ENTRY_TASK,	/* a comm, fork or exit record */
-	ENTRY_KSYMBOL,	/* kernel code came or went */
-	ENTRY_LOSS,	/* the block holds a tw_Loss */
-	ENTRY_COUNTERS, /* the block holds counter_values */
-	ENTRY_THREAD,	/* the block holds a tw_ThreadState and its data */
+	ENTRY_SAMPLE,	   /* subject: its perf_event */
+	ENTRY_SECOND_DUMP, /* the same; its sample is the next entry */
+	ENTRY_MMAP,	   /* subject: its mapped_file */
+	ENTRY_TASK,	   /* a comm, fork or exit record */
+	ENTRY_KSYMBOL,	   /* kernel code came or went */
+	ENTRY_LOSS,	   /* the block holds a tw_Loss */
+	ENTRY_COUNTERS,	   /* the block holds counter_values */
+	ENTRY_THREAD,	   /* the block holds a tw_ThreadState and its data */
 };
 
 struct perf_queue {
@@ -34,6 +37,7 @@ struct perf_queue {
 	uint64_t overruns; /* not yet matched by the totals that perf appends to a file */
 	size_t reread;	   /* bytes of a mapped file, not yet told to its source */
 	struct raw_stack stack;
+	struct second_dumps second_dumps;
 	struct thread_states *thread_states; /* NULL until there is one */
 };
 
@@ -49,6 +53,7 @@ struct stream *perf_queue_new(struct target *target)
 void perf_queue_free(struct target *target)
 {
 	sorted_queue_free(&target->state->perf_queue->queue);
+	second_dumps_free(&target->state->perf_queue->second_dumps);
 	thread_states_free(target->state->perf_queue->thread_states);
 	transient_code_free(&target->state->transient_code);
 	free(target->state->perf_queue);
@@ -83,6 +88,7 @@ void perf_queue_add_loss(struct target *target, const tw_Loss *loss)
 		.cpu = target_note_cpu(target, loss->cpu) ? loss->cpu : -1,
 	};
 
+	second_dumps_forget(&state->perf_queue->second_dumps, entry.cpu);
 	add_copy(target, entry, loss, sizeof(*loss));
 }
 
@@ -181,6 +187,18 @@ static void note_time(struct perf_queue *queue, struct perf_origin *origin)
 	queue->latest_time = MAX(queue->latest_time, origin->time);
 }
 
+/* With the sample's time, so that sorting leaves the two together. */
+static void add_second_dump_of(struct target *target, const struct queue_entry *sample, int tid)
+{
+	struct queue_entry dump;
+
+	if (!second_dumps_match(&target->state->perf_queue->second_dumps, sample->cpu, tid, &dump))
+		return;
+	dump.kind = ENTRY_SECOND_DUMP;
+	dump.time = sample->time;
+	add_entry(target, dump);
+}
+
 static void add_record(struct target *target, const struct piece *piece,
 		       const struct perf_record *raw)
 {
@@ -190,7 +208,7 @@ static void add_record(struct target *target, const struct piece *piece,
 	/* A round that ends a little early for lack of this sample's time is still complete. */
 	if (perf && perf->event && raw->type == PERF_RECORD_SAMPLE && perf->event->excluded &&
 	    !perf->event->naming.count && perf->about.attr.flags & ATTR_SAMPLE_ID_ALL)
-		return;
+		return second_dumps_forget(&target->state->perf_queue->second_dumps, piece->cpu);
 	if (!perf || !perf_origin_parse(raw, &perf->about.attr, &origin))
 		return add_damage(target, piece->cpu);
 	note_time(target->state->perf_queue, &origin);
@@ -202,13 +220,17 @@ static void add_record(struct target *target, const struct piece *piece,
 
 	switch (raw->type) {
 	case PERF_RECORD_SAMPLE:
-		if (!perf->event)
+		if (!perf->event && !is_second_dump(&perf->about.attr))
 			return;
 		if (!target_note_cpu(target, entry.cpu))
 			entry.cpu = -1;
+		if (!perf->event)
+			return second_dumps_keep(&target->state->perf_queue->second_dumps, &entry,
+						 origin.tid);
 		if (perf->about.adds_stack)
 			return stack_samples_add(target, perf, raw, &origin, piece->block);
 		entry.kind = ENTRY_SAMPLE;
+		add_second_dump_of(target, &entry, origin.tid);
 		break;
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
@@ -437,12 +459,34 @@ static bool apply_entry(struct perf_queue *queue, const struct queue_entry *entr
 	}
 }
 
+static const struct queue_entry *take_entry(struct perf_queue *queue)
+{
+	const struct queue_entry *entry = &queue->queue.entries.items[queue->queue.first++];
+
+	if (entry->block)
+		vector_push(&queue->stream.target->state->model->retired, entry->block);
+	return entry;
+}
+
+static struct second_dump second_dump_of(const struct target *target,
+					 const struct queue_entry *entry)
+{
+	const struct perf_event *perf = entry->subject;
+	struct perf_record raw = record_at(target, entry->data);
+
+	return second_dump_parse(&raw, &perf->about.attr);
+}
+
 bool perf_queue_take(struct stream *stream, struct record *record)
 {
 	struct perf_queue *queue = (struct perf_queue *)stream;
 	struct model *model = stream->target->state->model;
-	const struct queue_entry *entry = &queue->queue.entries.items[queue->queue.first++];
+	const struct queue_entry *entry = take_entry(queue), *dump = NULL;
 
+	if (entry->kind == ENTRY_SECOND_DUMP) {
+		dump = entry;
+		entry = take_entry(queue);
+	}
 	/* A round is larger than the cache, so its records have left it since they were sorted. */
 	if (queue->queue.first + ENTRIES_PREFETCHED < queue->queue.sorted_end) {
 		for (size_t line = 0; line < 3; line++)
@@ -450,7 +494,9 @@ bool perf_queue_take(struct stream *stream, struct record *record)
 	}
 	record_start(record, RECORD_SAMPLE, stream, entry->cpu);
 	show_next(queue);
-	if (entry->block)
-		vector_push(&model->retired, entry->block);
-	return apply_entry(queue, entry, record) && selector_wants(model->selector, record);
+	if (!apply_entry(queue, entry, record))
+		return false;
+	if (dump)
+		queue->stack.second = second_dump_of(stream->target, dump);
+	return selector_wants(model->selector, record);
 }

@@ -1,6 +1,7 @@
 /* Applies a rule to one frame's registers, which gives its caller's. */
 #pragma once
 
+#include "host/model/record.h"
 #include "host/unwind/arch.h"
 
 /* The registers of one frame, and the stack memory that a sample saved. */
@@ -13,6 +14,7 @@ struct frame_state {
 	bool sp_lost;
 	struct bytes memory;
 	uint64_t memory_start;
+	struct second_dump second;
 	bool big_endian;
 };
 
@@ -50,15 +52,22 @@ static inline enum step_result frame_register(const struct frame_state *state, u
 	return state->beyond_dump >> slot & 1 ? STEP_BEYOND_DUMP : STEP_IMPOSSIBLE;
 }
 
+/* NULL unless the dump has these bytes. */
+static inline const uint8_t *dumped_bytes(struct bytes dump, uint64_t offset, size_t size)
+{
+	return offset < dump.size && size <= dump.size - offset ? dump.data + offset : NULL;
+}
+
 static inline bool frame_load(const struct frame_state *state, uint64_t address, size_t size,
 			      uint64_t *value)
 {
-	uint64_t offset = address - state->memory_start;
+	const uint8_t *at =
+		dumped_bytes(state->memory, address - state->memory_start, size)
+			?: dumped_bytes(state->second.memory, address - state->second.start, size);
 
-	if (offset >= state->memory.size || size > state->memory.size - offset)
-		return false;
-	*value = load_uint(state->memory.data + offset, size, state->big_endian);
-	return true;
+	if (at)
+		*value = load_uint(at, size, state->big_endian);
+	return at;
 }
 
 /* A DWARF expression's result; with `is_location`, what is stored there unless it says not to. */

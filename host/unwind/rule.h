@@ -49,6 +49,7 @@ struct rule {
 	bool loses_sp;	     /* the caller's stack pointer is only known to lie above the CFA */
 	bool reorders;	     /* a recovery reads a register, which another may have overwritten */
 	bool in_red_zone;    /* the CFA is `cfa_offset` above a pointer kept below the stack's */
+	bool may_switch;     /* Go may have changed stacks here, which a second dump can tell */
 	bool uncalled;	     /* no call leads here: the return address was put on the stack */
 	uint8_t cfa_slot, return_slot;
 	uint8_t count;

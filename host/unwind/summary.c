@@ -131,7 +131,7 @@ static void tell_omissions(const struct stack_summary *summary)
 		for (enum omission cause = OMITTED_NOTHING + 1; cause < OMISSION_COUNT; cause++)
 			tell(summary, summary->omissions[cause][end], end, causes[cause]);
 		tell(summary, summary->go_switches[end], end,
-		     " where Go switched stacks and no frame pointer led to all callers; in cgo's C code, -fno-omit-frame-pointer may help");
+		     " where Go switched stacks and no frame pointer led to all callers; a recording as root, on Linux 5.17 or later with BTF and without a dump size, copies both");
 		tell(summary, summary->resolved_ends[end], end,
 		     " when this copy was resolved; `report` on the original gives the remedy");
 	}

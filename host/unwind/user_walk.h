@@ -27,6 +27,7 @@ struct user_walk {
 	struct image *image;   /* of OBSTACLE_IMAGE; NULL for code without a file */
 	uint64_t needed_bytes; /* of OBSTACLE_DUMP: a dump must be at least this large to go on */
 	bool returns_to_zero;  /* the last function does, which is right for start-up code */
+	bool has_switched;     /* between Go's stacks, by a second dump */
 	bool skips_callers;    /* generated code had a stale frame pointer, or may have had */
 };
 

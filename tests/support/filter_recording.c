@@ -6,12 +6,14 @@
 
 #include "agent/arch/arch.h"
 #include "common/sample_pack.h"
+#include "common/second_dump.h"
 #include "common/stack_filter.h"
 #include "host/base/map.h"
 #include "host/layouts/messages.h"
 
 static tw_Target target;
 static struct code_set code;
+static struct code_span goroutine;
 static VECTOR(tw_PerfAttr) attrs;
 static struct map events_by_id; /* an index of attrs, plus 1 */
 static struct sample_packer *unpacker, *packer;
@@ -65,10 +67,14 @@ static void add_filtered(struct buffer *out, struct bytes bytes)
 
 	if (record.type == PERF_RECORD_SAMPLE && event &&
 	    perf_sample_parse(&record, &attrs.items[event - 1], &sample)) {
-		shape = sample_shape_of(&record, &sample, registers.stack_pointer);
+		const tw_PerfAttr *attr = &attrs.items[event - 1];
+
+		shape = sample_shape_of(&record, &sample,
+					is_second_dump(attr) ? 0 : registers.stack_pointer);
 		memset(copy, 0, bytes.size);
 		filter_sample(
 			&(struct stack_filter){
+				.goroutine = goroutine,
 				.code = &code,
 				.stack_pointer = shape.stack_pointer,
 				.counts = registers.counts,
@@ -76,6 +82,7 @@ static void add_filtered(struct buffer *out, struct bytes bytes)
 				.is_32_bit = sample.register_abi == PERF_SAMPLE_REGS_ABI_32,
 				.signs_pointers = starts_with(target.machine, "aarch64")},
 			bytes, &sample, copy);
+		goroutine = goroutine_told_by(attr, &sample, target.big_endian);
 		bytes.data = copy;
 	}
 	uint8_t *room = (uint8_t *)buffer_room(out, packed_size_limit(bytes.size));

@@ -22,7 +22,8 @@ struct target_copy {
 	struct map formats;	/* those written, by id */
 	struct map perf_events; /* of tw_PerfEvent, by event index and whether it adds a stack */
 	uint32_t perf_event_count;
-	struct map page_builders; /* by buffer and CPU */
+	tw_PerfEvent second_dumps; /* has no attr until one is needed */
+	struct map page_builders;  /* by buffer and CPU */
 	struct replay replay;
 	size_t files_written;
 	uint64_t start;

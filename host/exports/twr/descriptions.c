@@ -1,5 +1,6 @@
 #include "host/exports/twr/descriptions.h"
 
+#include "common/second_dump.h"
 #include "host/exports/twr/copy.h"
 
 void copy_write(struct target_copy *copy, tw_Message *message, struct bytes data)
@@ -81,6 +82,22 @@ const tw_PerfEvent *copy_describe_perf_event(struct target_copy *copy, const str
 	COPY_TEXT(perf->name, event->format ? "" : event->name);
 	write_perf_event(copy, perf);
 	map_put(&copy->perf_events, copy_perf_key(event, adds_stack), perf);
+	return perf;
+}
+
+const tw_PerfEvent *copy_describe_second_dumps(struct target_copy *copy)
+{
+	tw_PerfEvent *perf = &copy->second_dumps;
+
+	if (perf->has_attr)
+		return perf;
+	*perf = (tw_PerfEvent){.index = copy->perf_event_count,
+			       .leader = copy->perf_event_count,
+			       .attr = SECOND_DUMP_ATTR};
+	copy->perf_event_count++;
+	perf->attr.sample_type |= BUILT_SAMPLE_FIELDS;
+	perf->attr.flags |= ATTR_SAMPLE_ID_ALL;
+	write_perf_event(copy, perf);
 	return perf;
 }
 

@@ -11,6 +11,7 @@ void copy_describe_format(struct target_copy *copy, const struct format *format,
 			  const struct event *event);
 const tw_PerfEvent *copy_describe_perf_event(struct target_copy *copy, const struct event *event,
 					     bool adds_stack);
+const tw_PerfEvent *copy_describe_second_dumps(struct target_copy *copy);
 /* Says how the wall clock stepped and drifted, from the copy's start up to this time. */
 void copy_wall_clock(struct target_copy *copy, uint64_t until);
 /* Once all records are written, since they show what is needed. */

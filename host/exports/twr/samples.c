@@ -122,12 +122,45 @@ static struct sample_shape add_user_state(struct perf_builder *builder, const tw
 	return stack->register_abi ? shape : (struct sample_shape){0};
 }
 
+static struct perf_origin origin_of(const tw_PerfEvent *perf, const struct record *record)
+{
+	return (struct perf_origin){copy_perf_id(perf), record->time, record->pid,
+				    record->tid,	record->cpu,  true};
+}
+
+static void copy_second_dump(struct target_copy *copy, const struct record *record)
+{
+	const tw_PerfEvent *perf = copy_describe_second_dumps(copy);
+	const struct second_dump *second = &record->stack->second;
+	struct perf_builder builder = {&copy->sample_bytes, copy->target->about.big_endian, 0};
+	struct perf_origin origin = origin_of(perf, record);
+	struct waiting_sample sample = {.offset = builder.out->size, .cpu = (unsigned)record->cpu};
+	uint8_t start[sizeof(uint64_t)];
+	struct record dumped = *record;
+
+	store_u64(start, second->start, builder.big_endian);
+	dumped.stack = &(struct raw_stack){.callchain = second->facts,
+					   .register_abi = PERF_SAMPLE_REGS_ABI_64,
+					   .registers = {start, sizeof(start)},
+					   .memory = second->memory};
+	perf_begin_sample(&builder, &perf->attr, record->in_kernel, &origin, record->address, 0);
+	add_callchain(copy, &builder, &dumped, (struct stack){0});
+	sample.shape = add_user_state(&builder, &perf->attr, &dumped);
+	sample.shape.stack_pointer = second->start;
+	if (!perf_end(&builder))
+		return;
+	sample.size = builder.out->size - sample.offset;
+	vector_push(&copy->samples, sample);
+}
+
 void copy_sample(struct target_copy *copy, const struct record *record, struct stack stack)
 {
 	const tw_PerfEvent *perf = copy_describe_perf_event(copy, record->event, record->buffer);
+
+	if (!copy->resolved && record->stack && record->stack->second.facts.size)
+		copy_second_dump(copy, record);
 	struct perf_builder builder = {&copy->sample_bytes, copy->target->about.big_endian, 0};
-	struct perf_origin origin = {copy_perf_id(perf), record->time, record->pid,
-				     record->tid,	 record->cpu,  true};
+	struct perf_origin origin = origin_of(perf, record);
 	struct waiting_sample sample = {.offset = builder.out->size,
 					.cpu = (unsigned)MAX(record->cpu, 0)};
 

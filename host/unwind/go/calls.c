@@ -5,10 +5,14 @@ enum {
 	X86_CALL_SIZE = 5,
 	ARM64_CALL = 0x25, /* the top 6 bits */
 	ARM64_CALL_SIZE = 4,
+	S390X_CALL = 0xc0e5,
+	S390X_CALL_SIZE = 6,
 };
 
 static unsigned call_size(const struct go_program *program)
 {
+	if (program->arch == &arch_s390x)
+		return S390X_CALL_SIZE;
 	return program->arch == &arch_x86_64 ? X86_CALL_SIZE : ARM64_CALL_SIZE;
 }
 
@@ -20,6 +24,13 @@ static inline uint64_t call_target(const struct go_program *program, const uint8
 		int32_t distance = (int32_t)load_u32(code + 1, LITTLE_ENDIAN_ORDER);
 
 		return *code == X86_CALL ? address + X86_CALL_SIZE + (uint64_t)distance : 0;
+	}
+	if (program->arch == &arch_s390x) {
+		int64_t halfwords = (int32_t)load_u32(code + 2, !LITTLE_ENDIAN_ORDER);
+
+		return load_u16(code, !LITTLE_ENDIAN_ORDER) == S390X_CALL
+			       ? address + (uint64_t)(2 * halfwords)
+			       : 0;
 	}
 	uint32_t word = load_u32(code, LITTLE_ENDIAN_ORDER);
 

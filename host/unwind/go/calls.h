@@ -1,4 +1,4 @@
-/* Finds the direct calls in a Go program's code, on the architectures with frame pointers. */
+/* Finds the direct calls in a Go program's code. */
 #pragma once
 
 #include "host/images/go/functions.h"
@@ -6,7 +6,7 @@
 
 /* Addresses are the image's own. */
 struct go_program {
-	const struct arch *arch; /* x86_64 or arm64 */
+	const struct arch *arch; /* x86_64, arm64 or s390x */
 	struct image *image;
 	const struct go_table *table;
 };

@@ -243,14 +243,15 @@ static bool follow_chain(struct crossing *crossing, const struct go_function *fu
 }
 
 /* morestack also preempts goroutines, and is then a root for the same reason as mcall. */
-static bool has_preempted(const struct crossing *crossing)
+static bool is_at_root(const struct crossing *crossing)
 {
-	struct go_function called; /* by newstack, which morestack calls */
+	struct go_function last, called; /* the second by newstack, which morestack calls */
 
-	return function_before(crossing, 2, &called) &&
-	       (go_function_is(&called, "runtime.gopreempt_m") ||
-		go_function_is(&called, "runtime.goschedImpl") ||
-		go_function_is(&called, "runtime.preemptPark"));
+	if (!function_before(crossing, 0, &last))
+		return false;
+	return go_is_root(&last, !vector_last(&crossing->switches->addresses).is_return) ||
+	       (go_function_is(&last, "runtime.morestack") &&
+		function_before(crossing, 2, &called) && go_is_preemption(&called));
 }
 
 /* In these, the frame pointer may be that of another goroutine or thread. */
@@ -269,8 +270,7 @@ static enum stack_end cross(struct crossing *crossing, size_t limit)
 	while (function_before(crossing, 0, &function)) {
 		if (switches->addresses.count > limit)
 			return STACK_MAX_STACK;
-		if (go_is_root(&function, !vector_last(&switches->addresses).is_return) ||
-		    (go_function_is(&function, "runtime.morestack") && has_preempted(crossing)))
+		if (is_at_root(crossing))
 			return crossing->before_gap ? STACK_GAP : STACK_COMPLETE;
 		if (has_foreign_frame_pointer(&function))
 			break;
@@ -377,9 +377,16 @@ static void extend(struct crossing *crossing, const struct record *record,
 		walk->obstacle = OBSTACLE_GO_SWITCH;
 		walk->end = STACK_NO_UNWIND_INFO;
 	}
-	if (innermost->arch != &arch_x86_64 && innermost->arch != &arch_arm64)
+	if (walk->has_switched)
 		return;
 	copy_addresses(switches, walk);
+	if (innermost->arch != &arch_x86_64 && innermost->arch != &arch_arm64) {
+		if (is_at_root(crossing)) {
+			walk->end = STACK_COMPLETE;
+			walk->obstacle = OBSTACLE_NONE;
+		}
+		return;
+	}
 	read_chain(crossing, record, innermost);
 	skip_dumped(crossing);
 	enum stack_end end = cross(crossing, limit);
