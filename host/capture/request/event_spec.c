@@ -5,6 +5,7 @@
 #include "common/crash.h"
 #include "host/base/strings.h"
 #include "host/capture/request/event_terms.h"
+#include "host/capture/request/span_probes.h"
 #include "host/layouts/counter_names.h"
 
 #define SPACES " \t\r\n"
@@ -227,7 +228,7 @@ static bool parse_event(struct parser *parser, bool in_group)
 		expand_crash(parser, &spec);
 	vector_push(&parser->list->specs, spec);
 	skip_spaces(parser);
-	return true;
+	return !spec.span || span_probes_split(parser->list, parser->arena, parser->error);
 }
 
 static bool parse_group(struct parser *parser)
@@ -290,7 +291,8 @@ bool event_list_filter(struct event_list *list, const char *filter, struct arena
 						 ? format_text("(%s) && (%s)", spec->filter, filter)
 						 : duplicate_text(filter);
 
-		if (spec->kind == SPEC_COUNTER || spec->kind == SPEC_PMU)
+		if (spec->kind == SPEC_COUNTER || spec->kind == SPEC_PMU ||
+		    (spec->span && spec->on_return))
 			continue;
 		spec->filter = arena_copy(arena, joined, strlen(joined));
 		applied = true;

@@ -55,6 +55,8 @@ struct event_spec {
 	bool optional, fallback, dropped;
 	/* A probe. */
 	bool on_return;
+	bool span; /* one of the two that /span/ makes: it belongs only where a return probe can go
+		    */
 	const char *object, *symbol, *arguments;
 };
 
