@@ -1,13 +1,10 @@
 /* `tracewire stat`: counts events on a target. */
-#include "host/base/quantity.h"
 #include "host/capture/explain.h"
 #include "host/capture/live_source.h"
 #include "host/cli/command.h"
 #include "host/cli/options/record_options.h"
 #include "host/layouts/counter_names.h"
 #include "host/views/stat/counter_table.h"
-
-#define SHORTEST_INTERVAL (10 * MILLISECOND)
 
 struct settings {
 	struct record_options record;
@@ -16,20 +13,8 @@ struct settings {
 	bool jsonl, strict;
 };
 
-static bool apply_interval(void *setting, const char *value, struct error *error)
-{
-	uint64_t *interval = setting, milliseconds;
-
-	if (parse_count(value, &milliseconds) && milliseconds < UINT32_MAX)
-		*interval = milliseconds * MILLISECOND;
-	else if (strpbrk(value, "smh") && option_duration(interval, value, error))
-		return *interval >= SHORTEST_INTERVAL || fail_usage(error, "the shortest is 10 ms");
-	return *interval >= SHORTEST_INTERVAL ||
-	       fail_usage(error, "'%s' is not a whole number of milliseconds from 10 up", value);
-}
-
 static const struct option_row rows[] = {
-	{"interval", 'I', "MS", "print the counts of each interval", apply_interval,
+	{"interval", 'I', "MS", "print the counts of each interval", option_milliseconds,
 	 offsetof(struct settings, record.capture.read_interval)},
 	{"repeat", 'r', "RUNS", "run this often, and print the mean and its spread", option_count,
 	 offsetof(struct settings, runs)},
