@@ -1,5 +1,6 @@
 #include "host/capture/explain.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "host/base/strings.h"
@@ -60,6 +61,8 @@ static void explain_tracefs(const tw_Failure *failure, struct error *error)
 		fail(error, "the kernel has no kprobes; it needs CONFIG_KPROBE_EVENTS");
 	else if (failure->error == ENOENT && strstr(failure->subject, "uprobe_events"))
 		fail(error, "the kernel has no uprobes; it needs CONFIG_UPROBE_EVENTS");
+	else if (failure->error == ENOENT && strcmp(failure->subject, "hist") == 0)
+		fail(error, "the kernel cannot time wake-ups; it needs CONFIG_HIST_TRIGGERS");
 	else
 		fail(error, "cannot use %s in tracefs: %s", failure->subject,
 		     strerror(failure->error));
@@ -109,6 +112,15 @@ static void explain_event(const struct session *session, const tw_Failure *failu
 		fail(error, "cannot probe %s: %s", name, kernel_words(failure, &words));
 }
 
+static void explain_missing_tracer(const char *name, struct error *error)
+{
+	AUTO_FREE char *symbol = duplicate_text(name);
+
+	for (char *letter = symbol; *letter; letter++)
+		*letter = (char)toupper((unsigned char)*letter);
+	fail(error, "the kernel has no %s tracer; it needs CONFIG_%s_TRACER", name, symbol);
+}
+
 void explain_failure(const struct session *session, const tw_Failure *failure, struct error *error)
 {
 	const char *subject = failure->subject, *cause = strerror(failure->error);
@@ -141,8 +153,7 @@ void explain_failure(const struct session *session, const tw_Failure *failure, s
 		     session->is_this_machine ? "" : "; the command runs on the target");
 		break;
 	case tw_Failure_Kind_NO_TRACER:
-		fail(error, "the kernel has no %s tracer; it needs CONFIG_FUNCTION%s_TRACER",
-		     subject, strstr(subject, "graph") ? "_GRAPH" : "");
+		explain_missing_tracer(subject, error);
 		break;
 	case tw_Failure_Kind_BAD_FUNCTION:
 		fail(error,
