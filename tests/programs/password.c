@@ -1,7 +1,8 @@
 /* Keeps its argument on the stack, at every alignment, and in registers while it works. */
 #include <stdint.h>
 #include <string.h>
-#include <time.h>
+
+#include "turns.h"
 
 static __attribute__((noinline)) uint64_t check_password(const char *typed)
 {
@@ -13,7 +14,7 @@ static __attribute__((noinline)) uint64_t check_password(const char *typed)
 		for (size_t i = 0; i < 40 && typed[i]; i++)
 			copies[copy][i] = typed[i];
 	}
-	for (unsigned i = 0; i < 200000; i++)
+	for (unsigned i = 0; i < 50000; i++)
 		sum = (sum ^ first) + (uint8_t)copies[i % 8][i % 41];
 	return sum;
 }
@@ -22,7 +23,7 @@ static volatile uint64_t total;
 
 int main(int argc, char **argv)
 {
-	for (clock_t start = clock(); argc > 1 && clock() - start < CLOCKS_PER_SEC / 2;)
+	for (struct turns turns = turns_for(300); argc > 1 && turns_remain(&turns);)
 		total += check_password(argv[1]);
 	return 0;
 }
