@@ -3,8 +3,11 @@
 
 #include "host/decode/format.h"
 
-/* How far apart an event and the record that holds its stack may be. */
-#define STACK_JOIN_WINDOW (10 * MILLISECOND)
+/*
+ * How far apart an event and the record that holds its stack may be. A busy hypervisor can stop a
+ * guest's CPU between the two for several time slices.
+ */
+#define STACK_JOIN_WINDOW (50 * MILLISECOND)
 
 /* Padding and the bytes after a string's end differ between the two copies of an event. */
 static inline bool same_numbers(struct format *format, struct bytes a, struct bytes b)
