@@ -20,7 +20,7 @@ SUITES = {"nanopb": "bookworm", "xxhash": "bookworm", "lz4": "bookworm", "libzst
           "mbedtls": "trixie"}
 MBEDTLS_CONFIG = ROOT / "boards/mbedtls_config.h"
 MBEDTLS_TLS = "ssl_ciphersuites ssl_client ssl_msg ssl_tls ssl_tls12_client ssl_tls12_server"
-MBEDTLS_CRYPTO = ("bignum bignum_core chacha20 chachapoly cipher cipher_wrap constant_time "
+MBEDTLS_CRYPTO = ("base64 bignum bignum_core chacha20 chachapoly cipher cipher_wrap constant_time "
                   "ecdh ecp ecp_curves md platform_util poly1305 sha256")
 # An older linker cannot read the debug information in a newer suite's own copies of these.
 START_FILES = ("Scrt1.o", "crti.o", "crtn.o")
@@ -57,7 +57,8 @@ LIBRARIES = [
     Library("lz4", "lz4", ["lib/lz4.c"], "lib/lz4.h"),
     Library("zstd", "libzstd", ["lib/common/*.c", "lib/compress/*.c"], "lib/zstd*.h",
             "-DZSTD_NO_INLINE -DDYNAMIC_BMI2=0"),
-    Library("mbedtls", "mbedtls", [f"library/{name}.c" for name in MBEDTLS_TLS.split()]),
+    Library("mbedtls", "mbedtls", [f"library/{name}.c" for name in MBEDTLS_TLS.split()],
+            flags="-flto"),
     Library("mbedx509", "mbedtls", []),
     Library("mbedcrypto", "mbedtls", [f"library/{name}.c" for name in MBEDTLS_CRYPTO.split()]),
 ]
