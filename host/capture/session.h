@@ -6,6 +6,7 @@
 #include "host/capture/clocks/guest.h"
 #include "host/capture/command_streams.h"
 #include "host/capture/feed.h"
+#include "host/capture/held_tracking.h"
 #include "host/capture/kernel_code.h"
 #include "host/capture/link/channel.h"
 #include "host/capture/request/request.h"
@@ -73,6 +74,7 @@ struct session {
 	struct channel channel;
 	struct transfers transfers;
 	struct feed feed;
+	struct held_tracking held_tracking;
 	struct command_streams streams;
 	struct announced_files files;
 	struct kernel_code kernel_code;
