@@ -29,6 +29,7 @@ void session_free(struct session *session)
 	kernel_code_free(&session->kernel_code);
 	announced_files_free(&session->files);
 	feed_free(&session->feed);
+	held_tracking_free(&session->held_tracking);
 	buffer_free(&session->scratch);
 	buffer_free(&session->streams.input);
 	free(session);
