@@ -4,6 +4,7 @@
 #include "agent/failure.h"
 #include "agent/link/outbox.h"
 #include "agent/perf/records.h"
+#include "agent/perf/second_dumps.h"
 #include "agent/perf/sizes.h"
 #include "agent/system/files.h"
 #include "agent/system/undo.h"
@@ -74,8 +75,21 @@ static bool add_event(struct perf *perf, struct event event, const char *name)
 	return true;
 }
 
+static bool add_second_dumps(struct perf *perf, struct bytes program)
+{
+	struct event output = {.about.attr = SECOND_DUMP_ATTR, .everywhere = true};
+
+	if (!second_dumps_open(program, perf->set.cpu_limit))
+		return true;
+	if (!add_event(perf, output, "second dumps"))
+		return false;
+	perf->set.events[perf->set.event_count - 1].about.attr.sample_regs_user = 1;
+	return true;
+}
+
 static bool add_counters(struct perf *perf)
 {
+	struct bytes program = {0};
 	bool read = false;
 
 	request_for_each(item, perf->set.scope->request, add_counter) {
@@ -88,12 +102,15 @@ static bool add_counters(struct perf *perf)
 				      .in_group = wanted->in_group,
 				      .read = read,
 				      .optional = wanted->optional,
-				      .fallback = wanted->fallback};
+				      .fallback = wanted->fallback,
+				      .takes_second_dumps = item->data.size};
 
 		if (!add_event(perf, event, wanted->name))
 			return false;
+		if (item->data.size)
+			program = item->data;
 	}
-	return true;
+	return !CONFIG_SECOND_DUMPS || add_second_dumps(perf, program);
 }
 
 struct perf *perf_new(const struct scope *scope)
@@ -346,6 +363,8 @@ void perf_free(struct perf *perf)
 	if (mender_of(perf))
 		mender_free(mender_of(perf));
 	event_set_release(&perf->set);
+	if (CONFIG_SECOND_DUMPS)
+		second_dumps_close();
 	records_close(&perf->sender);
 	for (size_t i = 0; i < perf->set.event_count; i++)
 		free(perf->set.events[i].filter);

@@ -6,6 +6,7 @@
 #include "agent/target/user_chain.h"
 #include "agent/target/user_code.h"
 #include "common/perf_sample.h"
+#include "common/second_dump.h"
 #include "common/util.h"
 #include "config.h"
 
@@ -76,16 +77,21 @@ static void send_packed(const struct reading *reading, struct bytes record,
 /* The ring cannot be written to, so this makes a copy, which lasts until the next call. */
 static struct bytes without_data(const struct record_sender *sender, struct bytes record,
 				 const struct perf_sample *sample, struct sample_shape *shape,
-				 bool crashed)
+				 const struct event *event)
 {
 	static _Alignas(uint64_t) uint8_t copy[PERF_RECORD_MAX_SIZE];
+	static struct code_span goroutine;
 	struct stack_filter filter = user_code_filter(
 		shape->stack_pointer, sample->register_abi == PERF_SAMPLE_REGS_ABI_32,
 		sender->set->scope->target.machine);
 
 	filter.counts = sender->registers.counts;
 	/* A crash may have jumped anywhere. */
-	filter.whole = crashed ? sender->registers.program_counters : 0;
+	filter.whole = event->crashes ? sender->registers.program_counters : 0;
+	if (CONFIG_SECOND_DUMPS) {
+		filter.goroutine = goroutine;
+		goroutine = goroutine_told_by(&event->about.attr, sample, NATIVE_ORDER);
+	}
 	filter_sample(&filter, record, sample, copy);
 	return user_chain_trim(&sender->registers, record, sample, copy, shape);
 }
@@ -109,9 +115,11 @@ static void send_sample(const struct reading *reading, struct perf_record *recor
 	struct perf_sample sample;
 
 	if (event && perf_sample_parse(record, &event->about.attr, &sample)) {
+		bool is_second = CONFIG_SECOND_DUMPS && is_second_dump(&event->about.attr);
+
 		if (scope->system_wide && ids_has(&scope->excluded, sample.origin.pid))
 			return;
-		if (MENDS_STACKS && reading->sender->mender)
+		if (MENDS_STACKS && reading->sender->mender && !is_second)
 			mender_mend(reading->sender->mender, record, &sample, &event->about.attr);
 		if (CONFIG_FAULTS && event->crashes && reading->sender->faults.is_open)
 			faults_complete(&reading->sender->faults, record, &sample,
@@ -119,11 +127,11 @@ static void send_sample(const struct reading *reading, struct perf_record *recor
 		bytes = bytes_of(record);
 		if (CONFIG_JIT_CODE)
 			note_address(reading->sender, &sample);
-		shape = sample_shape_of(record, &sample, reading->sender->registers.stack_pointer);
+		shape = sample_shape_of(record, &sample,
+					is_second ? 0 : reading->sender->registers.stack_pointer);
 		if (CONFIG_STACK_FILTER && !scope->start->keep_stack_data &&
 		    (shape.stack_offset || sample.callchain.size))
-			bytes = without_data(reading->sender, bytes, &sample, &shape,
-					     event->crashes);
+			bytes = without_data(reading->sender, bytes, &sample, &shape, event);
 	}
 	send_packed(reading, bytes, &shape);
 }

@@ -3,6 +3,7 @@
 #include <linux/perf_event.h>
 
 #include "host/images/catalog.h"
+#include "host/unwind/go/other_stack.h"
 #include "host/unwind/jit/step.h"
 #include "host/unwind/red_zone.h"
 #include "host/unwind/rules.h"
@@ -39,6 +40,7 @@ struct user_walker {
 	const struct arch *arch; /* NULL if there are no rules for it */
 	uint64_t generation, address_mask;
 	size_t limit;
+	struct go_stacks go_stacks;
 };
 
 struct user_walker *user_walker_new(struct images *images)
@@ -167,6 +169,27 @@ static enum step_result step_over_red_zone(struct user_walker *walker, struct fr
 	return frame_step_to(state, site->rule, cfa, site->interrupted);
 }
 
+static enum go_step step_across_go_stacks(struct user_walker *walker, struct frame_state *state,
+					  struct user_walk *walk)
+{
+	const struct record *record = walker->record;
+	struct code_address last = vector_last(&walker->addresses);
+	struct code_site code = images_site(walker->images, record->target, record->space,
+					    last.address - last.is_return);
+
+	walk->addresses = walker->addresses.items;
+	walk->count = walker->addresses.count;
+	return go_step_across(&walker->go_stacks, state, walk,
+			      last.address - last.is_return - code.address);
+}
+
+/* A page that the second dump could not copy is all zeros. */
+static bool has_left_first_dump(const struct frame_state *state)
+{
+	return state->second.memory.size &&
+	       state->last_cfa - state->memory_start > state->memory.size;
+}
+
 /* A guess by the frame pointer may lead anywhere, and so may one for a new thread. */
 static bool knows_frame_size(const struct arch *arch, const struct rule *rule)
 {
@@ -202,7 +225,14 @@ static enum stack_end unwind(struct user_walker *walker, struct frame_state *sta
 		}
 		if (!rule || (rule->kind == RULE_NONE && site->image && !site->image->files.binary))
 			return stop_at(walk, OBSTACLE_IMAGE, STACK_NO_IMAGE);
-		if (rule->kind == RULE_OUTERMOST)
+		enum go_step step = rule->may_switch ? step_across_go_stacks(walker, state, walk)
+						     : GO_STEP_UNKNOWN;
+
+		if (step == GO_STEP_TO_CALLER || step == GO_STEP_TO_PROLOGUE) {
+			site = site_at(walker, *pc, step == GO_STEP_TO_PROLOGUE);
+			continue;
+		}
+		if (step == GO_STEP_AT_ROOT || rule->kind == RULE_OUTERMOST)
 			return STACK_COMPLETE;
 		if (rule->kind == RULE_NONE)
 			return stop_at(walk, OBSTACLE_IMAGE, STACK_NO_UNWIND_INFO);
@@ -235,6 +265,8 @@ static enum stack_end unwind(struct user_walker *walker, struct frame_state *sta
 		walk->returns_to_zero = result == STEP_DONE && !site->address;
 		if (walk->returns_to_zero && rule->may_be_first)
 			return STACK_COMPLETE;
+		if (walk->returns_to_zero && has_left_first_dump(state))
+			return stop_at(walk, OBSTACLE_DUMP, STACK_DUMP_TOO_SMALL);
 		if (!rule->guessed)
 			return stop_at(walk, OBSTACLE_IMAGE, STACK_BAD_UNWIND_INFO);
 		return rule->else_outermost ? STACK_COMPLETE
@@ -257,8 +289,10 @@ bool user_walk_start(const struct record *record, struct frame_state *state)
 
 	if (!arch)
 		return false;
-	*state = (struct frame_state){
-		.arch = arch, .memory = raw->memory, .big_endian = target->about.big_endian};
+	*state = (struct frame_state){.arch = arch,
+				      .memory = raw->memory,
+				      .second = raw->second,
+				      .big_endian = target->about.big_endian};
 	frame_load_registers(state, raw->register_mask, raw->registers);
 	if (!record->in_kernel)
 		state->known &= ~arch->stale_slots;
@@ -271,6 +305,7 @@ struct user_walk user_walk_dump(struct user_walker *walker, const struct record 
 	struct user_walk walk = {0};
 
 	begin_walk(walker, record, has_32_bit_registers(record), limit);
+	walker->go_stacks = (struct go_stacks){0};
 	walk.end = unwind(walker, state, &walk);
 	return end_walk(walker, walk);
 }

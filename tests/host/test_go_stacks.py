@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from go_programs import (SAMPLES, Code, build, check_callers, check_calls, go_command, places,
-                         record, tally)
+from go_programs import (ONE_DUMP, SAMPLES, Code, build, check_all_work, check_callers,
+                         check_calls, go_command, places, record, tally)
 from lab.base import run
 from stack_oracle import describe, names, report, user_frames
+from workloads import HAS_SECOND_DUMPS, needs_second_dumps
 
 NEWEST = pytest.param("newest", marks=pytest.mark.full)
 versions = pytest.mark.parametrize("version", ["debian", NEWEST])
@@ -21,19 +22,34 @@ def below(samples, function):
     return [sample for sample in samples if function in names(sample)]
 
 
+@needs_second_dumps
 @versions
-@pytest.mark.parametrize("kind", ["plain", "stripped", "cgo",
-                                  pytest.param("pie", marks=pytest.mark.full),
-                                  pytest.param("cgo-pie", marks=pytest.mark.full)])
+@pytest.mark.parametrize("kind", ["stripped", "cgo", *(
+    pytest.param(other, marks=pytest.mark.full) for other in ("plain", "pie", "cgo-pie"))])
 def test_stacks_are_whole_and_have_the_callers_that_the_runtime_lists(tracewire, version, kind):
     program = build(version, kind)
+    check_all_work(tracewire, program, kind, 0.15,
+                   code=Code(program) if kind in ("plain", "cgo") else None)
+
+
+@needs_second_dumps
+def test_a_copy_of_a_recording_keeps_both_stacks(tracewire):
+    samples, _ = record(tracewire, build("debian", "cgo"), 0.05, ["libc", "nested", "grow"])
+    tracewire("export", "--to", "twr", "-o", "copy.twr")
+    copied = list(filter(user_frames, report(tracewire, "copy.twr")))
+    assert below(copied, "c_nest") and copied == samples
+
+
+@versions
+@pytest.mark.parametrize("kind", [pytest.param("stripped", marks=pytest.mark.full), "cgo"])
+def test_one_dump_and_frame_pointers_serve_for_plain_work(tracewire, version, kind):
+    program = build(version, kind)
     works = WORK + ["c"] * kind.startswith("cgo")
-    samples, callers = record(tracewire, program, 0.3, works)
-    assert "main.inlined" in [name for name, _, _ in callers]
+    samples, callers = record(tracewire, program, 0.3, works, *ONE_DUMP)
     check_callers(samples, callers, works)
     share, others = tally(samples)
     assert share >= 0.97, others
-    if kind in ("plain", "cgo"):
+    if kind == "cgo":
         check_calls(samples, Code(program))
 
 
@@ -43,7 +59,7 @@ def test_stacks_are_whole_and_have_the_callers_that_the_runtime_lists(tracewire,
     ("signals", "runtime.sigtramp"), ("c", "runtime.asmcgocall")])
 def test_a_stack_goes_on_to_the_goroutine_behind_a_switch(tracewire, version, work, switch):
     program = build(version, "cgo")
-    samples, _ = record(tracewire, program, 0.5, [work], "-F", 4000)
+    samples, _ = record(tracewire, program, 0.5, [work], "-F", 4000, *ONE_DUMP)
     crossed = [sample for sample in below(samples, switch) if "main.perform" in names(sample)]
     assert any(sample["stack_end"] == "complete" for sample in crossed), describe(samples)
     check_calls(samples, Code(program))
@@ -52,7 +68,7 @@ def test_a_stack_goes_on_to_the_goroutine_behind_a_switch(tracewire, version, wo
 @versions
 def test_a_stack_that_lacks_callers_says_so(tracewire, version):
     program = build(version, "cgo")
-    samples, _ = record(tracewire, program, 0.3, ["callback", "libc", "grow", "yield"])
+    samples, _ = record(tracewire, program, 0.3, ["callback", "libc", "grow", "yield"], *ONE_DUMP)
     check_calls(samples, Code(program))
     called_back = {sample["stack_end"] for sample in below(samples, "main.calledBack")}
     assert "gap" in called_back and "complete" not in called_back
@@ -90,7 +106,7 @@ def test_a_program_that_others_wrote(tracewire, version):
     samples = [sample for sample in report(tracewire) if user_frames(sample)]
     assert {names(sample)[-1] for sample in below(samples, "go/parser.ParseFile")
             if sample["stack_end"] == "complete"} == {"runtime.goexit"}
-    assert tally(samples)[0] >= 0.8
+    assert tally(samples)[0] >= (0.97 if HAS_SECOND_DUMPS else 0.8), tally(samples)
 
 
 def test_a_build_id_outside_the_note_segment_is_the_same_on_both_ends(tracewire):

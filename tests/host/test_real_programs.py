@@ -9,7 +9,7 @@ import pytest
 from harness import Board, compile_program
 from lab.peers import peer
 from stack_oracle import describe, names, report, tool, user_frames
-from workloads import PERF_FRAMES, WORKLOADS, perf_user_stacks
+from workloads import PERF_FRAMES, WORKLOADS, needs_second_dumps, perf_user_stacks
 
 BOARD = Board.named("qemu-x86_64")
 PAGE = 4096
@@ -30,8 +30,8 @@ def check_complete(samples):
     assert len(samples) > 100 and len(short) <= 0.03 * len(samples), describe(short)
 
 
-def check_against_perf(tracewire, samples):
-    """perf unwinds the same dumps. It prints places in files, and a call's last byte."""
+def check_against_perf(tracewire, samples, whole=0.9):
+    """perf unwinds the same first dumps. It prints places in files, and a call's last byte."""
     tracewire("export", "--to", "perf.data", "-o", "perf.data")
     theirs = perf_user_stacks(subprocess.run(
         [peer("perf"), "script", "-i", tracewire.folder / "perf.data", "--max-stack", "4096",
@@ -45,7 +45,7 @@ def check_against_perf(tracewire, samples):
                for frame, (place, _, file) in pairs):
             different.append(sample)
     assert not different, describe(different)
-    assert compared > 0.9 * len(samples)
+    assert compared > whole * len(samples)
 
 
 @pytest.mark.parametrize("name", ["OpenSSL RSA", pytest.param("clang", marks=pytest.mark.full)])
@@ -56,11 +56,11 @@ def test_stacks_are_complete_and_as_perf_unwinds_them(tracewire, name):
 
 
 @pytest.mark.full
-def test_rustc_is_complete_as_far_as_a_dump_reaches(tracewire):
-    """Its front end may run below a frame of half a megabyte. LLVM has threads of its own."""
+@needs_second_dumps
+def test_rustc_is_complete_beyond_its_frame_of_half_a_megabyte(tracewire):
     samples = record(tracewire, *WORKLOADS["rustc"].command)
-    check_complete([sample for sample in samples if sample["comm"] not in ("rustc", "rustup")])
-    check_against_perf(tracewire, samples)
+    check_complete(samples)
+    check_against_perf(tracewire, samples, whole=0.5)
     assert "--call-graph dwarf" not in tracewire("report").stderr
 
 

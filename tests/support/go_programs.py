@@ -10,7 +10,7 @@ import pytest
 
 from harness import ROOT, Board
 from lab.base import CACHE, cached, digest, run
-from stack_oracle import describe, names, report, user_frames
+from stack_oracle import describe, is_whole, names, report, user_frames
 
 SOURCES = ROOT / "tests/programs/go"
 # Without -e, `record` would also trace the scheduler of the whole machine.
@@ -23,11 +23,19 @@ KINDS = {"plain": ([], False), "stripped": (["-ldflags=-s -w"], False), "cgo": (
          "cgo-pie": (["-buildmode=pie", "-ldflags=-s -w -extldflags=-fuse-ld=lld"], True)}
 # The functions of the kinds of work that are not named after them.
 WORKS = {"c": "inC", "libc": "inLibc", "callback": "throughC"}
+GO_WORK = ["compute", "allocate", "clock", "syscalls", "signals", "fault", "yield", "grow"]
+C_WORK = ["c", "libc", "callback", "nested", "thread"]
+# The program's own functions around each callback from C, innermost first.
+CALLBACKS = {("main.calledBack", "c_call_back", "main.throughC", "main.perform"),
+             ("main.calledBack", "c_call_back", "main.throughC", "main.calledBackForMore", "c_nest",
+              "main.nested", "main.perform"),
+             ("main.calledBack", "c_call_back", "c_thread")}
+# A size of one's own leaves second dumps out.
+ONE_DUMP = ("--call-graph", "dwarf,65528")
 ROOTS = {"runtime.goexit", "runtime.mcall", "runtime.mstart", "runtime.rt0_go", "runtime.clone",
          "runtime.morestack"}
 # The runtime or the kernel makes up the return addresses of these.
 NEVER_CALLED = {"runtime.asyncPreempt", "runtime.sigpanic", "runtime.sigpanic0",
-                "runtime.cgocallback",
                 "runtime.sigtramp", "runtime.sigreturn", "runtime.sigreturn__sigaction",
                 "__restore_rt", "__kernel_rt_sigreturn"}
 
@@ -75,7 +83,7 @@ class Code:
         self.jumps = defaultdict(set)  # by function, likewise
         self.owners = {}
         function, call = None, False
-        for line in run(["llvm-objdump", "-d", "--no-show-raw-insn", program]).splitlines():
+        for line in run(["llvm-objdump", "-dz", "--no-show-raw-insn", program]).splitlines():
             if heading := re.match(r"[0-9a-f]+ <(.*)>:$", line):
                 function = heading[1]
             elif parts := re.match(r" *([0-9a-f]+):\s+(\S+)\s*(.*)", line):
@@ -104,6 +112,7 @@ class Code:
             address, inner = int(caller["address"], 16), int(callee["address"], 16)
             if (address not in self.owners or caller.get("function") == "runtime.goexit" or
                     callee.get("function") in NEVER_CALLED or
+                    callee.get("function") == "runtime.cgocallback" and not is_whole(sample) or
                     address not in self.calls and inner not in self.owners):
                 continue
             if address not in self.calls or not self.leads_to(self.calls[address],
@@ -114,20 +123,20 @@ class Code:
 def tally(samples):
     """The share that is complete, and how the others ended."""
     others = Counter((sample["stack_end"], *(name for name, _, _ in places(sample)[-3:]))
-                     for sample in samples if sample["stack_end"] != "complete")
+                     for sample in samples if not is_whole(sample))
     return 1 - others.total() / len(samples), others.most_common(12)
 
 
 def record(tracewire, program, seconds, works, *options, report_options=()):
     """The samples that have user frames, and the callers that the runtime lists for any work."""
-    result = tracewire("record", *options, *SAMPLES, "--", program, f"{seconds}s", *works)
+    result = tracewire("record", *SAMPLES, *options, "--", program, f"{seconds}s", *works)
     samples = [sample for sample in report(tracewire, *report_options) if user_frames(sample)]
     return samples, listed_callers(result.stdout + result.stderr)
 
 
 def check_callers(samples, callers, works):
     """Each kind of work was seen, and always below the frames that the runtime listed."""
-    for work in works:
+    for work in set(works) - {"thread"}:
         inside = [sample for sample in samples if f"main.{WORKS.get(work, work)}" in names(sample)]
         whole = [places(sample) for sample in inside if sample["stack_end"] == "complete"]
         assert whole, f"no whole stack in {work}\n{describe(inside)}"
@@ -141,3 +150,25 @@ def check_calls(samples, code):
     wrong = [sample for sample in samples
              if len(list(code.wrong_callers(sample))) > (sample["stack_end"] == "gap")]
     assert not wrong, describe(wrong)
+
+
+def check_callbacks(samples):
+    own = {name for chain in CALLBACKS for name in chain}
+    assert CALLBACKS == {tuple(name for name in names(sample) if name in own) for sample in samples
+                         if is_whole(sample) and "main.calledBack" in names(sample)}
+
+
+def check_all_work(tracewire, program, kind, seconds, *options, code=None, share=0.97, **more):
+    """Does every kind of work, and counts every sample."""
+    works = GO_WORK + C_WORK * KINDS[kind][1]
+    samples, callers = record(tracewire, program, seconds, works, *options, **more)
+    assert "main.inlined" in [name for name, _, _ in callers]
+    check_callers(samples, callers, works)
+    if KINDS[kind][1] and not KINDS[kind][0]:
+        check_callbacks(samples)
+    if code:
+        check_calls(samples, code)
+    whole, others = tally(samples)
+    print(f"{whole:.1%} of {len(samples)} complete", *others, sep="\n")
+    assert whole >= share, others
+    return samples

@@ -3,14 +3,19 @@
 To add one, give it a line in WORKLOADS, and its package a place in scripts/packages.
 """
 
+import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+
+import pytest
 
 PROGRAMS = Path(__file__).resolve().parents[1] / "programs"
 PERF_FRAME = re.compile(r"^\t *([0-9a-f]+) (.*) \((.*)\)$", re.MULTILINE)
 # perf script's options for one frame to a line, as PERF_FRAME reads them.
 PERF_FRAMES = ("--no-inline", "-F", "tid,time,ip,sym,dso", "--ns")
+HAS_SECOND_DUMPS = os.geteuid() == 0 and Path("/sys/kernel/btf/vmlinux").exists()
+needs_second_dumps = pytest.mark.skipif(not HAS_SECOND_DUMPS, reason="BPF needs root and BTF")
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 /* The C side of cgo.go. */
+#include <pthread.h>
 #include <stdlib.h>
 
-void calledBack(void);
-void c_compute(void), c_sort(void), c_call_back(void);
+void calledBack(void), calledBackForMore(void);
+void c_compute(void), c_sort(void), c_call_back(void), c_nest(void), c_start_thread(void);
 
 static volatile unsigned sink;
 
@@ -38,4 +39,29 @@ void c_call_back(void)
 {
 	calledBack();
 	sink++;
+}
+
+/* alloca makes its frame depend on a register that only Go's glue has saved. */
+void c_nest(void)
+{
+	volatile char *room = __builtin_alloca(sink % 64 + 1);
+
+	*room = 0;
+	calledBackForMore();
+	sink += (unsigned)*room;
+}
+
+static void *c_thread(void *unused)
+{
+	for (int i = 0; i < 100; i++)
+		c_call_back();
+	return unused;
+}
+
+void c_start_thread(void)
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, c_thread, NULL) == 0)
+		pthread_join(thread, NULL);
 }

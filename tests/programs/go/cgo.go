@@ -2,7 +2,7 @@
 package main
 
 /*
-void c_compute(void), c_sort(void), c_call_back(void);
+void c_compute(void), c_sort(void), c_call_back(void), c_nest(void), c_start_thread(void);
 */
 import "C"
 
@@ -10,6 +10,8 @@ func init() {
 	works["c"] = inC
 	works["libc"] = inLibc
 	works["callback"] = throughC
+	works["nested"] = nested
+	works["thread"] = fromThread
 }
 
 //go:noinline
@@ -23,3 +25,16 @@ func throughC() { C.c_call_back() }
 
 //export calledBack
 func calledBack() { compute() }
+
+//go:noinline
+func nested() { C.c_nest() }
+
+//export calledBackForMore
+func calledBackForMore() {
+	throughC()
+	inLibc()
+	allocate()
+}
+
+//go:noinline
+func fromThread() { C.c_start_thread() }
