@@ -106,7 +106,9 @@ def test_a_program_that_others_wrote(tracewire, version):
     samples = [sample for sample in report(tracewire) if user_frames(sample)]
     assert {names(sample)[-1] for sample in below(samples, "go/parser.ParseFile")
             if sample["stack_end"] == "complete"} == {"runtime.goexit"}
-    assert tally(samples)[0] >= (0.97 if HAS_SECOND_DUMPS else 0.8), tally(samples)
+    whole, others = tally(samples)
+    print(f"{whole:.1%} of {len(samples)} complete")
+    assert whole >= (0.97 if HAS_SECOND_DUMPS else 0.8), others
 
 
 def test_a_build_id_outside_the_note_segment_is_the_same_on_both_ends(tracewire):

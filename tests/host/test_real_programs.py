@@ -27,6 +27,7 @@ def record(tracewire, *command, options=(), env=None):
 
 def check_complete(samples):
     short = [sample for sample in samples if sample["stack_end"] != "complete"]
+    print(f"{len(samples) - len(short)} of {len(samples)} complete")
     assert len(samples) > 100 and len(short) <= 0.03 * len(samples), describe(short)
 
 

@@ -89,6 +89,7 @@ def check_runtime(samples, is_right, share=0.97):
     wrong = [sample for sample in complete if not is_right(names(sample))]
     assert not wrong, describe(wrong)
     assert sum(any(level(name) for name in names(sample)) for sample in samples) >= 50
+    print(f"{len(complete)} of {len(samples)} complete")
     assert len(complete) >= share * len(samples), Counter(
         (sample["stack_end"], names(sample)[0], names(sample)[-1]) for sample in samples
         if sample["stack_end"] != "complete")
