@@ -22,7 +22,9 @@ KINDS = {"plain": ([], False), "stripped": (["-ldflags=-s -w"], False), "cgo": (
          "pie": (["-buildmode=pie", "-ldflags=-s -w"], False),
          "cgo-pie": (["-buildmode=pie", "-ldflags=-s -w -extldflags=-fuse-ld=lld"], True)}
 # The functions of the kinds of work that are not named after them.
-WORKS = {"c": "inC", "libc": "inLibc", "callback": "throughC"}
+WORKS = {"c": "inC", "libc": "inLibc", "callback": "throughC", "thread": "fromThread"}
+# These spend their time on other stacks, in these functions.
+ELSEWHERE = {"yield": "runtime.gosched_m", "grow": "main.descend", "thread": "main.calledBack"}
 GO_WORK = ["compute", "allocate", "clock", "syscalls", "signals", "fault", "yield", "grow"]
 C_WORK = ["c", "libc", "callback", "nested", "thread"]
 # The program's own functions around each callback from C, innermost first.
@@ -134,14 +136,20 @@ def record(tracewire, program, seconds, works, *options, report_options=()):
     return samples, listed_callers(result.stdout + result.stderr)
 
 
+def is_in_c_thread(sample):
+    """Its callers are not the runtime's to list. check_callbacks judges them."""
+    return "main.calledBack" in names(sample) and "runtime.cgocall" not in names(sample)
+
+
 def check_callers(samples, callers, works):
     """Each kind of work was seen, and always below the frames that the runtime listed."""
-    for work in set(works) - {"thread"}:
-        inside = [sample for sample in samples if f"main.{WORKS.get(work, work)}" in names(sample)]
-        whole = [places(sample) for sample in inside if sample["stack_end"] == "complete"]
-        assert whole, f"no whole stack in {work}\n{describe(inside)}"
-        assert {tuple(stack[-len(callers):]) for stack in whole} == {tuple(callers)}, work
-    outermost = {names(sample)[-1] or "" for sample in samples if sample["stack_end"] == "complete"}
+    whole = [sample for sample in samples if sample["stack_end"] == "complete"]
+    for work in works:
+        own = f"main.{WORKS.get(work, work)}"
+        assert any(ELSEWHERE.get(work, own) in names(sample) for sample in whole), work
+        assert {tuple(places(sample)[-len(callers):]) for sample in whole
+                if own in names(sample) and not is_in_c_thread(sample)} <= {tuple(callers)}, work
+    outermost = {names(sample)[-1] or "" for sample in whole}
     assert {name for name in outermost if re.match(r"(runtime|main)\.", name)} <= ROOTS
 
 
