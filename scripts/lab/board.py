@@ -41,15 +41,20 @@ class Board:
     packages: str
     qemu: str
     qemu_package: str
-    virtio: str
     console: str
     kernel_flavour: str
     debian_suite: str = default_suite()
+    from_source: str = ""
+    virtio: str = ""
+    most_cpus: str = ""
+    memory: str = ""
     cmdline: str = ""
     kernel: str = "6.12"
     kernel_suite: str = ""
+    kernel_arch: str = ""
     kernel_config: str = ""
     kernel_image: str = ""
+    device_tree: str = ""
 
     @staticmethod
     def named(name: str) -> "Board":

@@ -17,6 +17,7 @@ from typing import Callable, Self
 
 from .base import CACHE, LabError
 from .board import Board, build_agent
+from .devices import Devices, Share, usb_devices, virtio_devices
 from .initramfs import package_root, write_initramfs
 from .kernel import kernel_for
 
@@ -145,34 +146,32 @@ class Guest:
             self.close()
             raise
 
-    def _shares(self) -> list[tuple[Path, str, str]]:
-        """Each is a folder here, its mount point in the guest, and ro or rw."""
-        return [(self.shared, "/shared", "rw"),
-                (self.kernel.folder / "lib/modules", "/lib/modules", "ro"),
-                *((path.resolve(), str(path.resolve()), "ro") for path in self.spec.shares)]
-
-    def _devices(self, control: int) -> list[str]:
-        bus = self.board.virtio
+    def _devices(self) -> Devices:
+        shares = [Share(self.shared, "/shared", writable=True),
+                  Share(self.kernel.folder / "lib/modules", "/lib/modules"),
+                  *(Share(path.resolve(), str(path.resolve())) for path in self.spec.shares)]
         forwards = "".join(f",hostfwd=tcp:127.0.0.1:{outside}-:{inside}"
                            for inside, outside in self.ports.items())
         dial_out = (f",guestfwd=tcp:{DIAL_OUT_ADDRESS}:{AGENT_PORT}-"
                     f"cmd:socat - TCP:127.0.0.1:{self.dial_out_port}")
-        words = ["-netdev", f"user,id=net,restrict=on,ipv6=off{forwards}{dial_out}",
-                 "-device", f"virtio-net-{bus},netdev=net{',romfile=' if bus == 'pci' else ''}",
-                 "-device", f"virtio-rng-{bus}", "-device", f"virtio-serial-{bus},max_ports=2",
-                 "-chardev", f"socket,id=jobs,fd={control}",
-                 "-device", "virtserialport,chardev=jobs,nr=1"]
-        for index, (folder, _, mode) in enumerate(self._shares()):
-            words += ["-fsdev", f"local,id=share{index},path={str(folder).replace(',', ',,')},"
-                      f"security_model=none,readonly={'on' if mode == 'ro' else 'off'}",
-                      "-device", f"virtio-9p-{bus},fsdev=share{index},mount_tag=share{index}"]
+        network = f"user,id=net,restrict=on,ipv6=off{forwards}{dial_out}"
+        if self.board.virtio:
+            return virtio_devices(self.board.virtio, network, shares)
+        return usb_devices(network, shares)
+
+    def _machine(self) -> list[str]:
+        board = self.board
+        cpus = min(self.spec.cpus, int(board.most_cpus or self.spec.cpus))
+        words = ["-smp", str(cpus), "-m", board.memory or str(self.spec.memory),
+                 "-kernel", str(self.kernel.image)]
+        if board.device_tree:
+            words += ["-dtb", str(self.kernel.device_tree(board.device_tree))]
         return words
 
     def _launch(self, files: dict[str, bytes], interactive: bool) -> None:
-        files["/etc/shares"] = "".join(
-            f"share{index} {mode}{',cache=loose' if mode == 'ro' else ''} {mount_point}\n"
-            for index, (_, mount_point, mode) in enumerate(self._shares())).encode()
-        initramfs = write_initramfs(self.work, self.root, self.kernel, files)
+        devices = self._devices()
+        initramfs = write_initramfs(self.work, self.board, self.root, self.kernel,
+                                    files | devices.files)
         cmdline = (f"console={self.board.console} quiet panic=-1 oops=panic mitigations=off "
                    f"cryptomgr.notests {self.board.cmdline} {self.spec.cmdline}")
         console = "stdio,signal=off" if interactive else "null"
@@ -180,11 +179,11 @@ class Guest:
         with theirs, open(self.work / "qemu.log", "w") as log:
             self.qemu = subprocess.Popen(
                 ["setpriv", "--pdeathsig", "TERM", *self.board.qemu_command(), "-accel", "tcg",
-                 "-nodefaults", "-display", "none", "-no-reboot", "-smp", str(self.spec.cpus),
-                 "-m", str(self.spec.memory), "-kernel", self.kernel.image, "-initrd", initramfs,
-                 "-append", cmdline, "-serial", "chardev:console",
+                 "-nodefaults", "-display", "none", "-no-reboot", *self._machine(),
+                 "-initrd", initramfs, "-append", cmdline, "-serial", "chardev:console",
                  "-chardev", f"{console},id=console,logfile={self.work}/console.log",
-                 *self._devices(theirs.fileno()), *self.spec.qemu],
+                 "-chardev", f"socket,id=jobs,fd={theirs.fileno()}",
+                 *devices.arguments, *self.spec.qemu],
                 pass_fds=[theirs.fileno()], stderr=log, start_new_session=not interactive,
                 stdin=None if interactive else subprocess.DEVNULL)
         threading.Thread(target=self._collect_statuses, daemon=True).start()

@@ -12,6 +12,7 @@ from .kernel import Kernel
 BASE_PACKAGES = ("busybox-static", "libc6", "libstdc++6", "musl", "iputils-ping", "dropbear-bin")
 BOOT_MODULES = ("virtio_mmio", "virtio_pci", "virtio_net", "virtio_console", "virtio-rng",
                 "9pnet_virtio", "9p")
+USB_BOOT_MODULES = ("phy-generic", "dwc2", "cdc_ether", "bcm2835-rng", "9pnet_fd", "9p")
 UNUSED = ("./usr/share/doc", "./usr/share/man", "./usr/share/locale", "*/gconv")
 
 
@@ -29,14 +30,14 @@ def packed_root(tree: Path) -> Path:
     return cached(f"cpio/{tree.name}", lambda into: pack(tree, into / "cpio")) / "cpio"
 
 
-def packed_modules(kernel: Kernel) -> Path:
+def packed_modules(kernel: Kernel, names: Sequence[str]) -> Path:
     """The modules needed to reach the host, named so that they sort in loading order."""
     def fill(folder: Path) -> None:
         modules = folder / "root/boot-modules"
         modules.mkdir(parents=True)
         plan = "" if (kernel.folder / "vmlinux").exists() else run(
             ["modprobe", "--config", "/dev/null", "--dirname", kernel.folder, "--set-version",
-             kernel.release, "--all", "--show-depends", *BOOT_MODULES])
+             kernel.release, "--all", "--show-depends", *names])
         paths = [line.removeprefix("insmod ").strip() for line in plan.splitlines()
                  if line.startswith("insmod ")]
         for order, path in enumerate(dict.fromkeys(paths)):
@@ -45,10 +46,11 @@ def packed_modules(kernel: Kernel) -> Path:
                 lzma.decompress(content) if path.endswith(".xz") else content)
         pack(folder / "root", folder / "cpio")
 
-    return cached(f"cpio/{kernel.folder.name}-{digest(BOOT_MODULES)}", fill) / "cpio"
+    return cached(f"cpio/{kernel.folder.name}-{digest(names)}", fill) / "cpio"
 
 
-def write_initramfs(work: Path, tree: Path, kernel: Kernel, files: dict[str, bytes]) -> Path:
+def write_initramfs(work: Path, board: Board, tree: Path, kernel: Kernel,
+                    files: dict[str, bytes]) -> Path:
     """`files` maps absolute paths in the guest to the contents of executable files."""
     overlay = work / "overlay"
     shutil.copytree(ROOT / "scripts/guest-root", overlay)
@@ -60,7 +62,8 @@ def write_initramfs(work: Path, tree: Path, kernel: Kernel, files: dict[str, byt
     run(["chmod", "-R", "a+rX,go-w", overlay])
     pack(overlay, work / "overlay.cpio")
 
+    modules = packed_modules(kernel, BOOT_MODULES if board.virtio else USB_BOOT_MODULES)
     with open(work / "initramfs", "wb") as initramfs:
-        for part in (packed_root(tree), packed_modules(kernel), work / "overlay.cpio"):
+        for part in (packed_root(tree), modules, work / "overlay.cpio"):
             initramfs.write(part.read_bytes())
     return work / "initramfs"

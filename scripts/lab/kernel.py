@@ -17,7 +17,7 @@ SUITES = {
     "7.3": "trixie-backports",
 }
 # The other drivers are for hardware that no guest has, and indexing them takes long.
-KEPT_DRIVERS = {"block", "char", "crypto", "net", "s390", "vhost", "virtio"}
+KEPT_DRIVERS = {"block", "char", "crypto", "net", "s390", "usb", "vhost", "virtio"}
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,9 @@ class Kernel:
     @property
     def release(self) -> str:
         return next((self.folder / "lib/modules").iterdir()).name
+
+    def device_tree(self, name: str) -> Path:
+        return next(self.folder.rglob(name))
 
     def debug_root(self) -> Path:
         """A root with the kernel's debug package: up to 1 GB to fetch, and 6 GB unpacked."""
@@ -65,6 +68,10 @@ def unpack_stock(archive: Archive, series: str, flavour: str, folder: Path) -> N
     run(["depmod", "--basedir", folder, release])
 
 
+def wanted_options(board: Board) -> str:
+    return "".join((ROOT / name).read_text() for name in board.kernel_config.split())
+
+
 def build_from_source(archive: Archive, series: str, board: Board, folder: Path) -> None:
     work = folder / "work"
     work.mkdir()
@@ -73,10 +80,11 @@ def build_from_source(archive: Archive, series: str, board: Board, folder: Path)
     run(["tar", "-xf", f"usr/src/linux-source-{series}.tar.xz", "--strip-components=1"], cwd=work)
 
     def make(*targets: str) -> str:
+        cross = {"ARCH": board.kernel_arch, "CROSS_COMPILE": f"{board.toolchain}-"}
         return run(["make", "-s", f"-j{os.cpu_count()}", *targets], cwd=work,
-                   env={"PATH": os.environ["PATH"]})
+                   env={"PATH": os.environ["PATH"], **(cross if board.kernel_arch else {})})
 
-    wanted = (ROOT / board.kernel_config).read_text()
+    wanted = wanted_options(board)
     make("tinyconfig")
     with open(work / ".config", "a") as config:
         config.write(wanted)
@@ -85,9 +93,12 @@ def build_from_source(archive: Archive, series: str, board: Board, folder: Path)
     if dropped:
         raise LabError(f"Linux {series} dropped {' '.join(dropped)} of {board.kernel_config}")
     make(Path(board.kernel_image).name)
+    if board.device_tree:
+        make(board.device_tree)
+        shutil.copy(next(work.glob(f"arch/*/boot/dts/**/{board.device_tree}")), folder)
 
     (folder / "lib/modules" / make("kernelrelease").strip()).mkdir(parents=True)
-    (work / board.kernel_image).rename(folder / "image")
+    shutil.copy(work / board.kernel_image, folder / "image")
     (work / "vmlinux").rename(folder / "vmlinux")
     shutil.rmtree(work)
 
@@ -99,9 +110,9 @@ def kernel_for(board: Board, name: str = "") -> Kernel:
     if series not in SUITES:
         raise LabError(f"no kernel is named '{name}'; the series are {', '.join(SUITES)}")
     suite = board.kernel_suite if board.kernel_suite and name == board.kernel else SUITES[series]
-    archive = Archive(suite, board.debian_arch)
+    archive = Archive(suite, "amd64" if board.kernel_config else board.debian_arch)
     if board.kernel_config:
-        key = digest((ROOT / board.kernel_config).read_text())
+        key = digest(wanted_options(board))
         folder = cached(f"kernels/{series}-{board.name}-{key}",
                         lambda into: build_from_source(archive, series, board, into))
     else:
