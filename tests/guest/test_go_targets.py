@@ -3,7 +3,7 @@
 import pytest
 
 from go_programs import (C_WORK, GO_WORK, ONE_DUMP, Code, build, check_all_work, check_callers,
-                         check_calls, record)
+                         check_calls, has_all_callers, record)
 from harness import Spec, on
 from stack_oracle import describe, is_whole, names
 
@@ -26,7 +26,7 @@ def test_s390x_lacks_only_the_other_stack_after_a_context_switch(guest, tracewir
                              report_options=("--sysroot", guest.sysroot))
     running = [sample for sample in samples if not any(
         frame.get("function", "").startswith("finish_task_switch") for frame in sample["stack"])]
-    cut = [sample for sample in running if not is_whole(sample)]
+    cut = [sample for sample in running if not has_all_callers(sample)]
     assert len(cut) <= 0.03 * len(running), describe(cut)
 
 

@@ -77,6 +77,12 @@ def places(sample):
             for frame in user_frames(sample)]
 
 
+def has_all_callers(sample):
+    """Below a callback, a gap need not be the kernel's."""
+    return sample["stack_end"] == "complete" or (is_whole(sample) and
+                                                 "runtime.cgocallback" not in names(sample))
+
+
 class Code:
     """The calls and jumps of a program with symbols, as llvm-objdump finds them."""
 
@@ -114,7 +120,8 @@ class Code:
             address, inner = int(caller["address"], 16), int(callee["address"], 16)
             if (address not in self.owners or caller.get("function") == "runtime.goexit" or
                     callee.get("function") in NEVER_CALLED or
-                    callee.get("function") == "runtime.cgocallback" and not is_whole(sample) or
+                    callee.get("function") == "runtime.cgocallback" and
+                    not has_all_callers(sample) or
                     address not in self.calls and inner not in self.owners):
                 continue
             if address not in self.calls or not self.leads_to(self.calls[address],
@@ -125,7 +132,7 @@ class Code:
 def tally(samples):
     """The share that is complete, and how the others ended."""
     others = Counter((sample["stack_end"], *(name for name, _, _ in places(sample)[-3:]))
-                     for sample in samples if not is_whole(sample))
+                     for sample in samples if not has_all_callers(sample))
     return 1 - others.total() / len(samples), others.most_common(12)
 
 
@@ -163,7 +170,7 @@ def check_calls(samples, code):
 def check_callbacks(samples):
     own = {name for chain in CALLBACKS for name in chain}
     assert CALLBACKS == {tuple(name for name in names(sample) if name in own) for sample in samples
-                         if is_whole(sample) and "main.calledBack" in names(sample)}
+                         if has_all_callers(sample) and "main.calledBack" in names(sample)}
 
 
 def check_all_work(tracewire, program, kind, seconds, *options, code=None, share=0.97, **more):
