@@ -302,13 +302,17 @@ struct inline_chain images_user_chain(struct images *images, struct target *targ
 	struct map *chains =
 		&placement_of(images, &site, inside, space ? space->pid : 0)->chains[is_return];
 	struct inline_chain *chain = map_get(chains, address);
-	struct stack_frame base = {.address = address};
+	struct stack_frame base = {.address = address, .is_return = is_return};
 	const struct location *location = NULL;
 
 	if (chain && (site.image || !site.mapping))
 		return *chain;
 	if (site.image) {
 		base.module = site.image->path;
+		base.mapping =
+			arena_copy(&images->frames.arena, site.mapping, sizeof(*site.mapping));
+		base.image = site.located ? site.image : NULL;
+		base.image_address = site.address;
 		location = site.located ? image_location(site.image, site.address) : NULL;
 		if (location)
 			place_in_function(&base, &site, location, is_return);

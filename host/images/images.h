@@ -25,6 +25,11 @@ struct stack_frame {
 	unsigned line;
 	bool inlined, kernel;
 	struct definition definition;
+	/* A resolved recording has none of these. */
+	bool is_return;
+	const struct mapping *mapping; /* of user code in a file */
+	struct image *image;	       /* NULL unless a file that was found describes the code */
+	uint64_t image_address;	       /* a return address's lies inside its call */
 };
 
 /* Innermost first: inlined functions, then the real one. Never empty. */

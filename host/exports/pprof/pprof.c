@@ -4,7 +4,9 @@
 #include "host/base/protobuf.h"
 #include "host/base/text.h"
 #include "host/exports/export.h"
+#include "host/exports/pprof/mappings.h"
 #include "host/exports/pprof/pprof.pb.h"
+#include "host/images/find/search.h"
 #include "host/views/losses.h"
 #include "host/views/profile/profile.h"
 
@@ -29,15 +31,22 @@ struct location_range {
 /* pprof has one for each file that a function has lines in. */
 struct function_key {
 	const struct label *label;
-	int64_t file;
+	int64_t file, start_line;
 };
 
-/* Strings, mappings and locations are written when first seen; functions and samples at the end. */
+struct code_location {
+	uint64_t mapping, offset;
+	size_t first_line, line_count;
+};
+
+/* Strings and made-up locations are written when first seen, and the rest at the end. */
 struct writer {
 	struct unwinder *unwinder;
 	struct buffer out;
 	pb_ostream_t stream;
-	struct interner strings, mappings, functions, locations, samples;
+	struct interner strings, functions, locations, samples;
+	struct profile_mappings mappings;
+	VECTOR(struct code_location) code_locations; /* by id; all zero for a made-up one */
 	VECTOR(struct sample_sum) sums;
 	VECTOR(struct location_range) stacks; /* by id */
 	VECTOR(uint32_t) stack_locations;
@@ -70,20 +79,58 @@ static int64_t string_index(struct writer *writer, const char *text)
 	return (int64_t)id - 1;
 }
 
-static uint64_t mapping_id(struct writer *writer, const char *module)
+static void put_mapping(struct writer *writer, const struct profile_mapping *from)
 {
-	pprof_Mapping mapping = {0, string_index(writer, module), true, true, true, true};
+	const struct mapping *place = &from->place;
+	pprof_Mapping mapping = {.id = from->id,
+				 .memory_start = place->start,
+				 .memory_limit = place->end,
+				 .file_offset = place->offset,
+				 .filename = string_index(writer, from->module),
+				 .has_functions = true,
+				 .has_filenames = true,
+				 .has_line_numbers = true,
+				 .has_inline_frames = true};
 
-	if (intern_number(&writer->mappings, &mapping.filename, sizeof(mapping.filename),
-			  &mapping.id))
-		protobuf_add_message(&writer->out, pprof_Field_MAPPING, pprof_Mapping_fields,
-				     &mapping);
-	return mapping.id;
+	if (place->file)
+		mapping.build_id = string_index(writer, build_id_text(&place->file->identity).text);
+	protobuf_add_message(&writer->out, pprof_Field_MAPPING, pprof_Mapping_fields, &mapping);
 }
 
-static uint64_t function_id(struct writer *writer, const struct label *label, const char *file)
+static void put_mappings(struct writer *writer)
 {
-	struct function_key key = {label->plain, string_index(writer, file)};
+	uint64_t main_id = mappings_choose_main(&writer->mappings);
+
+	if (main_id)
+		put_mapping(writer, &writer->mappings.all.items[main_id - 1]);
+	vector_for_each(mapping, &writer->mappings.all) {
+		if (mapping->id != main_id)
+			put_mapping(writer, mapping);
+	}
+}
+
+static void put_locations(struct writer *writer)
+{
+	vector_for_each(each, &writer->code_locations) {
+		if (!each->mapping)
+			continue;
+		pprof_Location location = {
+			.id = (uint64_t)(each - writer->code_locations.items),
+			.mapping_id = each->mapping,
+			.address = writer->mappings.all.items[each->mapping - 1].place.start +
+				   each->offset,
+			.line = each->line_count ? writer->lines.items + each->first_line : NULL,
+			.line_count = (pb_size_t)each->line_count};
+
+		protobuf_add_message(&writer->out, pprof_Field_LOCATION, pprof_Location_fields,
+				     &location);
+	}
+}
+
+static uint64_t function_id(struct writer *writer, const struct label *label, const char *file,
+			    unsigned start_line)
+{
+	struct function_key key = {label->plain, string_index(writer, file), start_line};
 	uint64_t id;
 
 	if (intern_number(&writer->functions, &key, sizeof(key), &id))
@@ -105,41 +152,51 @@ static void put_functions(struct writer *writer)
 				: NULL;
 		pprof_Function function = {.id = ++id,
 					   .name = string_index(writer, qualified ?: label->name),
-					   .filename = key->file};
+					   .filename = key->file,
+					   .start_line = key->start_line};
 
 		protobuf_add_message(&writer->out, pprof_Field_FUNCTION, pprof_Function_fields,
 				     &function);
 	}
 }
 
+/* 0 for lines that another file has put into the function. */
+static unsigned start_line_of(const struct stack_frame *frame)
+{
+	const char *home = frame->definition.file;
+
+	return !home || !frame->file || strcmp(home, frame->file) == 0 ? frame->definition.line : 0;
+}
+
 static uint64_t chain_location(struct writer *writer, const struct target *target,
 			       const struct stack_frame *const *frames, size_t count)
 {
-	pprof_Location location = {.address = frames[0]->address};
+	struct code_location location = {.first_line = writer->lines.count};
+	uint64_t id;
 
-	if (!intern_number(&writer->locations, frames, count * sizeof(void *), &location.id))
-		return location.id;
-	writer->lines.count = 0;
+	if (!intern_number(&writer->locations, frames, count * sizeof(void *), &id))
+		return id;
 	for (size_t i = 0; i < count; i++) {
 		const struct stack_frame *frame = frames[i];
 
 		if (!frame->function)
 			continue;
 		const struct label *label = labels_of_frame(&writer->labels, target, frame);
+		uint64_t function = function_id(writer, label, frame->file, start_line_of(frame));
 
-		vector_push(&writer->lines, {function_id(writer, label, frame->file), frame->line});
+		vector_push(&writer->lines, {function, frame->line});
 	}
-	location.mapping_id = mapping_id(writer, frames[0]->module);
-	location.line = writer->lines.items;
-	location.line_count = (pb_size_t)writer->lines.count;
-	protobuf_add_message(&writer->out, pprof_Field_LOCATION, pprof_Location_fields, &location);
-	return location.id;
+	location.line_count = writer->lines.count - location.first_line;
+	location.mapping = mappings_locate(&writer->mappings, frames[0], &location.offset);
+	*vector_slot(&writer->code_locations, id) = location;
+	return id;
 }
 
 static uint32_t named_location(struct writer *writer, const char *name)
 {
-	pprof_Line line = {.function_id = function_id(
-				   writer, labels_get(&writer->labels, LABEL_STATE, name), NULL)};
+	pprof_Line line = {
+		.function_id = function_id(writer, labels_get(&writer->labels, LABEL_STATE, name),
+					   NULL, 0)};
 	pprof_Location location = {.line = &line, .line_count = 1};
 	/* Its size sets it apart from the keys of chains. */
 	uint32_t key = (uint32_t)line.function_id;
@@ -236,6 +293,23 @@ static void list_locations(struct writer *writer, const struct sample_key *key,
 	sample->location_id_count = (pb_size_t)writer->sample_locations.count;
 }
 
+static void count_mappings(struct writer *writer)
+{
+	uint64_t number = 0;
+
+	vector_for_each(sum, &writer->sums) {
+		struct location_range range = writer->stacks.items[sum->key->stack];
+
+		number++;
+		for (size_t i = range.first; i < range.first + range.count; i++)
+			mappings_count(
+				&writer->mappings,
+				writer->code_locations.items[writer->stack_locations.items[i]]
+					.mapping,
+				number, sum->count);
+	}
+}
+
 static void put_samples(struct writer *writer, struct measure *const *measures, size_t count)
 {
 	AUTO_FREE size_t *columns = allocate(count, sizeof(*columns));
@@ -283,7 +357,8 @@ static void free_writer(struct writer *writer)
 {
 	buffer_free(&writer->out);
 	interner_free(&writer->strings);
-	interner_free(&writer->mappings);
+	mappings_free(&writer->mappings);
+	vector_free(&writer->code_locations);
 	interner_free(&writer->functions);
 	interner_free(&writer->locations);
 	interner_free(&writer->samples);
@@ -311,6 +386,9 @@ static bool write_pprof(struct analysis *analysis, const struct export_options *
 	put_losses(&writer, analysis->timeline);
 	struct measure *const *measures = weigher_measures(weigher, &count);
 
+	count_mappings(&writer);
+	put_mappings(&writer);
+	put_locations(&writer);
 	put_functions(&writer);
 	put_samples(&writer, measures, count);
 	if (count)

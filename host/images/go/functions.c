@@ -57,7 +57,8 @@ static bool read_function(const struct go_module *module, uint64_t index,
 	uint32_t value_tables = cursor_u32(&record);
 
 	function->unit = cursor_u32(&record);
-	cursor_skip(&record, module->has_start_lines * sizeof(uint32_t) + 1); /* and its kind */
+	function->start_line = module->has_start_lines ? cursor_u32(&record) : 0;
+	cursor_skip(&record, 1); /* its kind */
 	uint8_t flags = cursor_u8(&record);
 
 	function->is_top = flags & FLAG_TOP_FRAME;
@@ -173,10 +174,12 @@ static bool leave_inlined(const struct go_module *module, const struct go_functi
 	struct cursor entry = go_cursor(module, module->function_data, offset);
 	const char *name = text_at(module, module->names, cursor_u32(&entry));
 	uint32_t call = cursor_u32(&entry);
+	unsigned start_line = module->has_start_lines ? cursor_u32(&entry) : 0;
 
 	if (index < 0 || function->inline_tree == ABSENT || entry.overrun)
 		return false;
 	place->function = name;
+	place->definition.line = start_line;
 	place->instance = offset;
 	*address = function->start + call;
 	return true;
@@ -208,6 +211,7 @@ const struct symbol *go_places(struct go_table *table, uint64_t address, source_
 		struct source_place place = go_line(table, &function, address);
 
 		place.function = function.name;
+		place.definition.line = function.start_line;
 		place.definition.external = true; /* a name includes its package's path */
 		inlined = depth < MAX_INLINE_DEPTH &&
 			  leave_inlined(&table->module, &function, &address, &place);

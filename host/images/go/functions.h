@@ -20,7 +20,8 @@ void go_table_free(struct go_table *table);
 struct go_function {
 	const char *name;
 	uint64_t start, end;
-	bool is_top;	/* the runtime's own tracebacks end here */
+	unsigned start_line; /* 0 before Go 1.20 */
+	bool is_top;	     /* the runtime's own tracebacks end here */
 	bool writes_sp; /* somewhere it sets the stack pointer, so its frame sizes may not hold */
 
 	/* Offsets into the module's tables. */
