@@ -122,6 +122,8 @@ static void copy_stack(struct crash *crash, const struct record *record)
 	copy_bytes(crash, &crash->stack.callchain);
 	copy_bytes(crash, &crash->stack.registers);
 	copy_bytes(crash, &crash->stack.memory);
+	copy_bytes(crash, &crash->stack.second.facts);
+	copy_bytes(crash, &crash->stack.second.memory);
 	crash->record.stack = &crash->stack;
 	crash->record.address = record->address;
 	crash->record.in_kernel = record->in_kernel;
