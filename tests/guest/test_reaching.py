@@ -39,6 +39,19 @@ def test_ssh_passes_arguments_as_typed(guest, tracewire):
     assert result.stdout == "".join(f"[{word}]" for word in words)
 
 
+@on(Spec(packages=("sudo", "tcsh")))
+def test_ssh_works_under_a_login_shell_of_the_c_kind(guest, tracewire):
+    options = over_ssh(guest)
+    guest.run("cp /etc/passwd /tmp/passwd; echo /bin/tcsh >/etc/shells; "
+              "sed -i '/^root:/s|[^:]*$|/bin/tcsh|' /etc/passwd")
+    try:
+        result = tracewire("record", "-t", "ssh://board", "-e", "marker", "--", "sh", "-c",
+                           "echo $SHELL", **options)
+    finally:
+        guest.run("mv /tmp/passwd /etc/passwd; rm /etc/shells")
+    assert result.stdout == "/bin/tcsh\n"
+
+
 @pytest.mark.full
 def test_ssh_needs_no_place_that_runs_programs(guest, tracewire):
     options = over_ssh(guest)
@@ -56,7 +69,7 @@ def test_ssh_needs_no_place_that_runs_programs(guest, tracewire):
     assert marker_numbers(tracewire.jsonl("report")) == [7]
 
 
-@on(Spec(packages=("sudo",)))
+@on(Spec(packages=("sudo", "tcsh")))
 def test_ssh_uses_sudo_where_it_is_allowed(guest, tracewire):
     options = over_ssh(guest)
     guest.run("""
