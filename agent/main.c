@@ -4,6 +4,7 @@
 #include "agent/command/command.h"
 #include "agent/command/login.h"
 #include "agent/link/hosts.h"
+#include "agent/link/serial.h"
 #include "agent/link/sockets.h"
 #include "agent/plan.h"
 #include "agent/query.h"
@@ -24,13 +25,14 @@ enum {
 static const char usage[] =
 	"usage: tracewire-agent --listen tcp://[ADDR]:PORT | vsock://:PORT [--key-file FILE]\n"
 	"       tracewire-agent --connect tcp://HOST:PORT | vsock://CID:PORT --key-file FILE\n"
-	"       tracewire-agent --stdio [--login PID]\n"
+	"       tracewire-agent --serial DEVICE[?baud=N] --key-file FILE\n"
+	"       tracewire-agent --stdio [--login PID] | --console\n"
 	"       tracewire-agent --plan FILE --output FILE\n"
 	"       tracewire-agent --restore | --version\n";
 
 struct options {
-	const char *listen, *connect, *key_file, *plan, *output, *login;
-	const char *stdio, *restore, *help, *version;
+	const char *listen, *connect, *serial, *key_file, *plan, *output, *login;
+	const char *stdio, *console, *restore, *help, *version;
 };
 
 static const struct option_row {
@@ -40,6 +42,8 @@ static const struct option_row {
 } option_rows[] = {
 	{"--listen", offsetof(struct options, listen), true},
 	{"--connect", offsetof(struct options, connect), true},
+	{"--serial", offsetof(struct options, serial), true},
+	{"--console", offsetof(struct options, console), false},
 	{"--key-file", offsetof(struct options, key_file), true},
 	{"--plan", offsetof(struct options, plan), true},
 	{"--output", offsetof(struct options, output), true},
@@ -79,8 +83,13 @@ static bool parse_options(char **words, struct options *options, struct error *e
 	}
 	if (options->help || options->version || options->restore)
 		return true;
-	if (!!options->listen + !!options->connect + !!options->stdio + !!options->output != 1)
-		return fail_usage(error, "give one of --listen, --connect, --stdio and --output");
+	int ways = !!options->listen + !!options->connect + !!options->serial + !!options->stdio +
+		   !!options->console + !!options->output;
+
+	if (ways != 1)
+		return fail_usage(
+			error,
+			"give one of --listen, --connect, --serial, --stdio, --console and --output");
 	return !options->plan == !options->output ||
 	       fail_usage(error, "--plan and --output go together");
 }
@@ -122,6 +131,38 @@ static bool print_version(void)
 	       print_library_versions();
 }
 
+static bool open_serial(const struct options *options, struct error *error)
+{
+	static struct key key;
+
+	if (!CONFIG_LINK_SERIAL)
+		return fail(error,
+			    "cannot use a serial port: rebuild the agent with CONFIG_LINK_SERIAL");
+	if (options->console)
+		return serial_use_console(error);
+	if (!options->key_file)
+		return fail_usage(
+			error, "--serial needs --key-file; make one with `tracewire keygen FILE`");
+	return key_load(&key, options->key_file, error) &&
+	       serial_listen(options->serial, &key, error);
+}
+
+static bool open_links(const struct options *options, struct error *error)
+{
+	if (options->stdio) {
+		hosts_use_pipes(STDIN_FILENO, STDOUT_FILENO);
+		return true;
+	}
+	if (options->serial || options->console)
+		return open_serial(options, error);
+	if (!CONFIG_TLS)
+		return fail(
+			error,
+			"cannot use sockets: rebuild the agent with CONFIG_LINK_TCP or CONFIG_LINK_VSOCK");
+	return sockets_open(options->listen ? options->listen : options->connect, options->listen,
+			    options->key_file, error);
+}
+
 static bool run(const struct options *options, struct error *error)
 {
 	if (options->help || options->version)
@@ -146,16 +187,11 @@ static bool run(const struct options *options, struct error *error)
 		return fail(error,
 			    "cannot use --output: rebuild the agent with CONFIG_OUTPUT_FILE");
 	hosts_answer_with(query_answer);
-	if (options->stdio)
-		hosts_use_pipes(STDIN_FILENO, STDOUT_FILENO);
-	else if (!CONFIG_TLS)
-		return fail(
-			error,
-			"cannot use sockets: rebuild the agent with CONFIG_LINK_TCP or CONFIG_LINK_VSOCK");
-	else if (!sockets_open(options->listen ? options->listen : options->connect,
-			       options->listen, options->key_file, error))
+	if (!open_links(options, error))
 		return false;
 	serve_sessions();
+	if (CONFIG_LINK_SERIAL)
+		serial_close();
 	return true;
 }
 

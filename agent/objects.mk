@@ -12,6 +12,9 @@ agent-y += common/compress.o common/cpuset.o common/elf_identity.o common/error.
 agent-y += common/link.o common/versions.o
 
 agent-$(CONFIG_TLS) += agent/link/sockets.o common/key.o common/socket.o common/tls.o
+agent-$(CONFIG_LINK_SERIAL) += agent/link/serial.o common/serial_line.o common/serial_packet.o
+agent-$(CONFIG_LINK_SERIAL) += common/serial_port.o
+agent-$(CONFIG_SLOW_LINKS) += agent/target/some_symbols.o
 agent-$(CONFIG_FTRACE) += agent/ftrace/buffer.o agent/ftrace/events.o agent/ftrace/ftrace.o
 agent-$(CONFIG_FTRACE) += agent/ftrace/probes.o agent/ftrace/top_level.o agent/ftrace/tracer.o
 agent-$(CONFIG_FTRACE) += agent/ftrace/instances.o agent/ftrace/reach.o

@@ -7,6 +7,7 @@
 #include "agent/system/files.h"
 #include "agent/system/tracefs.h"
 #include "agent/target/images.h"
+#include "agent/target/some_symbols.h"
 #include "common/elf_identity.h"
 #include "config.h"
 
@@ -115,7 +116,19 @@ static ssize_t discard_extract(const tw_Query *query)
 	return 0;
 }
 
-struct bytes query_answer(const tw_Query *query, tw_Answer *answer)
+static ssize_t make_noise(const tw_Query *query)
+{
+	size_t size = (size_t)MIN(query->offset, sizeof(contents));
+	uint32_t state = query->id;
+
+	for (size_t i = 0; i < size; i++) {
+		state = state * 1664525 + 1013904223;
+		contents[i] = (uint8_t)(state >> 24);
+	}
+	return (ssize_t)size;
+}
+
+struct bytes query_answer(const tw_Query *query, struct bytes data, tw_Answer *answer)
 {
 	ssize_t size = -1;
 
@@ -130,6 +143,10 @@ struct bytes query_answer(const tw_Query *query, tw_Answer *answer)
 		size = attr_try(&query->attr, &answer->value) ? 0 : -1;
 	else if (query->kind == tw_Query_Kind_DISCARD_EXTRACT && CONFIG_EXTRACT)
 		size = discard_extract(query);
+	else if (query->kind == tw_Query_Kind_NOISE && CONFIG_SLOW_LINKS)
+		size = make_noise(query);
+	else if (query->kind == tw_Query_Kind_SYMBOLS && CONFIG_SLOW_LINKS)
+		size = some_symbols_list(query, data, contents, &answer->more);
 	answer->error = size < 0 ? errno : 0;
 	return (struct bytes){contents, (size_t)MAX(size, 0)};
 }

@@ -5,4 +5,4 @@
 #include "common/frame.h"
 
 /* Fills the answer and returns its data, which lasts until the next call. */
-struct bytes query_answer(const tw_Query *query, tw_Answer *answer);
+struct bytes query_answer(const tw_Query *query, struct bytes data, tw_Answer *answer);

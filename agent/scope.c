@@ -1,8 +1,10 @@
 #include "agent/scope.h"
 
 #include "agent/failure.h"
+#include "agent/link/serial.h"
 #include "agent/system/files.h"
 #include "agent/target/describe.h"
+#include "config.h"
 
 static bool choose_cpus(struct scope *scope, tw_Failure *failure)
 {
@@ -37,6 +39,8 @@ static bool choose_processes(struct scope *scope, tw_Failure *failure)
 	scope->is_command = !scope->system_wide && !scope->pids.count;
 	if (!scope->start->trace_agent) {
 		ids_add(&scope->excluded, getpid());
+		if (CONFIG_LINK_SERIAL && serial_relay_pid())
+			ids_add(&scope->excluded, serial_relay_pid());
 		if (scope->start->exclude_pid)
 			ids_add(&scope->excluded, (int)scope->start->exclude_pid);
 	}

@@ -20,6 +20,9 @@ enum {
 	CHUNK_HEADER_SIZE = 8,
 };
 
+/* In a partial list of the kernel's symbols, it stands where some are left out. */
+#define UNLISTED_SYMBOL "__unlisted"
+
 /* A .twr file, or a plan, is its magic, a little-endian 32-bit version, and frames. */
 #define RECORDING_MAGIC "\x89TWR\r\n\x1a\n"
 #define PLAN_MAGIC "\x89TWP\r\n\x1a\n"

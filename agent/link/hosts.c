@@ -22,7 +22,7 @@ static struct {
 	uint64_t owner_lost_at, progress_at;
 	uint32_t progress;
 	struct orders orders;
-	struct bytes (*answer)(const tw_Query *query, tw_Answer *about);
+	answer_function *answer;
 } hosts;
 
 static void drop(struct connection **slot)
@@ -80,7 +80,7 @@ void hosts_use_pipes(int read_fd, int write_fd)
 	}
 }
 
-void hosts_answer_with(struct bytes (*answer)(const tw_Query *query, tw_Answer *about))
+void hosts_answer_with(answer_function *answer)
 {
 	hosts.answer = answer;
 }
@@ -217,7 +217,7 @@ static void dispatch(struct connection *connection, tw_Message *message, struct 
 		tw_Message *answer = MESSAGE(answer, .id = message->query.id);
 
 		connection_reply(connection, answer,
-				 hosts.answer(&message->query, &answer->answer));
+				 hosts.answer(&message->query, data, &answer->answer));
 		break;
 	}
 	case tw_Message_resume_tag:

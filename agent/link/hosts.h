@@ -40,8 +40,10 @@ struct link_source {
 void hosts_accept_from(struct link_source source);
 /* Serves one host over these descriptors, and no other. Without read_fd it is a file to fill. */
 void hosts_use_pipes(int read_fd, int write_fd);
-/* Call before serving any host. The function gives an answer's data, which lasts until the next. */
-void hosts_answer_with(struct bytes (*answer)(const tw_Query *query, tw_Answer *about));
+/* Gives an answer's data, which lasts until the next. */
+typedef struct bytes answer_function(const tw_Query *query, struct bytes data, tw_Answer *about);
+/* Call before serving any host. */
+void hosts_answer_with(answer_function *answer);
 /* False once the host on the pipes has gone. */
 bool hosts_remain(void);
 bool hosts_connected(void);
