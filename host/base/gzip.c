@@ -10,13 +10,13 @@ enum {
 	MEMORY_LEVEL = 8
 };
 
-bool gzip_add(struct buffer *out, struct bytes bytes, struct error *error)
+static bool add_at_level(struct buffer *out, struct bytes bytes, int level, struct error *error)
 {
 	z_stream stream = {.next_in = bytes.data, .avail_in = (uInt)bytes.size};
 
 	if (bytes.size > INT_MAX)
 		return fail(error, "the export would exceed 2 GiB; narrow it with --time or -e");
-	int status = deflateInit2(&stream, LEVEL, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
+	int status = deflateInit2(&stream, level, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
 				  Z_DEFAULT_STRATEGY);
 
 	if (status == Z_OK) {
@@ -28,4 +28,14 @@ bool gzip_add(struct buffer *out, struct bytes bytes, struct error *error)
 	}
 	return status == Z_STREAM_END ||
 	       fail(error, "cannot compress the export: %s", zError(status));
+}
+
+bool gzip_add(struct buffer *out, struct bytes bytes, struct error *error)
+{
+	return add_at_level(out, bytes, LEVEL, error);
+}
+
+bool gzip_add_smallest(struct buffer *out, struct bytes bytes, struct error *error)
+{
+	return add_at_level(out, bytes, Z_BEST_COMPRESSION, error);
 }

@@ -131,6 +131,7 @@ class Guest:
         self.key_file.write_bytes(files[KEY_FILE])
         self.dial_out_port, *ports = free_ports(len(FORWARDED_PORTS) + 1)
         self.ports = dict(zip(FORWARDED_PORTS, ports))
+        self.console_address = f"\0tracewire-console-{secrets.token_hex(8)}"
         self.url = f"tcp://127.0.0.1:{self.ports[AGENT_PORT]}"
 
         self._numbers = itertools.count()
@@ -174,7 +175,8 @@ class Guest:
                                     files | devices.files)
         cmdline = (f"console={self.board.console} quiet panic=-1 oops=panic mitigations=off "
                    f"cryptomgr.notests {self.board.cmdline} {self.spec.cmdline}")
-        console = "stdio,signal=off" if interactive else "null"
+        console = ("stdio,signal=off" if interactive else
+                   f"socket,path={self.console_address[1:]},abstract=on,server=on,wait=off")
         self._control, theirs = socket.socketpair()
         with theirs, open(self.work / "qemu.log", "w") as log:
             self.qemu = subprocess.Popen(

@@ -2,7 +2,9 @@
 
 #include "common/util.h"
 #include "host/base/buffer.h"
+#include "host/capture/link/adb.h"
 #include "host/capture/link/keys.h"
+#include "host/capture/link/serial.h"
 #include "host/capture/link/sockets.h"
 #include "host/capture/link/spawned.h"
 #include "host/capture/link/ssh.h"
@@ -14,6 +16,8 @@ static const struct scheme {
 } schemes[] = {
 	{"local", "", &local_transport},
 	{"ssh://", "[USER@]HOST", &ssh_transport},
+	{"serial://", "DEVICE[?baud=N]", &serial_transport},
+	{"adb://", "[SERIAL]", &adb_transport},
 	{"tcp://", "HOST[:PORT]", &tcp_transport},
 	{"vsock://", "CID", &vsock_transport},
 	{"vsock+unix://", "PATH", &hypervisor_transport},
