@@ -11,6 +11,7 @@ struct kernel_code {
 	struct code_range core; /* starts at 0 if it is not known */
 	VECTOR(struct code_range) modules;
 	uint64_t recorded_stamp; /* of the modules when the symbols were recorded */
+	bool takes_only_some;	 /* of the symbols; see some_symbols.h */
 };
 
 /* Takes /proc/modules apart. Returns `stamp` hashed with each module's name, size and place. */

@@ -12,7 +12,8 @@ enum {
 struct wait {
 	bool (*take)(void *context, struct bytes part, struct error *error);
 	void *context;
-	tw_Answer about; /* the latest */
+	struct bytes data; /* of the query */
+	tw_Answer about;   /* the latest */
 	struct error *error;
 	bool ended, good;
 };
@@ -41,6 +42,7 @@ static bool await(struct session *session, const tw_Query *query, bool whole, st
 		return fail_usage(wait->error,
 				  "this needs a look at the target, so name it with -t");
 	session_start_transfer(session, &(struct transfer){.query = *query,
+							   .data = wait->data,
 							   .whole = whole,
 							   .urgent = true,
 							   .take = take_awaited,
@@ -77,6 +79,15 @@ bool session_stream(struct session *session, const tw_Query *query,
 {
 	return await(session, query, true,
 		     &(struct wait){.take = take, .context = context, .error = error});
+}
+
+bool session_ask_about(struct session *session, const tw_Query *query, struct bytes data,
+		       struct buffer *contents, struct error *error)
+{
+	return await(
+		session, query, true,
+		&(struct wait){
+			.take = append_part, .context = contents, .data = data, .error = error});
 }
 
 static bool read_whole(struct session *session, tw_Query *query, const char *path,

@@ -15,6 +15,8 @@ bool session_stream(struct session *session, const tw_Query *query,
 		    void *context, struct error *error);
 
 /* These append. A directory's names each end in NUL. */
+bool session_ask_about(struct session *session, const tw_Query *query, struct bytes data,
+		       struct buffer *contents, struct error *error);
 bool session_read(struct session *session, tw_Query_Root root, const char *path,
 		  struct buffer *contents, struct error *error);
 bool session_list(struct session *session, tw_Query_Root root, const char *path,

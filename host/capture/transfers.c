@@ -64,7 +64,7 @@ static void ask(struct transfers *queue, struct channel *channel, bool recording
 		message.query.offset += (uint64_t)queue->unanswered++ * QUERY_MAX_SIZE;
 		queue->asking = true;
 		queue->asked_at = clock_now();
-		channel_send(channel, &message, NO_BYTES);
+		channel_send(channel, &message, first->data);
 	}
 }
 

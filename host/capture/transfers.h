@@ -13,8 +13,9 @@ struct answer {
 
 struct transfer {
 	tw_Query query;
-	bool whole;  /* goes on to the end of the file or directory */
-	bool urgent; /* goes ahead of the others */
+	struct bytes data; /* of the query; it must last */
+	bool whole;	   /* goes on to the end of the file or directory */
+	bool urgent;	   /* goes ahead of the others */
 	/* Neither may run the capture's loop or start a transfer. */
 	bool (*take)(void *context, const struct answer *answer, struct error *error);
 	/* Called once, with NULL on success. The code is the target's errno, or ENOTCONN. */

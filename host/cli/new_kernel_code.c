@@ -12,7 +12,10 @@ enum {
 static bool note_address(struct new_kernel_code *code, const struct target *target,
 			 uint64_t address)
 {
-	if (!address || kernel_files_cache_covers(code->update.session, address) ||
+	if (address && code->some_symbols)
+		some_symbols_want(code->some_symbols, address);
+	if (!address || code->some_symbols ||
+	    kernel_files_cache_covers(code->update.session, address) ||
 	    transient_code_at(target, address))
 		return false;
 	code->may_have_new_module |= !map_put(&code->pages, address / MODULE_ALIGNMENT, code);

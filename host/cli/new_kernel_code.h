@@ -5,11 +5,13 @@
 #pragma once
 
 #include "host/capture/kernel_files.h"
+#include "host/capture/some_symbols.h"
 #include "host/model/record.h"
 
 struct new_kernel_code {
 	struct symbols_update update;
-	struct map pages; /* that were seen outside the known code */
+	struct some_symbols *some_symbols; /* if set, it is told of every address instead */
+	struct map pages;		   /* that were seen outside the known code */
 	bool may_have_new_module, hit_unknown_code;
 	bool has_read; /* later BPF programs announce themselves, so once is enough for those */
 };

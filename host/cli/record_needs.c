@@ -1,6 +1,7 @@
 #include "host/cli/record_needs.h"
 
 #include "host/capture/capture.h"
+#include "host/capture/some_symbols.h"
 #include "host/capture/transfers.h"
 #include "host/cli/deep_stacks.h"
 #include "host/cli/new_kernel_code.h"
@@ -19,13 +20,18 @@ struct record_needs {
 	enum need_state symbols, types;
 	VECTOR(uint8_t) event_states; /* by index */
 	struct new_kernel_code code;
+	struct some_symbols some_symbols;
 };
 
 struct record_needs *record_needs_new(struct session *session, const struct image_options *images)
 {
 	struct record_needs *needs = NEW(struct record_needs);
 
-	needs->session = needs->code.update.session = session;
+	needs->session = needs->code.update.session = needs->some_symbols.session = session;
+	if (session->kernel_code.takes_only_some) {
+		needs->code.some_symbols = &needs->some_symbols;
+		needs->symbols = NEED_SETTLED;
+	}
 	needs->files = sampled_files_new(session, images);
 	return needs;
 }
@@ -49,11 +55,27 @@ static void note_event(struct record_needs *needs, const struct event *event)
 		want(&needs->types);
 }
 
+static void note_named_fields(struct some_symbols *symbols, const struct record *record)
+{
+	struct format *format = record->event->format;
+	size_t count = 0;
+	const struct field *fields =
+		format && format_needs_kallsyms(format) ? format_fields(format, &count) : NULL;
+
+	for (size_t i = 0; i < count; i++) {
+		if (fields[i].size >= record->target->about.long_size)
+			some_symbols_want_if_code(symbols,
+						  field_number(&fields[i], record->payload));
+	}
+}
+
 void record_needs_note(struct record_needs *needs, const struct record *record)
 {
 	if (!record->event)
 		return;
 	note_event(needs, record->event);
+	if (needs->code.some_symbols)
+		note_named_fields(&needs->some_symbols, record);
 	if (record->type != RECORD_SAMPLE && !record->stack)
 		return;
 	if (record->in_kernel)
@@ -73,11 +95,14 @@ bool record_needs_meet(struct record_needs *needs)
 		needs->types = NEED_SETTLED;
 		kernel_files_add_types(needs->session);
 	}
+	if (needs->code.some_symbols)
+		return some_symbols_fetch(&needs->some_symbols, false);
 	return needs->symbols != NEED_SETTLED || !new_kernel_code_follow(&needs->code);
 }
 
 void record_needs_meet_last(struct record_needs *needs)
 {
+	some_symbols_fetch(&needs->some_symbols, true);
 	record_needs_meet(needs);
 	/* An event's text may name a function of a module too. */
 	needs->code.may_have_new_module = true;
@@ -89,6 +114,7 @@ void record_needs_free(struct record_needs *needs)
 {
 	sampled_files_free(needs->files);
 	new_kernel_code_free(&needs->code);
+	some_symbols_free(&needs->some_symbols);
 	vector_free(&needs->event_states);
 	free(needs);
 }

@@ -3,6 +3,7 @@
 import select
 import socket
 import threading
+import time
 
 
 class Proxy:
@@ -10,10 +11,11 @@ class Proxy:
 
     Each connection is cut once it has carried the next of `cuts` bytes towards the host. While
     `down` is set, connections are closed at once; while `frozen` is set, new bytes are swallowed.
+    With a `rate` it carries so many bytes a second.
     """
 
-    def __init__(self, port: int, cuts=()):
-        self.port = port
+    def __init__(self, port: int, cuts=(), rate=0):
+        self.port, self.rate = port, rate
         self.cuts = list(cuts)
         self.connections = 0
         self.carried = bytearray()
@@ -55,7 +57,9 @@ class Proxy:
         dead = False
         while not self.down.is_set():
             for source in select.select([host, agent], [], [], 0.05)[0]:
-                data = source.recv(65536)
+                data = source.recv(1024 if self.rate else 65536)
+                if self.rate:
+                    time.sleep(len(data) / self.rate)
                 dead = dead or self.frozen.is_set()
                 if not data:
                     return

@@ -26,6 +26,8 @@ struct channel {
 	struct connection connection;
 	struct dial *dial;
 	struct link_traits traits; /* of the latest link, also after it is lost */
+	bool is_timed, has_told_rate;
+	unsigned slow_rate; /* see link_rate.h */
 	unsigned greetings, failed_attempts;
 	uint64_t down_since; /* 0 unless a lost link is being made again */
 	uint64_t next_attempt, last_heard;

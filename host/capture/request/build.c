@@ -5,6 +5,7 @@
 #include "host/base/text.h"
 #include "host/capture/explain.h"
 #include "host/capture/link/child.h"
+#include "host/capture/link_rate.h"
 #include "host/capture/query.h"
 #include "host/capture/request/request_events.h"
 #include "host/layouts/counter_names.h"
@@ -63,7 +64,12 @@ static void choose_defaults(struct request *request, struct session *session,
 			    purpose == CAPTURE_PROFILE || session->options->off_cpu);
 	if (purpose != CAPTURE_RECORD)
 		return;
-	add_scheduling(request);
+	/* Sending them causes interrupts and wake-ups, which would have to be sent too. */
+	if (has_perf && !session->options->off_cpu && session_slow_link_rate(session))
+		warn_user("%s: the link is too slow for scheduler events; -e sched asks for them",
+			  session->name);
+	else
+		add_scheduling(request);
 	if (!request->stack.mode)
 		request->stack.mode = CALL_GRAPH_DWARF;
 }
