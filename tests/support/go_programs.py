@@ -169,8 +169,9 @@ def check_calls(samples, code):
 
 def check_callbacks(samples):
     own = {name for chain in CALLBACKS for name in chain}
-    assert CALLBACKS == {tuple(name for name in names(sample) if name in own) for sample in samples
-                         if has_all_callers(sample) and "main.calledBack" in names(sample)}
+    seen = {tuple(name for name in names(sample) if name in own) for sample in samples
+            if has_all_callers(sample) and "main.calledBack" in names(sample)}
+    assert seen == CALLBACKS, seen
 
 
 def check_all_work(tracewire, program, kind, seconds, *options, code=None, share=0.97, **more):

@@ -31,7 +31,9 @@ func nested() { C.c_nest() }
 
 //export calledBackForMore
 func calledBackForMore() {
-	throughC()
+	for i := 0; i < 10; i++ {
+		throughC()
+	}
 	inLibc()
 	allocate()
 }
