@@ -42,4 +42,5 @@ agent-$(CONFIG_GUARD) += agent/system/guard.o
 agent-$(CONFIG_OUTPUT_FILE) += agent/plan.o
 
 # Every word of every stack dump goes through these; -Os would halve their speed.
-$(OBJECTS_DIR)/common/sample_pack.o $(OBJECTS_DIR)/common/stack_filter.o: AGENT_CC += -O2
+$(OBJECTS_DIR)/common/sample_pack.o $(OBJECTS_DIR)/common/stack_filter.o \
+	$(OBJECTS_DIR)/agent/heap/stack_changes.o: AGENT_CC += -O2

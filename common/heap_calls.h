@@ -1,9 +1,6 @@
 #pragma once
 
-/*
- * The data of a HeapCalls message, in the target's byte order and without padding. Each call is a
- * struct heap_call. An allocation goes on with a struct heap_stack and the changes to its dump.
- */
+/* The numbers in the data of a HeapCalls message, which docs/protocol.md lays out. */
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -29,26 +26,17 @@ enum heap_function {
 	HEAP_MUNMAP,
 };
 
-struct heap_call {
-	uint64_t time, address, size;
-	uint32_t tid;
-	uint16_t step, function;
+/* A call's first byte is its step, its function and these. */
+enum {
+	HEAP_FUNCTION_SHIFT = 2,
+	HEAP_OTHER_THREAD = 1 << 5, /* its id follows */
+	HEAP_FIRST_CALL = 1 << 6,   /* of its message: its differences are from 0 */
 };
 
 /*
  * A thread's stack changes little between two allocations, so only the changes travel. A lane is
  * the copy that they apply to. It holds each byte at its address modulo HEAP_LANE_SIZE.
  */
-struct heap_stack {
-	uint64_t stack_pointer, program_counter;
-	uint16_t size; /* of the dump, from the stack pointer on */
-	uint16_t change_count;
-	uint8_t lane;
-	uint8_t sequence; /* counts the lane's stacks, to show a gap */
-	uint8_t is_cut;	  /* the stack goes on beyond the dump */
-	uint8_t is_fresh; /* the lane is zeroed first */
-};
-
 enum {
 	HEAP_RINGS = 256,
 	HEAP_LANES = 16, /* of each ring */
@@ -56,9 +44,23 @@ enum {
 	HEAP_LANE_WORDS = HEAP_LANE_SIZE / sizeof(uint64_t),
 	/* With its registers it still fits in a perf sample. */
 	HEAP_LARGEST_DUMP = 60 << 10,
-	/* A change is a word's 16-bit index in the lane and, without this bit, its eight bytes. */
-	HEAP_CHANGE_TO_ZERO = 1 << 15,
+	/* Beside a lane's number. */
+	HEAP_DUMP_IS_CUT = 1 << 4,
+	HEAP_LANE_IS_FRESH = 1 << 5, /* it and its cache are zeroed first */
 };
+
+/* A change is a word's index in the lane, with one of these above it. Without any, it becomes 0. */
+enum {
+	HEAP_CHANGE_SHIFT = 13,
+	HEAP_CHANGE_LITERAL = 1,
+	HEAP_CHANGE_CACHED = 4, /* plus the top two bits of the slot */
+	HEAP_CACHE_BITS = 10,
+};
+
+static inline unsigned heap_cache_slot(uint64_t word)
+{
+	return (uint32_t)(word ^ word >> 32) * 0x9e3779b1U >> (32 - HEAP_CACHE_BITS);
+}
 
 /* Files are not the heap, and a reservation that nothing may touch holds no memory. */
 static inline bool heap_mapping_holds_memory(unsigned protection, bool is_anonymous)

@@ -8,6 +8,7 @@
 
 #include "agent/command/login.h"
 #include "agent/failure.h"
+#include "agent/heap/heap.h"
 #include "agent/link/hosts.h"
 #include "agent/link/outbox.h"
 #include "agent/system/files.h"
@@ -86,6 +87,8 @@ static _Noreturn void run_child(const struct request_item *item, const int stand
 	close_all_except(STREAM_COUNT, gate, -1);
 	if (settings->marker_path)
 		export_marker_path(settings->marker_path);
+	if (CONFIG_HEAP && settings->heap)
+		heap_preload(settings->heap);
 	descriptor_limit_restore();
 	if (!arguments || !arguments[0] || !find_program(arguments[0], path))
 		_exit(EXIT_CANNOT_RUN);

@@ -21,6 +21,7 @@ struct command {
 
 struct command_settings {
 	const char *marker_path; /* unless NULL, becomes $TRACEWIRE_MARKER */
+	const struct heap *heap; /* unless NULL, its library is preloaded */
 	bool may_outlive_agent;
 };
 

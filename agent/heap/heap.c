@@ -16,8 +16,8 @@
 #define LONGEST_REST (8 * MILLISECOND)
 
 enum {
-	/* Any one call fits after this much. */
-	BATCH_SIZE = OUTBOX_DATA_MAX - sizeof(struct heap_call) - STACK_CHANGES_MAX_SIZE
+	/* Any one call fits after this much: its numbers take ten bytes each at most. */
+	BATCH_SIZE = OUTBOX_DATA_MAX - 128 - STACK_CHANGES_MAX_SIZE
 };
 
 /* The agent's own view of a ring. */
@@ -34,6 +34,10 @@ struct heap {
 	uint32_t ring_size, unrecorded;
 	uint64_t rest, next_look;
 	struct reader readers[HEAP_RINGS];
+	struct {
+		uint64_t time, address, stack_pointer, program_counter;
+		uint32_t tid;
+	} last; /* in the batch */
 	size_t batch_size;
 	uint8_t batch[OUTBOX_DATA_MAX];
 };
@@ -168,6 +172,7 @@ static void send_batch(struct heap *heap, unsigned ring)
 				    .is_32_bit = heap->header->rings[ring].is_32_bit),
 			    (struct bytes){heap->batch, heap->batch_size});
 	heap->batch_size = 0;
+	memset(&heap->last, 0, sizeof(heap->last));
 }
 
 /* A count of 0 is an unknown one. */
@@ -180,35 +185,65 @@ static void send_loss(uint32_t pid, uint64_t time, uint64_t count)
 			      .tid = pid});
 }
 
-/* Returns the size of the call's record, or 0 if that makes no sense. */
-static size_t add_call(struct heap *heap, struct reader *reader, const uint8_t *record,
-		       struct stack_filter *filter)
+static uint8_t *put_number(uint8_t *out, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		*out++ = (uint8_t)(value | 0x80);
+	*out++ = (uint8_t)value;
+	return out;
+}
+
+static uint8_t *put_difference(uint8_t *out, uint64_t *last, uint64_t value)
+{
+	uint64_t difference = value - *last;
+
+	*last = value;
+	return put_number(out, difference << 1 ^ -(difference >> 63));
+}
+
+static uint8_t *put_call(struct heap *heap, const struct heap_call *call)
 {
 	uint8_t *out = heap->batch + heap->batch_size;
-	struct heap_call call;
-	struct heap_stack stack;
+	bool is_other = call->tid != heap->last.tid;
 
-	memcpy(&call, record, sizeof(call));
+	*out++ = (uint8_t)(call->step | call->function << HEAP_FUNCTION_SHIFT |
+			   (is_other ? HEAP_OTHER_THREAD : 0) |
+			   (heap->batch_size ? 0 : HEAP_FIRST_CALL));
+	out = put_difference(out, &heap->last.time, call->time);
+	if (is_other)
+		out = put_number(out, heap->last.tid = call->tid);
+	return put_number(put_difference(out, &heap->last.address, call->address), call->size);
+}
+
+/* Returns the size of the call's record, or 0 if that makes no sense. */
+static size_t add_call(struct heap *heap, struct reader *reader, const struct heap_call *record,
+		       struct stack_filter *filter)
+{
+	/* Copies, as the program could change them after they are checked. */
+	const struct heap_call call = *record;
+	const struct heap_stack *stack_record = (const void *)(record + 1), stack = *stack_record;
+	struct lane **lane = &reader->lanes[stack.lane % HEAP_LANES];
+	size_t size = sizeof(call);
+
 	if (call.step == HEAP_LOSS) {
 		send_loss(reader->pid, call.time, call.size);
-		return sizeof(call);
+		return size;
 	}
-	memcpy(out, &call, sizeof(call));
-	if (call.step != HEAP_ALLOCATE) {
-		heap->batch_size += sizeof(call);
-		return sizeof(call);
-	}
-	memcpy(&stack, record + sizeof(call), sizeof(stack));
-	struct lane **lane = &reader->lanes[stack.lane % HEAP_LANES];
-
-	if (stack.change_count > HEAP_LANE_SIZE / HEAP_PIECE_SIZE ||
-	    (!*lane && !(*lane = calloc(1, sizeof(**lane)))))
+	if (call.step > HEAP_RELEASE || call.function > HEAP_MUNMAP ||
+	    (call.step == HEAP_ALLOCATE && (stack.piece_count > HEAP_LANE_SIZE / HEAP_PIECE_SIZE ||
+					    (!*lane && !(*lane = calloc(1, sizeof(**lane)))))))
 		return 0;
-	out = stack_changes_code(*lane, stack,
-				 (const void *)(record + sizeof(call) + sizeof(stack)), filter,
-				 out + sizeof(call));
+	uint8_t *out = put_call(heap, &call);
+
+	if (call.step == HEAP_ALLOCATE) {
+		out = put_difference(out, &heap->last.stack_pointer, stack.stack_pointer);
+		out = put_difference(out, &heap->last.program_counter, stack.program_counter);
+		out = stack_changes_code(*lane, &stack, (const void *)(stack_record + 1), filter,
+					 put_number(out, stack.size));
+		size += sizeof(stack) + stack.piece_count * sizeof(struct heap_piece);
+	}
 	heap->batch_size = (size_t)(out - heap->batch);
-	return sizeof(call) + sizeof(stack) + stack.change_count * sizeof(struct heap_piece);
+	return size;
 }
 
 static uint8_t *ring_memory(const struct heap *heap, unsigned ring)
@@ -225,7 +260,7 @@ static void send_ring(struct heap *heap, unsigned ring)
 
 	for (uint32_t unread; (unread = reader->head - reader->tail);) {
 		size_t at = reader->tail & (heap->ring_size - sizeof(uint64_t));
-		size_t size = add_call(heap, reader, ring_memory(heap, ring) + at,
+		size_t size = add_call(heap, reader, (const void *)(ring_memory(heap, ring) + at),
 				       heap->scope->start->keep_stack_data ? NULL : &filter);
 
 		/* The program has written over the ring. */

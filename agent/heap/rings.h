@@ -21,7 +21,22 @@ enum {
 	HEAP_PIECE_SIZE = 64,
 };
 
-/* In a ring, a stack's changes are these, with their bytes still unfiltered. */
+/* A record of a ring. An allocation goes on with a struct heap_stack and its pieces. */
+struct heap_call {
+	uint64_t time, address, size;
+	uint32_t tid;
+	uint16_t step, function;
+};
+
+struct heap_stack {
+	uint64_t stack_pointer, program_counter;
+	uint16_t size; /* of the dump, from the stack pointer on */
+	uint16_t piece_count;
+	uint16_t lane;
+	uint16_t is_cut; /* the stack goes on beyond the dump */
+};
+
+/* A part of a stack that differs from its lane, still unfiltered. */
 struct heap_piece {
 	uint64_t address;
 	uint8_t bytes[HEAP_PIECE_SIZE];

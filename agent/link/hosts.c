@@ -106,6 +106,7 @@ static void greet(struct connection *connection)
 			    CONFIG_COMMANDS * tw_Feature_FEATURE_COMMANDS |
 			    CONFIG_COMMANDS * tw_Feature_FEATURE_INPUT |
 			    CONFIG_STACK_FILTER * tw_Feature_FEATURE_STACK_FILTER |
+			    CONFIG_HEAP * tw_Feature_FEATURE_HEAP |
 			    CONFIG_SERVE_FILES * tw_Feature_FEATURE_SERVE_FILES |
 			    CONFIG_FLIGHT_RECORDER * tw_Feature_FEATURE_FLIGHT_RECORDER;
 	tw_Message *message =

@@ -15,6 +15,9 @@ bool readers_open(struct readers *readers, struct scope *scope, tw_Failure *fail
 	readers->scope = scope;
 	if (CONFIG_PERF && !scope->start->extract && !(readers->perf = perf_new(scope)))
 		return refuse(failure, tw_Failure_Kind_OTHER, "memory");
+	if (CONFIG_HEAP && REQUEST_FIND(scope->request, preload_heap) && readers->perf &&
+	    !heap_open(&readers->heap, scope, failure))
+		return false;
 	if (CONFIG_FTRACE && readers_need_ftrace(scope) &&
 	    !ftrace_open(&readers->ftrace, scope, readers->perf, failure))
 		return false;
@@ -33,7 +36,8 @@ bool readers_attach(struct readers *readers, tw_Failure *failure)
 
 bool readers_have_records(const struct readers *readers)
 {
-	return HAS_FTRACE(readers) || (HAS_PERF(readers) && perf_has_samples(readers->perf));
+	return HAS_FTRACE(readers) || HAS_HEAP(readers) ||
+	       (HAS_PERF(readers) && perf_has_samples(readers->perf));
 }
 
 void readers_start(struct readers *readers)
@@ -42,6 +46,8 @@ void readers_start(struct readers *readers)
 		ftrace_start(readers->ftrace);
 	if (HAS_PERF(readers))
 		perf_start(readers->perf);
+	if (HAS_HEAP(readers))
+		heap_start(readers->heap);
 }
 
 void readers_stop(struct readers *readers)
@@ -52,6 +58,8 @@ void readers_stop(struct readers *readers)
 		ftrace_stop(readers->ftrace);
 	if (HAS_PERF(readers))
 		perf_stop(readers->perf);
+	if (HAS_HEAP(readers))
+		heap_stop(readers->heap);
 	readers->scope->stopped_at = clock_now();
 }
 
@@ -65,13 +73,25 @@ size_t readers_watch(struct readers *readers, struct pollfd *watched, uint64_t *
 	size_t count = HAS_PERF(readers) ? perf_watch(readers->perf, watched, due) : 0;
 
 	readers->perf_watched = count;
+	if (HAS_HEAP(readers))
+		*due = MIN(*due, heap_next_look(readers->heap));
 	return count +
 	       (HAS_FTRACE(readers) ? ftrace_watch(readers->ftrace, watched + count, due) : 0);
 }
 
+/* Perf's records tell the stack filter of all code that the heap's stacks pass through. */
+static void collect_with_heap(struct readers *readers, bool thorough)
+{
+	heap_look(readers->heap, thorough);
+	perf_collect(readers->perf);
+	heap_send(readers->heap);
+}
+
 void readers_collect_woken(struct readers *readers, const struct pollfd *watched)
 {
-	if (HAS_PERF(readers))
+	if (HAS_HEAP(readers) && clock_now() >= heap_next_look(readers->heap))
+		collect_with_heap(readers, false);
+	else if (HAS_PERF(readers))
 		perf_collect_woken(readers->perf, watched);
 	if (HAS_FTRACE(readers))
 		ftrace_collect_woken(readers->ftrace, watched + readers->perf_watched);
@@ -79,7 +99,9 @@ void readers_collect_woken(struct readers *readers, const struct pollfd *watched
 
 void readers_collect(struct readers *readers, uint64_t now)
 {
-	if (HAS_PERF(readers))
+	if (HAS_HEAP(readers))
+		collect_with_heap(readers, true);
+	else if (HAS_PERF(readers))
 		perf_collect(readers->perf);
 	if (HAS_FTRACE(readers))
 		ftrace_collect(readers->ftrace, now);
@@ -126,6 +148,8 @@ void readers_finish(struct readers *readers)
 
 void readers_close(struct readers *readers)
 {
+	if (HAS_HEAP(readers))
+		heap_free(TAKE(readers->heap));
 	if (HAS_PERF(readers)) {
 		perf_free(TAKE(readers->perf));
 		hotplug_close(&readers->hotplug);

@@ -3,6 +3,7 @@
 /* The kernel's two kinds of buffer as one: opened, started, read and stopped together. */
 
 #include "agent/ftrace/ftrace.h"
+#include "agent/heap/heap.h"
 #include "agent/perf/perf.h"
 #include "agent/target/hotplug.h"
 #include "config.h"
@@ -11,12 +12,14 @@ struct readers {
 	struct scope *scope;
 	struct ftrace *ftrace;
 	struct perf *perf;
+	struct heap *heap;
 	struct hotplug hotplug;
 	size_t perf_watched; /* how many of the entries of readers_watch are perf's */
 };
 
 /* These let the compiler drop what was not configured. */
 #define HAS_FTRACE(readers) (CONFIG_FTRACE && (readers)->ftrace)
+#define HAS_HEAP(readers) (CONFIG_HEAP && (readers)->heap)
 #define HAS_PERF(readers) (CONFIG_PERF && (readers)->perf)
 
 bool readers_need_ftrace(const struct scope *scope);

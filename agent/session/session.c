@@ -81,6 +81,7 @@ static bool fork_command(struct session *session, tw_Failure *failure)
 		.marker_path = HAS_FTRACE(&session->readers)
 				       ? ftrace_marker_path(session->readers.ftrace)
 				       : NULL,
+		.heap = session->readers.heap,
 		.may_outlive_agent = HAS_FLIGHT(&session->loop)};
 
 	return command_fork(&session->command, item, &settings, failure) &&

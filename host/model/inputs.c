@@ -141,6 +141,10 @@ static bool take_message(struct inputs *inputs, struct input *input, struct targ
 	case tw_Message_thread_state_tag:
 		perf_queue_add_thread_state(target, &message->thread_state, piece->bytes);
 		return false;
+	case tw_Message_heap_calls_tag:
+		if (!perf_queue_add_heap_calls(target, piece))
+			add_damage(target);
+		return false;
 	case tw_Message_guest_tag:
 		add_guest(input, target, piece);
 		return false;

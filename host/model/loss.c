@@ -22,6 +22,9 @@ static const struct {
 				   "the data is damaged; copy the file again"},
 	[tw_Loss_Cause_TRACKING_OVERRUN] = {"tracking-overrun", "names and mappings",
 					    "record with a larger --buffer-size"},
+	[tw_Loss_Cause_HEAP_OVERRUN] =
+		{"heap-overrun", "heap calls",
+		 "the link stalled, or a process could not reach the agent; try --heap=BYTES"},
 };
 
 const char *loss_cause_name(tw_Loss_Cause cause)

@@ -3,6 +3,7 @@
 #include "common/second_dump.h"
 #include "host/model/counters.h"
 #include "host/model/events.h"
+#include "host/model/heap_events.h"
 #include "host/model/second_dumps.h"
 #include "host/model/selector.h"
 #include "host/model/sorted_queue.h"
@@ -28,6 +29,7 @@ enum entry_kind {
 	ENTRY_LOSS,	   /* the block holds a tw_Loss */
 	ENTRY_COUNTERS,	   /* the block holds counter_values */
 	ENTRY_THREAD,	   /* the block holds a tw_ThreadState and its data */
+	ENTRY_HEAP,	   /* subject: the call's heap_source */
 };
 
 struct perf_queue {
@@ -112,6 +114,26 @@ void perf_queue_add_thread_state(struct target *target, const tw_ThreadState *th
 	add_copy(target,
 		 (struct queue_entry){.kind = ENTRY_THREAD, .time = thread->time, .cpu = -1},
 		 both.data, both.size);
+}
+
+bool perf_queue_add_heap_calls(struct target *target, const struct piece *piece)
+{
+	struct heap_events *events = target->state->heap_events;
+	struct cursor calls = cursor_over(piece->bytes, LITTLE_ENDIAN_ORDER);
+	struct queue_entry entry = {
+		.subject = events ? heap_events_source(events, &piece->message->heap_calls) : NULL,
+		.block = piece->block,
+		.cpu = -1,
+		.kind = ENTRY_HEAP};
+
+	while (entry.subject && cursor_left(&calls)) {
+		entry.data = calls.at;
+		if (!heap_call_skip(&calls, &entry.time))
+			return false;
+		block_hold(entry.block);
+		add_entry(target, entry);
+	}
+	return entry.subject;
 }
 
 static void add_damage(struct target *target, int cpu)
@@ -434,6 +456,24 @@ static bool fill_thread_state(struct perf_queue *queue, const struct queue_entry
 	return !is_excluded(record->target, (struct event_state *)record->event);
 }
 
+static bool fill_heap_call(const struct queue_entry *entry, struct record *record)
+{
+	heap_events_fill(record->target->state->heap_events, entry->subject, entry->data, record);
+	return !is_excluded(record->target, (struct event_state *)record->event);
+}
+
+/* An event that only names all the system's tasks repeats the traced ones' records. */
+static bool fill_heap_exit(const struct queue_entry *entry, struct record *record)
+{
+	struct heap_events *events = record->target->state->heap_events;
+	const struct perf_event *perf = entry->subject;
+	struct perf_record raw = record_at(record->target, entry->data);
+
+	return events && perf->about.attr.flags & ATTR_MMAP &&
+	       heap_events_fill_exit(events, &raw, record) &&
+	       !is_excluded(record->target, (struct event_state *)record->event);
+}
+
 static bool apply_entry(struct perf_queue *queue, const struct queue_entry *entry,
 			struct record *record)
 {
@@ -444,6 +484,8 @@ static bool apply_entry(struct perf_queue *queue, const struct queue_entry *entr
 		return fill_counters(entry, record);
 	case ENTRY_THREAD:
 		return fill_thread_state(queue, entry, record);
+	case ENTRY_HEAP:
+		return fill_heap_call(entry, record);
 	case ENTRY_LOSS:
 		fill_loss(record, (const tw_Loss *)entry->data);
 		return true;
@@ -453,9 +495,12 @@ static bool apply_entry(struct perf_queue *queue, const struct queue_entry *entr
 	case ENTRY_KSYMBOL:
 		apply_ksymbol(record->target, entry);
 		return false;
-	default:
+	default: {
+		bool ends_program = fill_heap_exit(entry, record);
+
 		apply_task(record->target, entry);
-		return false;
+		return ends_program;
+	}
 	}
 }
 

@@ -10,6 +10,8 @@ void perf_queue_add_counters(struct target *target, uint64_t time, int cpu,
 			     const struct counter_value *values, size_t count);
 void perf_queue_add_thread_state(struct target *target, const tw_ThreadState *thread,
 				 struct bytes data);
+/* Takes a HeapCalls message. False if it is damaged. */
+bool perf_queue_add_heap_calls(struct target *target, const struct piece *piece);
 /* Ends one of perf.data's rounds, and returns the time up to which everything has come. */
 uint64_t perf_queue_end_round(struct target *target);
 /* Sorts what was added. */

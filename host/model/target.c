@@ -1,6 +1,7 @@
 #include "common/cpuset.h"
 #include "host/layouts/trace_clock.h"
 #include "host/model/events.h"
+#include "host/model/heap_events.h"
 #include "host/model/resolved.h"
 #include "host/model/spaces.h"
 #include "host/model/target_state.h"
@@ -86,6 +87,7 @@ void target_free(struct target *target)
 	struct target_state *state = target->state;
 
 	events_free(target);
+	heap_events_free(state->heap_events);
 	spaces_free(target);
 	files_free(target);
 	tasks_free(target);
@@ -299,7 +301,13 @@ void target_describe(struct target *target, const struct piece *piece)
 		free(map_put(&state->event_options, message->event_options.request,
 			     duplicate(&message->event_options, sizeof(tw_EventOptions))));
 		return;
+	case tw_Message_preload_heap_tag:
+		if (!state->heap_events)
+			state->heap_events = heap_events_new(target, &message->preload_heap);
+		return;
 	case tw_Message_started_tag:
+		if (state->heap_events)
+			heap_events_follow(state->heap_events, (int)message->started.command_pid);
 		return clock_add_wall_reading(
 			&state->clock,
 			(tw_WallClock){message->started.time, message->started.wall_time});

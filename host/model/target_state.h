@@ -33,6 +33,7 @@ struct target_state {
 	struct counters *counters;
 	struct stack_samples *stack_samples;
 	struct perf_queue *perf_queue;
+	struct heap_events *heap_events; /* NULL unless the heap library was preloaded */
 	struct map page_streams, kernel_stacks;
 };
 

@@ -51,6 +51,7 @@ static bool is_timeless(const tw_Message *message)
 	case tw_Message_clock_sample_tag:
 	case tw_Message_wall_clock_tag:
 	case tw_Message_guest_tag:
+	case tw_Message_preload_heap_tag:
 		return true;
 	default:
 		return false;

@@ -16,6 +16,7 @@ EXCUSES = [
     (r"^top", 2, r"top needs a terminal"),
     (r"cycles|instructions", 1, r"cycles|instructions"),
     (r"\bkvm\b", 1, r"unknown event 'kvm'"),
+    (r"--heap .*-p 1", 1, r"/proc/1/exe is stripped"),
     (r"--instance", 1, r"boot_map"),
     (r"--vmlinux", 1, r"cannot use --vmlinux vmlinux: No such file"),
     (r"uprobe:(?!libc)", 1, r"/opt/app"),
@@ -83,12 +84,13 @@ def is_excused(words, result):
     for page in PAGES if any(examples(page))], ids=lambda page: str(page.relative_to(ROOT)))
 def test_examples(guest, tracewire, recordings, page):
     graph = ["--graph", "vfs_read"] if traces_functions(page) else []
-    recording = recordings / ("graph.twr" if graph else "trace.twr")
+    heap = ["--heap"] if any(words[0] == "heap" for words in examples(page)) else []
+    recording = recordings / f"trace{''.join(graph + heap)}.twr"
     program = guest.build("pipeline.c")
     tracewire.env.update(TRACEWIRE_KEY=guest.key, TRACEWIRE_SSH=f"ssh -F {guest.ssh_config}")
     if not recording.exists():
         tracewire("record", "-o", recording, "-t", f"db={guest.url}", "-e", "sched", "-e",
-                  "cpu-clock/call-graph=dwarf/", *graph, "--", program, 3)
+                  "cpu-clock/call-graph=dwarf/", *graph, *heap, "--", program, 3)
 
     for words in examples(page):
         if words[0] in TARGET_USERS or "--graph" in words:

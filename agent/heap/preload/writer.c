@@ -231,7 +231,7 @@ static __attribute__((noinline)) void add_with_callers_stack(const struct heap_c
 	*stack = (struct heap_stack){.stack_pointer = stack_pointer,
 				     .program_counter = (uintptr_t)__builtin_return_address(0),
 				     .size = (uint16_t)(window.end - stack_pointer),
-				     .change_count = (uint16_t)count,
+				     .piece_count = (uint16_t)count,
 				     .lane = thread.lane,
 				     .is_cut = window.is_cut};
 	publish(*call, sizeof(*stack) + count * sizeof(struct heap_piece));

@@ -2,6 +2,7 @@
 
 #include "host/analyses/calls/attach.h"
 #include "host/analyses/calls/graph_stacks.h"
+#include "host/analyses/heap/heap_changes.h"
 #include "host/analyses/profile/wall_clock.h"
 
 struct weigher {
@@ -11,6 +12,8 @@ struct weigher {
 	VECTOR(struct measure *) measures;
 	VECTOR(struct measure *) by_event;
 	VECTOR(struct measure *) wall_clocks, graphs; /* by target */
+	VECTOR(struct measure *) heaps;		      /* by target and question */
+	bool weighs_heap;
 	struct calls *calls;
 	struct wall_clock *wall_clock; /* NULL unless time off the CPU counts */
 	uint64_t first, last;	       /* times of records */
@@ -40,11 +43,12 @@ static struct measure *measure_of(struct weigher *weigher, const struct target *
 static void give(const struct weigher *weigher, const struct weighted_stack *weighted)
 {
 	struct measure *measure = weighted->measure;
+	uint64_t count = MAX(weighted->count, 1);
 
 	measure->total += weighted->weight;
-	measure->samples++;
-	measure->stacks += weighted->has_callers;
-	measure->incomplete += weighted_is_incomplete(weighted);
+	measure->samples += count;
+	measure->stacks += count * weighted->has_callers;
+	measure->incomplete += count * weighted_is_incomplete(weighted);
 	weigher->sink(weigher->context, weighted);
 }
 
@@ -86,6 +90,29 @@ static void weigh_calls(void *context, struct calls *calls, const struct call_tr
 				      .has_callers = true,
 			      });
 	}
+}
+
+static void weigh_block(void *context, const struct target *target, enum heap_question question,
+			const struct heap_block *block)
+{
+	struct weigher *weigher = context;
+	struct measure **slot =
+		vector_slot(&weigher->heaps, target->index * HEAP_QUESTION_COUNT + question);
+
+	if (!*slot) {
+		*slot = add_measure(weigher, heap_question_name(question), target, false);
+		(*slot)->is_bytes = true;
+	}
+	give(weigher, &(struct weighted_stack){.measure = *slot,
+					       .cpu = -1,
+					       .pid = block->pid,
+					       .tid = block->tid,
+					       .comm = block->comm,
+					       .time = block->time,
+					       .weight = block->amount.bytes,
+					       .count = block->amount.count,
+					       .stack = block->stack,
+					       .has_callers = true});
 }
 
 /* -e lets a whole group's samples through, if it names any member. */
@@ -131,6 +158,8 @@ static bool add_record(void *context, const struct record *record, bool selected
 	if (record->type == RECORD_EVENT && weigher->calls &&
 	    calls_is_graph_event(weigher->calls, record->event))
 		return true;
+	if (record->type == RECORD_EVENT && weigher->weighs_heap && is_heap_event(record->event))
+		return true;
 	if (selected && (record->type == RECORD_SAMPLE || record->type == RECORD_EVENT))
 		weigh_record(weigher, record);
 	return true;
@@ -154,6 +183,7 @@ static void free_weigher(void *context)
 	vector_free(&weigher->by_event);
 	vector_free(&weigher->wall_clocks);
 	vector_free(&weigher->graphs);
+	vector_free(&weigher->heaps);
 	wall_clock_free(weigher->wall_clock);
 	free(weigher);
 }
@@ -170,6 +200,11 @@ struct weigher *weigher_attach(struct analysis *analysis, bool off_cpu, weight_s
 		weigher->wall_clock = wall_clock_new(analysis, give_wall_time, weigher);
 	if (!events_named)
 		weigher->calls = calls_attach(analysis, CALLS_SUMMED, weigh_calls, weigher);
+	weigher->weighs_heap = !events_named && heap_is_recorded(analysis);
+	struct heap *heap = weigher->weighs_heap ? heap_attach(analysis, 0) : NULL;
+
+	for (enum heap_question question = 0; heap && question < HEAP_QUESTION_COUNT; question++)
+		heap_listen(heap, question, weigh_block, weigher);
 	/* Sleeps and calls reach into the selection from records outside it. */
 	bool weighs_spans = weigher->wall_clock ||
 			    (weigher->calls && calls_cross_time_range(analysis, weigher->calls));
@@ -180,6 +215,17 @@ struct weigher *weigher_attach(struct analysis *analysis, bool off_cpu, weight_s
 					  .add = add_record,
 					  .finish = finish,
 					  .free = free_weigher});
+	return weigher;
+}
+
+struct weigher *weigher_attach_heap(struct analysis *analysis, struct heap *heap,
+				    enum heap_question question, weight_sink *sink, void *context)
+{
+	struct weigher *weigher = NEW(struct weigher);
+
+	*weigher = (struct weigher){.analysis = analysis, .sink = sink, .context = context};
+	heap_listen(heap, question, weigh_block, weigher);
+	analysis_attach(analysis, (struct consumer){.context = weigher, .free = free_weigher});
 	return weigher;
 }
 

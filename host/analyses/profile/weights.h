@@ -1,11 +1,12 @@
 /* Turns records into weighted stacks, for profiles, `top` and the exports. */
 #pragma once
 
+#include "host/analyses/heap/heap.h"
 #include "host/analyses/profile/weighted_stack.h"
 
 /*
  * What perf sampled weighs its period, other events one each, and traced calls and time off the CPU
- * their length.
+ * their length. A heap's blocks weigh their bytes.
  */
 struct weigher;
 
@@ -15,6 +16,9 @@ struct weigher;
  */
 struct weigher *weigher_attach(struct analysis *analysis, bool off_cpu, weight_sink *sink,
 			       void *context);
+/* Weighs only the blocks that answer one question. */
+struct weigher *weigher_attach_heap(struct analysis *analysis, struct heap *heap,
+				    enum heap_question question, weight_sink *sink, void *context);
 struct measure *const *weigher_measures(const struct weigher *weigher, size_t *count);
 bool weigher_counts_off_cpu(const struct weigher *weigher);
 /* From the first record that it read to the last, within the selected time. */

@@ -7,6 +7,7 @@
 #include "host/capture/link/child.h"
 #include "host/capture/link_rate.h"
 #include "host/capture/query.h"
+#include "host/capture/request/heap_request.h"
 #include "host/capture/request/request_events.h"
 #include "host/layouts/counter_names.h"
 
@@ -87,7 +88,7 @@ static void choose_events(struct request *request, struct session *session,
 
 	request->stack = target->stack;
 	if (!target->events.specs.count && !tracer_is_wanted(&target->tracer) &&
-	    purpose != CAPTURE_EXTRACT)
+	    !target->heap.is_wanted && purpose != CAPTURE_EXTRACT)
 		choose_defaults(request, session, purpose);
 	else if (target->off_cpu)
 		add_scheduling(request);
@@ -234,13 +235,18 @@ bool request_build(struct request *request, struct session *session,
 					  .counting = options->purpose == CAPTURE_COUNT,
 					  .error = error};
 
-	if (!request->events.specs.count)
+	if (!request->events.specs.count) {
+		if (!heap_request_add_probes(&builder, command))
+			return false;
 		choose_events(request, session, options->purpose);
+	}
 	request->frames.size = request->event_options.size = 0;
 	for (uint32_t number = 1; number <= request->events.specs.count; number++)
 		if (!request_event(request, number)->dropped &&
 		    !request_add_event(&builder, number))
 			return false;
+	if (!heap_request_add_library(&builder, command))
+		return false;
 	tracer_add_request(&request->frames, &target->tracer,
 			   request_is_system_wide(target, command));
 	request->relays_input = command && relays_input(session, options);

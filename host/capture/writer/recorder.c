@@ -301,7 +301,8 @@ static struct frame_news read_news(struct recorder *recorder, const struct frame
 			place->clock = message.clock_sample;
 		else if (message.which_body == tw_Message_wall_clock_tag)
 			vector_push(&place->wall_readings, message.wall_clock);
-		else if (message.which_body == tw_Message_thread_state_tag)
+		else if (message.which_body == tw_Message_thread_state_tag ||
+			 message.which_body == tw_Message_heap_calls_tag)
 			news.has_data = true;
 		else if (message.which_body == tw_Message_finished_tag)
 			place->finished = true;

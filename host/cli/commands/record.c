@@ -16,11 +16,24 @@ struct settings {
 	bool strict, print_cmdline;
 };
 
+static bool apply_heap(void *setting, const char *value, struct error *error)
+{
+	struct heap_setting *heap = setting;
+
+	*heap = (struct heap_setting){.is_wanted = true};
+	if (value && !option_size(&heap->distance, value, error))
+		return false;
+	return !value || (heap->distance && heap->distance <= KIB * MIB) ||
+	       fail_usage(error, "'%s' is not from 1 to 1G; without it, all are recorded", value);
+}
+
 static const struct option_row rows[] = {
 	{"output", 'o', "FILE", "where to write (default trace.twr; - is stdout)", option_text,
 	 offsetof(struct settings, record.capture.path)},
 	{"off-cpu", 0, NULL, "also record where each thread blocks, for `profile`", option_flag,
 	 offsetof(struct settings, record.current.off_cpu)},
+	{"heap", 0, "[=BYTES]", "record allocations for `heap`: all, or one in about every BYTES",
+	 apply_heap, offsetof(struct settings, record.current.heap)},
 	{"strict", 0, NULL, "exit with 3 if anything was lost or a counter is missing", option_flag,
 	 offsetof(struct settings, strict)},
 	{"plan", 0, "FILE", "record nothing: write the request for `tracewire-agent --plan`",

@@ -93,6 +93,7 @@ static void write_measures(struct buffer *json, const struct weigher *weigher)
 		json_open_object(json, NULL);
 		json_unsigned(json, "target", measures[i]->target->index);
 		json_unsigned(json, "isTime", measures[i]->is_time);
+		json_unsigned(json, "isBytes", measures[i]->is_bytes);
 		json_string(json, "name", measures[i]->name);
 		text.size = 0;
 		measure_describe(&text, measures[i]);

@@ -243,7 +243,7 @@ static void add_stack(void *context, const struct weighted_stack *weighted)
 	struct sample_sum *sum = vector_slot(&writer->sums, interned_index(key));
 
 	sum->key = key;
-	sum->count++;
+	sum->count += MAX(weighted->count, 1);
 	sum->weight += weighted->weight;
 }
 
@@ -269,7 +269,9 @@ static size_t put_sample_types(struct writer *writer, struct measure *const *mea
 		columns[i] = same < i ? columns[same] : column_count++;
 		if (same == i)
 			put_sample_type(writer, measures[i]->name,
-					measures[i]->is_time ? "nanoseconds" : "count");
+					measures[i]->is_time	? "nanoseconds"
+					: measures[i]->is_bytes ? "bytes"
+								: "count");
 	}
 	put_number(writer, pprof_Field_DEFAULT_SAMPLE_TYPE,
 		   (uint64_t)string_index(writer, count ? measures[0]->name : "samples"));

@@ -1,6 +1,6 @@
 // The flame graph and the table of functions, for the chosen event, thread and time.
 
-import { formatAmount, formatDuration, formatPercent, shadeOf, taskName } from './format.js';
+import { formatAmount, formatBytes, formatDuration, formatPercent, shadeOf, taskName } from './format.js';
 import { byId, control, element, showTooltip, sortableTable } from './widgets.js';
 /** @import { Column, Frame, Label, Range, Report } from './types.js' */
 
@@ -59,6 +59,7 @@ export class Flame {
 
   /** @param {number} weight */
   format(weight) {
+    if (this.measure.isBytes) return formatBytes(weight);
     return this.measure.isTime ? formatDuration(weight) : formatAmount(weight);
   }
 
@@ -109,7 +110,7 @@ export class Flame {
     const total = this.total = self.slice();
     for (let node = tree.count - 1; node > 0; node--) total[tree.parent[node]] += total[node];
     byId('flame-total').textContent = `${this.format(total[0])}` +
-      `${this.measure.isTime ? '' : ' events'}${this.range ? ' in the selection' : ''}`;
+      `${this.measure.isTime || this.measure.isBytes ? '' : ' events'}${this.range ? ' in the selection' : ''}`;
     this.listFunctions();
     this.plant();
   }

@@ -14,6 +14,8 @@ function scaled(value, units) {
 export const formatDuration = (time) => scaled(time, [' ns', ' µs', ' ms', ' s']);
 /** @param {number} count */
 export const formatAmount = (count) => scaled(count, ['', ' k', ' M', ' G', ' T']);
+/** @param {number} bytes */
+export const formatBytes = (bytes) => scaled(bytes, [' B', ' kB', ' MB', ' GB', ' TB']);
 /** @param {number} count */
 export const formatCount = (count) => count.toLocaleString('en-US');
 /** @param {number} share */

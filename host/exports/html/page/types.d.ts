@@ -38,8 +38,8 @@ export interface Samples {
   node: Int32Array;
 }
 
-/** What samples are weighed by: an event, or wall-clock time. */
-export interface Measure { target: number; name: string; description: string; isTime: Flag }
+/** What samples are weighed by: an event, wall-clock time or memory. */
+export interface Measure { target: number; name: string; description: string; isTime: Flag; isBytes: Flag }
 /** One thread's samples of one measure. With `isSpan`, each lasts as long as it weighs. */
 export interface Stream extends Task { measure: number; isSpan: Flag }
 /** An event's amounts, in buckets of `width`. */
