@@ -28,6 +28,7 @@ def test_perfetto_sees_the_same_events_stacks_and_states(guest, tracewire):
         assert {"task", "irq"} <= {wakeup["waker"]["kind"] for wakeup in trace.check_states()}
         assert trace.rows("select count(*) from thread_state where irq_context") != [(0,)]
         assert trace.rows("select count(*) from slice where name glob 'marker *'") == [(50,)]
+        assert trace.check_spans()["syscall"] > 50
         entries = [record["time"] for record in records
                    if record.get("event") in ("irq:irq_handler_entry", "irq:softirq_entry")]
         assert trace.rows("select ts from slice where category = 'irq' order by ts") == [

@@ -31,6 +31,27 @@ def test_events_and_states_of_real_kernels(tracewire, real, name):
                                        "join args using (arg_set_id) where key = 'debug.text'"))
 
 
+@pytest.mark.parametrize("name", ["s390x-events.twr", "arm-events.twr"])
+def test_perfetto_pairs_interrupts_as_spans_does(tracewire, real, name):
+    with Trace(tracewire, real(name)) as trace:
+        assert trace.check_spans()["softirq"] > 10
+
+
+def test_overlapping_requests_and_nested_calls_keep_their_lengths(load):
+    request = ("dev:i sector:q nr_sector:i rwbs:16s", '"%d", REC->dev')
+    board = Machine(names=NAMES, events={
+        "block:block_rq_issue": request, "block:block_rq_complete": request,
+        "kprobe:f": ("__probe_ip:q", '"in"'), "kprobe:f__return": ("__probe_ret_ip:q", '"out"')})
+    board.current[1] = 10
+    for step in range(6):
+        event = "block:block_rq_issue" if step < 3 else "block:block_rq_complete"
+        board.event(10 * step**2, 0, event, 0, step % 3, 8, b"R")
+        board.event(10 * step**2, 1, "kprobe:f" if step < 3 else "kprobe:f__return", 1)
+    with load(board) as trace:
+        assert trace.problems() == {}
+        assert trace.check_spans() == {"block": 3, "function": 3}
+
+
 def test_stacks_are_accepted(load):
     board = Machine()
     board.sample(0, 0, 10, ("main", "load", "copy"))

@@ -125,6 +125,15 @@ class Trace:
         assert {name for _, name in +kernel} <= {"sched_switch", "sched_waking"}
         return records
 
+    def check_spans(self) -> Counter:
+        """Each span is a slice, whether we or Perfetto paired it. Returns how many of each kind."""
+        spans = self.tracewire.jsonl("spans", *self.arguments, "--list")
+        slices = set(self.rows("select ts, dur, name from slice"))
+        for span in spans:
+            name = {"irq": "IRQ ({})"}.get(span["kind"], "{}").format(span["name"])
+            assert (span["time"], span["duration"], name) in slices, span
+        return Counter(span["kind"] for span in spans)
+
     def check_states(self):
         """Each thread ran and waited as long as `sched` says, and was woken by the same."""
         rows = self.tracewire.jsonl("sched", *self.arguments, "--worst", 10000)

@@ -368,10 +368,13 @@ struct spans *spans_attach(struct analysis *analysis, const struct span_options 
 	spans->rules.custom = spans->options.custom.from ? &spans->options.custom : NULL;
 	spans->rules.images = analysis->images;
 	spans->unknown_name = intern_text(&spans->rules.names, "<unknown>");
+	/* Without the other CPUs, a thread's records would pair wrongly. */
+	bool reads_all = !spans->options.both_selected || analysis->selection->cpus;
+
 	analysis_attach(analysis,
 			(struct consumer){
 				.context = spans,
-				.wants = WANTS_ALL,
+				.wants = reads_all ? WANTS_ALL : WANTS_SELECTED,
 				.wants_event = spans->rules.custom ? NULL : span_rules_know,
 				.add = add_record,
 				.finish = finish,

@@ -12,6 +12,8 @@ struct span_options {
 	const char *name; /* a glob that selected spans must match */
 	bool stacks;	  /* for spans_stack */
 	bool no_graph;	  /* leaves a function graph's calls out */
+	/* A span that is selected only in part may go unpaired, which saves reading the rest. */
+	bool both_selected;
 	struct custom_rule custom;
 };
 

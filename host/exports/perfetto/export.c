@@ -6,6 +6,7 @@
 #include "host/exports/perfetto/bundles.h"
 #include "host/exports/perfetto/kernel_events.h"
 #include "host/exports/perfetto/scheduling.h"
+#include "host/exports/perfetto/span_slices.h"
 
 #include <inttypes.h>
 
@@ -289,6 +290,7 @@ static bool write_perfetto(struct analysis *analysis, const struct export_option
 {
 	struct export_state state = {
 		.writer = {.analysis = analysis, .out = &analysis->output->buffer}};
+	AUTO(span_slices_free) struct span_slices slices = {.writer = &state.writer};
 	const struct record *record;
 
 	(void)options, (void)error;
@@ -297,6 +299,7 @@ static bool write_perfetto(struct analysis *analysis, const struct export_option
 				   write_calls, &state);
 	calls_ignore_inlining(state.calls);
 	scheduling_attach(&state.scheduling, &state.writer);
+	span_slices_attach(&slices);
 	while (output_pace(analysis->output) && (record = analysis_next(analysis)))
 		write_record(&state, record);
 	map_for_each(slot, &state.writer.targets)

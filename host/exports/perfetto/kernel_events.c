@@ -1,5 +1,6 @@
 #include "host/exports/perfetto/kernel_events.h"
 
+#include "host/analyses/spans/atrace.h"
 #include "host/exports/perfetto/bundles.h"
 
 #define KIND(system, name, ...)                                                                    \
@@ -41,13 +42,6 @@ struct kernel_event kernel_event_bind(const struct event *event)
 			bound.fields[at] = format_field(event->format, kinds[i].fields[at]);
 	}
 	return bound;
-}
-
-/* Android's convention for slices and counters, such as "B|PID|NAME" and "E". */
-static bool is_atrace(struct bytes text)
-{
-	return text.size && strchr("BECSFI", text.data[0]) &&
-	       (text.size == 1 || text.data[1] == '\n' ? text.data[0] == 'E' : text.data[1] == '|');
 }
 
 static void put_fields(struct buffer *out, const struct kernel_event *kind, struct bytes payload)
@@ -93,9 +87,12 @@ bool kernel_event_add(struct writer *writer, struct target_tracks *tracks,
 		      const struct kernel_event *kind, const struct record *record,
 		      bool begins_wait)
 {
+	struct atrace_marker marker;
+
 	if (!kind->tag || record->cpu < 0 || record->tid < 0 ||
 	    (kind->tag == perfetto_FtraceEvent_print_tag &&
-	     !(kind->fields[1] && is_atrace(field_bytes(kind->fields[1], record->payload)))))
+	     !(kind->fields[1] &&
+	       atrace_parse(field_bytes(kind->fields[1], record->payload), &marker))))
 		return false;
 	struct bundle *bundle = bundle_of(writer, tracks, record->cpu);
 	bool is_waking = kind->tag == perfetto_FtraceEvent_sched_waking_tag;

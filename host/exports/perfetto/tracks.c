@@ -103,9 +103,10 @@ uint64_t task_track(struct writer *writer, struct target_tracks *tracks, int pid
 
 /* Names are told apart by their addresses, which last as long as the timeline. */
 static uint64_t keyed_track(struct writer *writer, struct target_tracks *tracks, const char *name,
-			    int cpu, perfetto_TrackDescriptor track)
+			    int cpu, unsigned lane, perfetto_TrackDescriptor track)
 {
-	uint64_t key[] = {tracks->target->index, (uintptr_t)name, (uint64_t)cpu, track.parent_uuid};
+	uint64_t key[] = {tracks->target->index, (uintptr_t)name, (uint64_t)cpu, track.parent_uuid,
+			  lane};
 	size_t index = interned_index(intern(&writer->track_keys, key, sizeof(key)));
 
 	if (index < writer->keyed_tracks.count)
@@ -122,13 +123,21 @@ static uint64_t keyed_track(struct writer *writer, struct target_tracks *tracks,
 
 uint64_t named_track(struct writer *writer, struct target_tracks *tracks, const char *name, int cpu)
 {
-	return keyed_track(writer, tracks, name, cpu, (perfetto_TrackDescriptor){0});
+	return child_track(writer, tracks, name, cpu, 0, 0);
+}
+
+uint64_t child_track(struct writer *writer, struct target_tracks *tracks, const char *name, int cpu,
+		     uint64_t parent, unsigned lane)
+{
+	return keyed_track(
+		writer, tracks, name, cpu, lane,
+		(perfetto_TrackDescriptor){.has_parent_uuid = parent, .parent_uuid = parent});
 }
 
 uint64_t counter_track(struct writer *writer, struct target_tracks *tracks, const char *name,
 		       int cpu, uint64_t task)
 {
-	return keyed_track(writer, tracks, name, cpu,
+	return keyed_track(writer, tracks, name, cpu, 0,
 			   (perfetto_TrackDescriptor){.has_counter = true,
 						      .has_parent_uuid = task,
 						      .parent_uuid = task});

@@ -20,6 +20,9 @@ uint64_t task_track(struct writer *writer, struct target_tracks *tracks, int pid
 /* Of one CPU or, with -1, of the machine. */
 uint64_t named_track(struct writer *writer, struct target_tracks *tracks, const char *name,
 		     int cpu);
+/* The same under another track, unless that is 0. Each lane is a track with the same name. */
+uint64_t child_track(struct writer *writer, struct target_tracks *tracks, const char *name, int cpu,
+		     uint64_t parent, unsigned lane);
 /* Under a task's track, unless that is 0. */
 uint64_t counter_track(struct writer *writer, struct target_tracks *tracks, const char *name,
 		       int cpu, uint64_t task);
