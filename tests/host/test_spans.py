@@ -177,6 +177,15 @@ def test_a_loss_spoils_a_threads_span_from_any_cpu_and_an_interrupt_from_its_own
     assert "max" not in spans(board, "--name", "CUT")[0]
 
 
+def test_a_handler_that_calls_another_keeps_its_length(spans):
+    board = Board()
+    board.event(0, 0, "irq:irq_handler_entry", 5, b"gpio")
+    board.event(10, 0, "irq:irq_handler_entry", 70, b"button")
+    board.event(30, 0, "irq:irq_handler_exit", 70)
+    board.event(35, 0, "irq:irq_handler_exit", 5)
+    assert lengths(spans(board, "--list")) == [("button", 10, 20), ("gpio", 0, 35)]
+
+
 def exchanges():
     board = Board()
     board.run(0, 10, "app:send", 1, b"db")

@@ -176,8 +176,8 @@ static bool read_request(struct span_rules *rules, const struct role *role,
 static bool read_handler(struct span_rules *rules, const struct role *role,
 			 const struct record *record, struct edge *edge)
 {
-	edge->has_tag = true;
-	edge->tag = number_at(role, 0, record);
+	/* The handler of a GPIO chip or a PCI bridge calls those of the lines behind it. */
+	edge->key.parts[1] = number_at(role, 0, record);
 	/* Several handlers may share a number, and an exit has only that. */
 	if (role->fields[1])
 		edge->name = intern_bytes(rules, bytes_at(role, 1, record));
