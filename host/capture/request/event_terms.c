@@ -16,11 +16,12 @@ enum term {
 	TERM_FREQUENCY,
 	TERM_PERIOD,
 	TERM_NAME,
+	TERM_SPAN,
 	TERM_COUNT
 };
 
-static const char *const term_names[TERM_COUNT] = {"call-graph", "max-stack", "stack-size",
-						   "freq",	 "period",    "name"};
+static const char *const term_names[TERM_COUNT] = {"call-graph", "max-stack", "stack-size", "freq",
+						   "period",	 "name",      "span"};
 
 static bool dump_size_parse(struct stack_setting *setting, const char *text, struct error *error)
 {
@@ -117,6 +118,9 @@ static bool apply_term(struct event_spec *spec, enum term term, const char *valu
 	case TERM_PERIOD:
 		spec->sampling.frequency = 0;
 		return rate_parse(&spec->sampling.period, value, error);
+	case TERM_SPAN:
+		spec->span = true;
+		return !*value || fail_usage(error, "it takes no value");
 	default:
 		spec->alias = arena_copy(arena, value, strlen(value));
 		return *value || fail_usage(error, "the name is empty");
@@ -165,7 +169,7 @@ bool event_terms_refuse(const char *terms, struct error *error)
 				  suggestion.best);
 	return fail_usage(
 		error,
-		"unknown term '%s'; the terms are call-graph, max-stack, stack-size, freq, period and name",
+		"unknown term '%s'; the terms are call-graph, max-stack, stack-size, freq, period, name and span",
 		name);
 }
 
