@@ -15,7 +15,7 @@ PROBED_BOARDS = ["qemu-x86_64", "qemu-arm", "qemu-s390x", full(Spec("qemu-arm64"
 
 
 def build(guest):
-    return guest.build("delays.c", "-D_GNU_SOURCE", *["-marm"] * (guest.spec.board == "qemu-arm"))
+    return guest.build("delays.c", *["-marm"] * (guest.spec.board == "qemu-arm"))
 
 
 @pytest.fixture
@@ -78,7 +78,7 @@ def disk_counts(guest):
 
 
 @pytest.mark.parametrize("scheduler", ["none", "mq-deadline"])
-@on("qemu-x86_64", "qemu-s390x", *(full(Spec(name)) for name in ("qemu-arm", "qemu-arm64")),
+@on("qemu-s390x", *(full(Spec(name)) for name in ("qemu-x86_64", "qemu-arm", "qemu-arm64")),
     full(Spec(cpus=1)), full(Spec(kernel="5.10")), full(Spec(kernel="7.3")))
 def test_block_counts_equal_diskstats(guest, tracewire, slow_disk, scheduler):
     """Four readers of the same sectors and a writer, through a queue too short for them."""
@@ -114,7 +114,7 @@ def test_a_return_finds_its_own_call(guest, tracewire, arguments, returned, unpa
     assert (row["name"], row["count"], row["unpaired"]) == ("descend", len(returned), unpaired)
 
 
-@on("qemu-x86_64", "qemu-s390x")
+@on("qemu-x86_64", full(Spec("qemu-s390x")))
 def test_no_span_is_made_of_two_across_a_loss(guest, tracewire):
     """While the agent is stopped CPU 1 overflows, and CPU 0 keeps ends that do not match."""
     agent, program = guest.agent.pid, build(guest)
@@ -135,7 +135,7 @@ def interrupt_counts(guest):
     return {name.rstrip(":"): sum(map(int, counts)) for name, *counts in lines}
 
 
-@on("qemu-x86_64", "qemu-arm", *(full(Spec(name)) for name in BOARDS if name != "qemu-x86_64"))
+@on("qemu-x86_64", *(full(Spec(name)) for name in BOARDS if name != "qemu-x86_64"))
 def test_live_without_options_records_every_kind(guest, tracewire):
     before = interrupt_counts(guest)
     load = f"{build(guest)} planted 20 2 >/dev/null; ping -c 1 127.0.0.1 >/dev/null; sleep 1.1"
