@@ -39,14 +39,23 @@ bool make_parent_directories(const char *path, struct error *error)
 	return true;
 }
 
-bool read_whole_file(const char *path, struct buffer *contents, struct error *error)
+bool read_file_within(const char *path, size_t limit, struct buffer *contents, struct error *error)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 	ssize_t count = -1;
 
-	while (fd >= 0 && (count = read(fd, buffer_room(contents, READ_SIZE), READ_SIZE)) > 0)
+	while (fd >= 0 && (count = read(fd, buffer_room(contents, READ_SIZE), READ_SIZE)) > 0) {
 		contents->size += (size_t)count;
+		if (contents->size > limit)
+			return fail(error, "%s is larger than %zu MiB; is it the right file?", path,
+				    (size_t)(limit / MIB));
+	}
 	return count == 0 || fail_errno(error, "cannot read %s", path);
+}
+
+bool read_whole_file(const char *path, struct buffer *contents, struct error *error)
+{
+	return read_file_within(path, SIZE_MAX, contents, error);
 }
 
 const char *temporary_directory(void)

@@ -5,6 +5,8 @@
 
 /* Appends all of a file, also one under /proc that tells no size. */
 bool read_whole_file(const char *path, struct buffer *contents, struct error *error);
+/* The same, but it fails once `contents` passes the limit, which is whole MiB. */
+bool read_file_within(const char *path, size_t limit, struct buffer *contents, struct error *error);
 
 /*
  * $XDG_CACHE_HOME/tracewire for what can be made again, and $XDG_DATA_HOME/tracewire for what

@@ -5,7 +5,8 @@
 
 enum {
 	EXIT_USAGE = 2,
-	EXIT_STRICT = 3
+	EXIT_STRICT = 3,
+	EXIT_GATE = 4
 };
 
 struct command {

@@ -1,6 +1,7 @@
 #include "host/cli/profile_run.h"
 
 #include "host/cli/command.h"
+#include "host/cli/compare_run.h"
 
 static bool option_key(void *setting, const char *value, struct error *error)
 {
@@ -42,32 +43,32 @@ const struct option_row profile_shape_rows[] = {
 	{0},
 };
 
-static int read_old(const struct view_options *options, struct profile *profile,
-		    view_function *view, struct error *error)
+static bool check_options(const struct profile *profile, struct error *error)
 {
-	struct view_options old = *options;
+	const struct profile_options *options = &profile->options;
 
-	if (!view_check_output(options, profile->options.old_file, error))
-		return exit_status_of(error);
-	old.inputs.items = &profile->options.old_file;
-	old.inputs.count = 1;
-	old.output = NULL;
-	return view_run(&old, NULL, view, profile, error);
+	if (options->reshaping.callers_of && options->reshaping.callees_of)
+		return fail_usage(error, "give --callers or --callees, not both");
+	if (!options->old_file && (options->compares_shares || profile->gate.rules.count))
+		return fail_usage(error, "%s needs --diff, with the recording to compare with",
+				  options->compares_shares ? "--shares" : "--fail-if");
+	return true;
 }
 
 int profile_run(struct view_options *options, const struct operands *files, struct profile *profile,
 		view_function *old_view, view_function *view, struct error *error)
 {
-	if (profile->options.reshaping.callers_of && profile->options.reshaping.callees_of) {
-		fail_usage(error, "give --callers or --callees, not both");
-		return EXIT_USAGE;
-	}
+	const char *old_file = profile->options.old_file;
+
+	if (!check_options(profile, error))
+		return exit_status_of(error);
 	int old_status =
-		profile->options.old_file ? read_old(options, profile, old_view, error) : 0;
+		old_file ? compare_read_old(options, old_file, old_view, profile, error) : 0;
 
 	if (old_status && old_status != EXIT_STRICT)
 		return old_status;
 	int status = view_run(options, files, view, profile, error);
 
-	return status ? status : old_status;
+	return compare_conclude(&profile->gate, "sampled function or total", status ?: old_status,
+				error);
 }

@@ -1,6 +1,7 @@
 /* One entry of the timeline: an event, a sample, a read of counters or a loss. */
 #pragma once
 
+#include "common/perf_flags.h"
 #include "host/model/definition.h"
 #include "host/model/target.h"
 
@@ -111,3 +112,11 @@ const char *loss_cause_name(tw_Loss_Cause cause);
 /* What was lost, such as "events", and what would prevent it. */
 const char *loss_cause_unit(tw_Loss_Cause cause);
 const char *loss_cause_advice(tw_Loss_Cause cause);
+
+/* Recorded with a period or a frequency, so that it stands for others that are missing. */
+static inline bool record_is_thinned(const struct record *record)
+{
+	const tw_PerfAttr *attr = record->event->attr;
+
+	return !record->buffer && attr && (attr->flags & ATTR_FREQ || attr->sample_period > 1);
+}

@@ -10,6 +10,9 @@ from pathlib import Path
 from .base import BUILD, ROOT, LabError, run
 from .debian import Archive, command_in
 
+# QEMU's arguments for a clock that counts instructions, at 2 ns each.
+STEADY_CLOCK = ("-icount", "shift=1")
+
 
 def read_settings(path: Path) -> dict[str, str]:
     settings = {}

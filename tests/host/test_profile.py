@@ -91,8 +91,8 @@ def test_targets_stay_apart(tracewire, tmp_path):
 
 def test_diff(profile, tmp_path):
     old = save(tmp_path / "old.twr", sampled({("main", "render"): 5, ("main", "gone"): 15}))
-    assert table(profile("--diff", old)) == [("gone", -75, 75, 0), ("copy", 50, 0, 50),
-                                             ("render", 15, 25, 40), ("walk", 10, 0, 10)]
+    assert table(profile("--diff", old, "--shares")) == [
+        ("gone", -75, 75, 0), ("copy", 50, 0, 50), ("render", 15, 25, 40), ("walk", 10, 0, 10)]
     assert f"main;render {5 * MS} {40 * MS}\n" in profile("--diff", old, "--format", "folded")
 
 

@@ -6,6 +6,22 @@ static void weight_add(struct weight *sum, struct weight more)
 {
 	for (size_t side = 0; side < SIDE_COUNT; side++)
 		sum->of[side] += more.of[side];
+	sum->variance += more.variance;
+}
+
+struct weight weight_of_stack(const struct weighted_stack *weighted, enum side side)
+{
+	double amount = (double)weighted->weight;
+	struct weight weight = {.variance = weighted->is_sampled ? amount * (amount - 1) : 0};
+
+	weight.of[side] = weighted->weight;
+	return weight;
+}
+
+struct change weight_change(struct weight weight)
+{
+	return (struct change){(double)weight.of[SIDE_OLD], (double)weight.of[SIDE_NEW],
+			       margin_of_variance(weight.variance)};
 }
 
 static int compare_weights(struct weight a, struct weight b)

@@ -1,6 +1,7 @@
 /* Adds weighted stacks up in a tree, and reshapes or flattens it. */
 #pragma once
 
+#include "host/analyses/compare/change.h"
 #include "host/analyses/profile/labels.h"
 
 /* A tree holds two recordings' weights, for comparing them. */
@@ -12,7 +13,12 @@ enum side {
 
 struct weight {
 	uint64_t of[SIDE_COUNT];
+	double variance; /* of their difference, from sampling */
 };
+
+/* Samples are taken to fall by chance, which overstates the noise of a task that never stops. */
+struct weight weight_of_stack(const struct weighted_stack *weighted, enum side side);
+struct change weight_change(struct weight weight);
 
 struct stack_node {
 	const struct label *label; /* NULL for the root */

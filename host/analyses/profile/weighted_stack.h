@@ -22,8 +22,9 @@ struct weighted_stack {
 	int cpu, pid, tid;
 	const char *comm; /* lives as long as the timeline */
 	uint64_t time, weight;
-	uint64_t count; /* of the samples that it stands for, if not one */
-	bool is_span;	/* the weight is the time from `time` on */
+	uint64_t count;	 /* of the samples that it stands for, if not one */
+	bool is_span;	 /* the weight is the time from `time` on */
+	bool is_sampled; /* the weight is an estimate, which chance might have put elsewhere */
 	struct stack stack;
 	bool has_callers;  /* a stack was recorded, not only an address */
 	const char *state; /* off the CPU: "[sleeping, woken by irq eth0]" */

@@ -2,7 +2,6 @@
 
 #include <fnmatch.h>
 
-#include "common/perf_flags.h"
 #include "host/analyses/spans/gaps.h"
 #include "host/analyses/spans/graph_spans.h"
 #include "host/analyses/spans/open_spans.h"
@@ -39,6 +38,11 @@ void spans_listen(struct spans *spans, struct span_listener listener)
 	vector_push(&spans->listeners, listener);
 }
 
+bool span_name_matches(const char *glob, const char *name)
+{
+	return strcasecmp(glob, name) == 0 || fnmatch(glob, name, FNM_CASEFOLD) == 0;
+}
+
 static inline bool wants_name(struct spans *spans, const char *name)
 {
 	const char *glob = spans->options.name;
@@ -48,9 +52,7 @@ static inline bool wants_name(struct spans *spans, const char *name)
 	enum name_verdict *verdict = vector_slot(&spans->verdicts, interned_index(name));
 
 	if (*verdict == NAME_UNSEEN)
-		*verdict = strcasecmp(glob, name) == 0 || fnmatch(glob, name, FNM_CASEFOLD) == 0
-				   ? NAME_WANTED
-				   : NAME_UNWANTED;
+		*verdict = span_name_matches(glob, name) ? NAME_WANTED : NAME_UNWANTED;
 	return *verdict == NAME_WANTED;
 }
 
@@ -219,14 +221,6 @@ static void add_begin(struct spans *spans, const struct edge *edge, const struct
 	}
 }
 
-/* Recorded with a period or a frequency, so that most of its records are missing. */
-static inline bool is_thinned(const struct record *record)
-{
-	const tw_PerfAttr *attr = record->event->attr;
-
-	return !record->buffer && attr && (attr->flags & ATTR_FREQ || attr->sample_period > 1);
-}
-
 static void add_lone_end(struct spans *spans, const struct edge *edge, const struct record *record,
 			 bool selected)
 {
@@ -250,7 +244,8 @@ static void add_end(struct spans *spans, const struct edge *edge, const struct r
 	span->end = record;
 	span->selected |= open->in_scope && selected && wants_name(spans, span->name);
 	if (gaps_within(&spans->gaps, span->begin, record->time, span->owner) ||
-	    record->time < span->time || is_thinned(span->begin) || is_thinned(record)) {
+	    record->time < span->time || record_is_thinned(span->begin) ||
+	    record_is_thinned(record)) {
 		span->outcome = SPAN_ACROSS_LOSS;
 	} else {
 		span->outcome = SPAN_PAIRED;

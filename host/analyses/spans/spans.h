@@ -45,3 +45,6 @@ void spans_listen(struct spans *spans, struct span_listener listener);
 struct stack spans_stack(struct spans *spans, const struct span *span);
 /* Tells now of the graph's calls that have returned, while their callers have not. */
 void spans_flush(struct spans *spans);
+
+/* As options.name does: in any case, and also if the name holds a glob's signs. */
+bool span_name_matches(const char *glob, const char *name);

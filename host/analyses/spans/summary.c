@@ -4,18 +4,13 @@ struct key_fields {
 	const struct field *by_key[MAX_GROUP_KEYS];
 };
 
-struct group_id {
-	uint32_t target, kind;
-	struct key_value values[MAX_GROUP_KEYS];
-};
-
 const char *const span_figure_names[] = {"count", "total", "mean", "p50",
 					 "p90",	  "p99",   "max",  NULL};
+const double span_figure_shares[] = {
+	[FIGURE_P50] = 0.5, [FIGURE_P90] = 0.9, [FIGURE_P99] = 0.99, [FIGURE_MAX] = 1};
 
 uint64_t span_figure(const struct span_group *group, enum span_figure figure)
 {
-	static const double shares[] = {
-		[FIGURE_P50] = 0.5, [FIGURE_P90] = 0.9, [FIGURE_P99] = 0.99, [FIGURE_MAX] = 1};
 	const struct histogram *lengths = &group->lengths;
 
 	if (figure == FIGURE_COUNT)
@@ -24,7 +19,7 @@ uint64_t span_figure(const struct span_group *group, enum span_figure figure)
 		return lengths->sum;
 	if (figure == FIGURE_MEAN)
 		return lengths->sum / MAX(lengths->count, 1);
-	return histogram_percentile(lengths, shares[figure]);
+	return histogram_percentile(lengths, span_figure_shares[figure]);
 }
 
 enum group_key group_key_named(const char *name)
@@ -112,15 +107,15 @@ static inline struct key_value read_key(struct span_summary *summary, const stru
 
 static inline struct span_group *group_of(struct span_summary *summary, const struct span *span)
 {
-	struct group_id id;
+	struct span_group_id id;
 
 	id.target = span->target->index;
 	id.kind = span->kind;
 	for (size_t i = 0; i < summary->key_count; i++)
 		id.values[i] = read_key(summary, span, i);
-	const struct group_id *kept =
-		intern(&summary->group_ids, &id,
-		       offsetof(struct group_id, values) + summary->key_count * sizeof(*id.values));
+	const struct span_group_id *kept = intern(&summary->group_ids, &id,
+						  offsetof(struct span_group_id, values) +
+							  summary->key_count * sizeof(*id.values));
 
 	if (interned_index(kept) == summary->groups.count)
 		vector_push(&summary->groups,
@@ -137,6 +132,7 @@ void span_summary_add(struct span_summary *summary, const struct span *span)
 		return;
 	}
 	histogram_add(&group->lengths, span->duration);
+	group->squares += (double)span->duration * (double)span->duration;
 	group->queued_count += span->was_queued;
 	group->queued_total += span->queued;
 	group->queued_max = MAX(group->queued_max, span->queued);
@@ -159,9 +155,9 @@ void span_summary_add_counter(struct span_summary *summary, const struct span_co
 	group->last = counter->value;
 }
 
-static uint32_t order_of_arrival(const struct span_group *group)
+uint32_t span_group_arrival(const struct key_value *values)
 {
-	return interned_index((const char *)group->values - offsetof(struct group_id, values));
+	return interned_index((const char *)values - offsetof(struct span_group_id, values));
 }
 
 static int compare_groups(const void *left, const void *right)
@@ -169,7 +165,7 @@ static int compare_groups(const void *left, const void *right)
 	const struct span_group *a = left, *b = right;
 
 	return COMPARE(b->lengths.sum, a->lengths.sum)
-		       ?: COMPARE(order_of_arrival(a), order_of_arrival(b));
+		       ?: COMPARE(span_group_arrival(a->values), span_group_arrival(b->values));
 }
 
 void span_summary_sort(struct span_summary *summary)

@@ -38,12 +38,21 @@ struct key_value {
 	};
 };
 
+struct span_group_id {
+	uint32_t target, kind;
+	struct key_value values[MAX_GROUP_KEYS];
+};
+
+/* From the values of an interned id: how many groups came before it. */
+uint32_t span_group_arrival(const struct key_value *values);
+
 /* Spans of different targets or kinds are never in one group. */
 struct span_group {
 	const struct target *target;
 	enum span_kind kind;
 	const struct key_value *values; /* one for each key */
 	struct histogram lengths;
+	double squares; /* the sum of the lengths' */
 	uint64_t unpaired;
 	uint64_t queued_count, queued_total, queued_max;
 };
@@ -61,6 +70,8 @@ enum span_figure {
 };
 
 extern const char *const span_figure_names[FIGURE_END + 1];
+/* Of a percentile: the share of the lengths that do not exceed it. */
+extern const double span_figure_shares[FIGURE_END];
 
 uint64_t span_figure(const struct span_group *group, enum span_figure figure);
 

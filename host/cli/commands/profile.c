@@ -1,5 +1,6 @@
 /* `tracewire profile`: shows where the samples or the time went. */
 #include "host/cli/command.h"
+#include "host/cli/compare_run.h"
 #include "host/cli/profile_run.h"
 
 static bool option_format(void *setting, const char *value, struct error *error)
@@ -22,6 +23,13 @@ static const struct option_row rows[] = {
 	{0},
 };
 
+static const struct option_row diff_rows[] = {
+	{"shares", 0, NULL, "compare shares of the total, not amounts", option_flag,
+	 offsetof(struct profile, options.compares_shares)},
+	{"fail-if", 0, "RULE", FAIL_IF_HELP, gate_add_rule, offsetof(struct profile, gate)},
+	{0},
+};
+
 static int run(int argc, char **argv, struct error *error)
 {
 	AUTO(profile_free) struct profile profile = {.options.min_percent = -1};
@@ -35,12 +43,13 @@ static int run(int argc, char **argv, struct error *error)
 			    "  tracewire profile --format tree --comm nginx\n"
 			    "  tracewire profile --callers memcpy\n"
 			    "  tracewire profile --by line perf.data\n"
-			    "  tracewire profile --diff trace.twr.old\n"
+			    "  tracewire profile --diff trace.twr.old --fail-if 'total > +10%'\n"
 			    "  tracewire profile --format folded -o stacks.txt\n",
 		.tables =
 			(const struct option_table[]){
 				{"Profile", rows, &profile.options},
 				{"Tables and trees", profile_shape_rows, &profile.options},
+				{"With --diff", diff_rows, &profile},
 				{"What to read", view_option_rows, &options},
 				{"Where images are", image_option_rows, &options.images},
 				{0}},

@@ -7,6 +7,7 @@
 #include "host/base/quantity.h"
 #include "host/base/strings.h"
 #include "host/cli/command.h"
+#include "host/cli/compare_run.h"
 #include "host/cli/live_run.h"
 #include "host/cli/options/tracer_options.h"
 
@@ -20,6 +21,7 @@
 #define EXAMPLES                                                                                   \
 	"  tracewire spans --kind syscall --by name,comm\n"                                        \
 	"  tracewire spans --name frame --list --min 20ms\n"                                       \
+	"  tracewire spans --diff trace.twr.old --fail-if 'frame p99 > +10%'\n"                    \
 	"  tracewire spans --from sched_waking --to sched_switch --key pid=next_pid perf.data\n"   \
 	"  tracewire spans -t ssh://root@board --kind block --hist -I 1000\n"                      \
 	"  tracewire spans -t ssh://root@board -e kprobe:vfs_read/span/ -g -- cat /proc/version\n"
@@ -37,6 +39,8 @@ struct settings {
 
 static void free_settings(struct settings *settings)
 {
+	gate_free(&settings->view.gate);
+	span_comparison_free(&settings->view.comparison);
 	arena_free(&settings->arena);
 }
 
@@ -133,6 +137,8 @@ static const struct option_row rows[] = {
 	{"to", 0, "EVENT", "the event that ends it", option_text, VIEW(analysis.custom.to)},
 	{"key", 0, "FIELD[=FIELD]", "what pairs the two (default: the thread)", apply_pairing_key,
 	 0},
+	{"diff", 0, "OLD", "compare with an earlier recording", option_text, VIEW(old_file)},
+	{"fail-if", 0, "RULE", FAIL_IF_HELP, gate_add_rule, VIEW(gate)},
 	{"format", 0, "FORMAT", "text or jsonl", option_jsonl, VIEW(jsonl)},
 	{0},
 };
@@ -154,6 +160,12 @@ static bool check_settings(const struct spans_settings *view, struct error *erro
 	if (view->counters && (view->list || view->key_count || view->histograms || view->worst ||
 			       view->shortest || custom->from))
 		return fail_usage(error, "--counters goes only with --name, -I and the selectors");
+	if (view->old_file && (view->list || view->histograms || view->counters || view->interval))
+		return fail_usage(error,
+				  "--diff does not go with --list, --hist, --counters or -I");
+	if (view->gate.rules.count && !view->old_file)
+		return fail_usage(error,
+				  "--fail-if needs --diff, with the recording to compare with");
 	return true;
 }
 
@@ -169,9 +181,27 @@ static bool finish_settings(struct settings *settings, struct error *error)
 		view->analysis.kinds = 1U << SPAN_MARKER;
 	if (!view->key_count)
 		view->keys[view->key_count++] = "name";
-	if (!settings->worst_given && !view->jsonl && !view->list && !view->interval)
+	if (!settings->worst_given && !view->jsonl && !view->list && !view->interval &&
+	    !view->old_file)
 		view->worst = DEFAULT_WORST;
 	return true;
+}
+
+/* Shows the files or, with `record`, what that records. */
+static int show(struct spans_settings *settings, struct view_options *view,
+		const struct operands *files, struct record_options *record, struct error *error)
+{
+	int old_status = settings->old_file ? compare_read_old(view, settings->old_file,
+							       spans_read_old, settings, error)
+					    : 0;
+
+	if (old_status && old_status != EXIT_STRICT)
+		return old_status;
+	int status = record ? live_run(record, view, spans_view, settings, NULL, error)
+			    : view_run(view, files, spans_view, settings, error);
+
+	return compare_conclude(&settings->gate, "span that has a length in both recordings",
+				status ?: old_status, error);
 }
 
 static int run_on_files(int argc, char **argv, struct error *error)
@@ -188,7 +218,7 @@ static int run_on_files(int argc, char **argv, struct error *error)
 
 	if (!options_parse(&usage, argc, argv, &files, error) || !finish_settings(&settings, error))
 		return exit_status_of(error);
-	return view_run(&view, &files, spans_view, &settings.view, error);
+	return show(&settings.view, &view, &files, NULL, error);
 }
 
 /* Without -e, the spans that were asked for say what to record. */
@@ -241,7 +271,7 @@ static int run_live(int argc, char **argv, struct error *error)
 			return exit_status_of(error);
 	}
 	record.capture.stdout_is_data = settings.view.jsonl && !view.output;
-	return live_run(&record, &view, spans_view, &settings.view, NULL, error);
+	return show(&settings.view, &view, NULL, &record, error);
 }
 
 static int run(int argc, char **argv, struct error *error)

@@ -2,13 +2,16 @@
 #include "host/capture/explain.h"
 #include "host/capture/live_source.h"
 #include "host/cli/command.h"
+#include "host/cli/compare_run.h"
 #include "host/cli/options/record_options.h"
 #include "host/layouts/counter_names.h"
 #include "host/views/stat/counter_table.h"
 
 struct settings {
 	struct record_options record;
-	const char *output;
+	const char *output, *baseline_file;
+	struct baseline baseline;
+	struct gate gate;
 	unsigned runs;
 	bool jsonl, strict;
 };
@@ -20,6 +23,9 @@ static const struct option_row rows[] = {
 	 offsetof(struct settings, runs)},
 	{"per-cpu", 0, NULL, "print each CPU's counts", option_flag,
 	 offsetof(struct settings, record.capture.per_cpu_reads)},
+	{"baseline", 0, "FILE", "compare with the jsonl of an earlier run", option_input_file,
+	 offsetof(struct settings, baseline_file)},
+	{"fail-if", 0, "RULE", FAIL_IF_HELP, gate_add_rule, offsetof(struct settings, gate)},
 	{"format", 0, "FORMAT", "text or jsonl", option_jsonl, offsetof(struct settings, jsonl)},
 	{"output", 'o', "FILE", "print to this file", option_text,
 	 offsetof(struct settings, output)},
@@ -93,7 +99,9 @@ static int count(struct settings *settings, struct output *output, struct error 
 	struct counter_table *table =
 		counter_table_new(&(struct counter_style){.per_cpu = options->per_cpu_reads,
 							  .intervals = options->read_interval,
-							  .jsonl = settings->jsonl},
+							  .jsonl = settings->jsonl,
+							  .baseline = &settings->baseline,
+							  .gate = &settings->gate},
 				  output);
 	bool good = true;
 
@@ -116,12 +124,26 @@ static bool check(const struct settings *settings, struct error *error)
 		return fail_usage(error, "-r and -I exclude each other");
 	if (settings->runs > 1 && !options->command && !options->duration)
 		return fail_usage(error, "-r needs a command or -d, to end each run");
+	if (settings->baseline_file && options->read_interval)
+		return fail_usage(error, "--baseline compares totals, so it excludes -I");
+	if (settings->gate.rules.count && !settings->baseline_file)
+		return fail_usage(error,
+				  "--fail-if needs --baseline, with the jsonl of an earlier run");
 	return true;
+}
+
+static bool read_baseline(struct settings *settings, struct error *error)
+{
+	return !settings->baseline_file ||
+	       (baseline_read(&settings->baseline, settings->baseline_file, error) &&
+		baseline_check_rules(&settings->baseline, &settings->gate, error));
 }
 
 static void free_settings(struct settings *settings)
 {
 	record_options_free(&settings->record);
+	baseline_free(&settings->baseline);
+	gate_free(&settings->gate);
 }
 
 static int run(int argc, char **argv, struct error *error)
@@ -135,6 +157,7 @@ static int run(int argc, char **argv, struct error *error)
 		.examples =
 			"  tracewire stat -t ssh://root@board -- gzip -k big.log\n"
 			"  tracewire stat -r 10 -e '{cycles,instructions}' -- ./bench\n"
+			"  tracewire stat -r 10 --baseline old.jsonl --fail-if 'task-clock > +5%' -- ./bench\n"
 			"  tracewire stat -I 1000 --per-cpu -e context-switches,irq:softirq_entry\n",
 		.tables =
 			(const struct option_table[]){
@@ -148,14 +171,17 @@ static int run(int argc, char **argv, struct error *error)
 	struct error later;
 
 	if (!record_options_parse(&settings.record, &usage, argc, argv, error) ||
-	    !check(&settings, error) || !output_open(&output, settings.output, error))
+	    !check(&settings, error) || !read_baseline(&settings, error) ||
+	    !output_open(&output, settings.output, error))
 		return exit_status_of(error);
 	settings.record.capture.stdout_is_data = settings.jsonl && !settings.output;
 	int status = count(&settings, &output, error);
 
 	if (error->text[0])
 		output_abandon(&output);
-	return output_close(&output, error->text[0] ? &later : error) ? status : 1;
+	if (!output_close(&output, error->text[0] ? &later : error))
+		return 1;
+	return compare_conclude(&settings.gate, "counter that both runs counted", status, error);
 }
 
 const struct command command_stat = {"stat", "Count events on a target", run};

@@ -32,7 +32,7 @@ void samples_add(void *context, const struct weighted_stack *weighted)
 	varint_add(&samples->weights, weighted->weight);
 	vector_push(&samples->nodes,
 		    stack_tree_add(&samples->tree, labels_path(&samples->labels, weighted),
-				   (struct weight){{1}}));
+				   (struct weight){.of = {1}}));
 }
 
 static uint64_t fewest_samples_kept(const struct stack_tree *tree)

@@ -41,11 +41,11 @@ static void add_stack(void *context, const struct weighted_stack *weighted)
 	struct reading *reading = context;
 	struct profile_section **section =
 		vector_slot(&reading->by_measure, weighted->measure->index);
-	struct weight weight = {0};
+	struct weight weight = weight_of_stack(weighted, reading->side);
 
 	if (!*section)
 		*section = section_for(reading, weighted->measure);
-	weight.of[reading->side] = weighted->weight;
+	(*section)->variance += weight.variance;
 	stack_tree_add(&(*section)->tree, labels_path(&reading->profile->labels, weighted), weight);
 }
 
@@ -167,6 +167,38 @@ static bool can_show(const struct profile *profile, const struct profile_section
 	return false;
 }
 
+static void judge_rule(struct profile *profile, const struct profile_section *section,
+		       struct gate_rule *rule, const char *where)
+{
+	bool is_time = section->measures[SIDE_NEW].is_time;
+
+	if (gate_rule_is_total(rule))
+		return gate_judge(&profile->gate, rule, where, profile_section_change(section),
+				  is_time);
+	AUTO(stack_tree_free)
+	struct stack_tree within =
+		stack_tree_reshape(&section->tree, &profile->labels,
+				   (struct reshaping){.callees_of = rule->what, .depth = 1});
+
+	if (within.nodes.count > 1)
+		return gate_judge(&profile->gate, rule, where,
+				  weight_change(within.nodes.items[0].total), is_time);
+	vector_for_each(label, &profile->labels.all) {
+		if ((*label)->kind == LABEL_CODE)
+			gate_rule_offer(rule, (*label)->name);
+	}
+}
+
+static void judge_section(struct profile *profile, const struct profile_section *section)
+{
+	AUTO_FREE char *where = profile->several_targets
+					? format_text("%s: %s", section->target, section->name)
+					: duplicate_text(section->name);
+
+	vector_for_each(rule, &profile->gate.rules)
+		judge_rule(profile, section, rule, where);
+}
+
 static void settle_labels(struct profile *profile)
 {
 	if (!profile->options.old_file)
@@ -190,6 +222,7 @@ bool profile_view(struct analysis *analysis, void *settings, struct error *error
 	vector_for_each(section, &profile->sections) {
 		if (can_show(profile, *section)) {
 			candidates++;
+			judge_section(profile, *section);
 			shown += print_section(analysis->output, profile, *section, !shown);
 		}
 	}
@@ -210,4 +243,5 @@ void profile_free(struct profile *profile)
 	}
 	vector_free(&profile->sections);
 	labels_free(&profile->labels);
+	gate_free(&profile->gate);
 }

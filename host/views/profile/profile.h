@@ -3,6 +3,7 @@
 
 #include "host/analyses/profile/stack_tree.h"
 #include "host/analyses/profile/weights.h"
+#include "host/views/compare/gate.h"
 
 enum profile_format {
 	PROFILE_AUTOMATIC,
@@ -18,6 +19,7 @@ struct profile_options {
 	bool off_cpu, by_total, fold_kernel;
 	double min_percent; /* below 0: the format's default */
 	const char *old_file;
+	bool compares_shares; /* with the old file, in place of amounts */
 };
 
 /* One measure of one target. */
@@ -26,11 +28,13 @@ struct profile_section {
 	unsigned target_index;
 	struct measure measures[SIDE_COUNT]; /* only their numbers are of use */
 	struct stack_tree tree;
+	double variance; /* of the change in its total */
 };
 
-/* Set `options`, and `attach` if need be. Leave the rest zero. */
+/* Set `options`, and `gate` and `attach` if need be. Leave the rest zero. */
 struct profile {
 	struct profile_options options;
+	struct gate gate;
 	/* In place of weigher_attach. Its weights may be none at all, which is then a result. */
 	struct weigher *(*attach)(struct profile *profile, struct analysis *analysis,
 				  weight_sink *sink, void *context);
@@ -46,6 +50,13 @@ void profile_free(struct profile *profile);
 /* For no weights at all. Warns if the selectors are the cause; else fails with what to record. */
 bool profile_explain_empty(const struct analysis *analysis, const struct weigher *weigher,
 			   struct error *error);
+
+static inline struct change profile_section_change(const struct profile_section *section)
+{
+	return weight_change((struct weight){{[SIDE_NEW] = section->measures[SIDE_NEW].total,
+					      [SIDE_OLD] = section->measures[SIDE_OLD].total},
+					     section->variance});
+}
 
 /* Prints a finished tree, which is the section's own or one reshaped from it. */
 void profile_print(struct output *output, const struct profile *profile,

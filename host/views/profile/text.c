@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "host/base/strings.h"
+#include "host/views/compare/changes.h"
 #include "host/views/profile/headings.h"
 #include "host/views/profile/profile.h"
 #include "host/views/table.h"
@@ -18,7 +19,8 @@ struct printer {
 	const struct measure *measures; /* by side */
 	const struct stack_tree *tree;
 	bool diff, show_module, show_self;
-	bool is_bytes; /* so a change is shown as an amount, not in points */
+	bool compares_amounts; /* a change is an amount, not points of a share */
+	bool is_bytes;
 	double min_percent;
 	struct column columns[6];
 	struct table table;
@@ -68,6 +70,11 @@ static void print_title(struct output *output, const struct profile *profile,
 	}
 	text_add_printable_string(out, section->name);
 	style_add(out, output->colour, STYLE_PLAIN);
+	if (profile->options.old_file && !profile->options.compares_shares) {
+		buffer_add_text(out, ": ");
+		change_describe(out, profile_section_change(section),
+				section->measures[SIDE_NEW].is_time);
+	}
 	if (profile->options.old_file) {
 		buffer_add_text(out, "\n  old: ");
 		measure_describe(out, &section->measures[SIDE_OLD]);
@@ -85,7 +92,7 @@ static double share_of(const struct printer *printer, struct weight weight, enum
 
 static double change_of(const struct printer *printer, struct weight weight)
 {
-	if (printer->is_bytes)
+	if (printer->compares_amounts)
 		return (double)weight.of[SIDE_NEW] - (double)weight.of[SIDE_OLD];
 	return share_of(printer, weight, SIDE_NEW) - share_of(printer, weight, SIDE_OLD);
 }
@@ -108,15 +115,25 @@ static void add_share(struct printer *printer, struct weight weight, enum side s
 	style_add(&output->buffer, output->colour, STYLE_PLAIN);
 }
 
-static void add_change(struct printer *printer, struct weight weight)
+static void add_change_of_share(struct printer *printer, struct weight weight)
 {
 	struct output *output = printer->output;
 	double change = change_of(printer, weight);
 	enum style style = change > 0 ? STYLE_RED : STYLE_GREEN;
 
 	style_add(&output->buffer, output->colour, fabs(change) < WARM_PERCENT ? STYLE_DIM : style);
-	table_printf(&printer->table, "%+.*f", printer->is_bytes ? 0 : 2, change);
+	table_printf(&printer->table, "%+.2f", change);
 	style_add(&output->buffer, output->colour, STYLE_PLAIN);
+}
+
+static void add_change_of_amount(struct printer *printer, struct weight weight)
+{
+	struct change change = weight_change(weight);
+
+	change_add_difference(table_open_cell(&printer->table), change,
+			      printer->measures[SIDE_NEW].is_time);
+	table_close_cell(&printer->table);
+	table_relative(&printer->table, change, printer->output->colour);
 }
 
 static void add_amount(struct printer *printer, struct weight weight, enum side side)
@@ -130,11 +147,14 @@ static void add_amount(struct printer *printer, struct weight weight, enum side 
 /* Also opens the last cell, for the label. `main` is the weight that the rows are ordered by. */
 static void add_numbers(struct printer *printer, struct weight main, struct weight other)
 {
-	if (printer->diff) {
-		add_change(printer, main);
+	if (printer->compares_amounts) {
+		add_change_of_amount(printer, main);
+	} else if (printer->diff) {
+		add_change_of_share(printer, main);
 		add_share(printer, main, SIDE_OLD);
 	}
-	add_share(printer, main, SIDE_NEW);
+	if (!printer->compares_amounts)
+		add_share(printer, main, SIDE_NEW);
 	if (printer->diff)
 		add_amount(printer, main, SIDE_OLD);
 	else if (printer->show_self)
@@ -150,12 +170,16 @@ static void start_table(struct printer *printer, bool total_first, enum profile_
 	const char *amount = is_time ? "TIME" : printer->is_bytes ? "BYTES" : "EVENTS";
 	struct column *next = printer->columns;
 
-	if (printer->diff) {
-		/* TIME is padded to the length of EVENTS, so that OLD and NEW keep their places. */
-		*next++ = (struct column){"CHANGE",
-					  .width = printer->is_bytes ? AMOUNT_WIDTH : SHARE_WIDTH};
+	if (printer->compares_amounts) {
+		*next++ = (struct column){"CHANGE", .width = AMOUNT_WIDTH};
+		*next++ = (struct column){"RELATIVE", .width = RELATIVE_WIDTH};
+	} else if (printer->diff) {
+		*next++ = (struct column){"CHANGE", .width = SHARE_WIDTH};
 		*next++ = (struct column){"OLD", .width = SHARE_WIDTH};
 		*next++ = (struct column){"NEW", .width = SHARE_WIDTH};
+	}
+	if (printer->diff) {
+		/* TIME is padded to the length of EVENTS, so that OLD and NEW keep their places. */
 		amount = is_time ? "OLD TIME  " : printer->is_bytes ? "OLD BYTES" : "OLD EVENTS";
 		*next++ = (struct column){amount, .width = AMOUNT_WIDTH};
 		amount = is_time ? "NEW TIME  " : printer->is_bytes ? "NEW BYTES" : "NEW EVENTS";
@@ -274,6 +298,7 @@ void profile_print(struct output *output, const struct profile *profile,
 		.measures = section->measures,
 		.tree = tree,
 		.diff = options->old_file,
+		.compares_amounts = options->old_file && !options->compares_shares,
 		.is_bytes = section->measures[SIDE_NEW].is_bytes ||
 			    section->measures[SIDE_OLD].is_bytes,
 		.show_module = options->key != BY_MODULE,

@@ -1,5 +1,6 @@
 /* Spans and their summaries as JSON lines. */
 #include "host/decode/field_json.h"
+#include "host/views/compare/changes.h"
 #include "host/views/spans/printer.h"
 #include "host/views/stacks.h"
 
@@ -28,7 +29,7 @@ static void add_key(struct buffer *out, const char *name, struct key_value value
 }
 
 static void add_keys(struct buffer *out, const struct span_summary *summary,
-		     const struct span_group *group)
+		     const struct key_value *values)
 {
 	bool has_fields = false;
 
@@ -36,14 +37,14 @@ static void add_keys(struct buffer *out, const struct span_summary *summary,
 		if (summary->keys[i] == KEY_FIELD)
 			has_fields = true;
 		else
-			add_key(out, summary->key_names[i], group->values[i]);
+			add_key(out, summary->key_names[i], values[i]);
 	}
 	if (!has_fields)
 		return;
 	json_open_object(out, "fields");
 	for (size_t i = 0; i < summary->key_count; i++) {
 		if (summary->keys[i] == KEY_FIELD)
-			add_key(out, summary->key_names[i], group->values[i]);
+			add_key(out, summary->key_names[i], values[i]);
 	}
 	json_close_object(out);
 }
@@ -67,7 +68,7 @@ static void print_summary(struct buffer *out, const struct spans_style *style,
 	vector_for_each(group, &summary->groups) {
 		open_row(out, "summary", group->target, interval);
 		json_string(out, "kind", span_kind_names[group->kind]);
-		add_keys(out, summary, group);
+		add_keys(out, summary, group->values);
 		json_unsigned(out, "count", group->lengths.count);
 		json_unsigned(out, "total", group->lengths.sum);
 		for (enum span_figure figure = FIGURE_MEAN;
@@ -81,6 +82,27 @@ static void print_summary(struct buffer *out, const struct spans_style *style,
 		}
 		if (style->settings->histograms)
 			add_histogram(out, &group->lengths);
+		json_close_line(out);
+	}
+}
+
+static void print_changes(struct buffer *out, const struct spans_style *style,
+			  const struct span_summary *summary)
+{
+	struct change change;
+
+	vector_for_each(group, &style->settings->comparison.groups) {
+		json_open_line(out, "change");
+		json_string(out, "target", group->target_name);
+		json_string(out, "kind", span_kind_names[group->kind]);
+		add_keys(out, summary, group->values);
+		for (enum span_figure figure = 0; figure < FIGURE_END; figure++) {
+			if (compared_group_change(group, figure, &change))
+				json_change(out, span_figure_names[figure], change);
+		}
+		json_change(out, "unpaired",
+			    (struct change){.old = (double)group->old.unpaired,
+					    .new = (double)group->new.unpaired});
 		json_close_line(out);
 	}
 }
@@ -138,4 +160,5 @@ static void print_span(struct buffer *out, const struct spans_style *style, cons
 	json_close_line(out);
 }
 
-const struct spans_printer spans_as_jsonl = {print_summary, print_counters, NULL, print_span};
+const struct spans_printer spans_as_jsonl = {print_summary, print_counters, NULL, print_span,
+					     print_changes};

@@ -22,6 +22,9 @@ struct spans_printer {
 	void (*heading)(struct buffer *out, const struct spans_style *style);
 	void (*span)(struct buffer *out, const struct spans_style *style, const struct span *span,
 		     struct stack stack);
+	/* Of the settings' comparison. */
+	void (*changes)(struct buffer *out, const struct spans_style *style,
+			const struct span_summary *summary);
 };
 
 extern const struct spans_printer spans_as_text, spans_as_jsonl;

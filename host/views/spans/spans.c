@@ -5,6 +5,7 @@
 #include "host/base/terminal.h"
 #include "host/base/text.h"
 #include "host/views/spans/checks.h"
+#include "host/views/spans/judge.h"
 #include "host/views/spans/printer.h"
 
 /* Printed as it is admitted, since its records do not last. */
@@ -15,7 +16,7 @@ struct slow_span {
 
 struct view {
 	struct analysis *analysis;
-	const struct spans_settings *settings;
+	struct spans_settings *settings;
 	const struct spans_printer *printer;
 	struct spans_style style;
 	struct spans *spans;
@@ -23,7 +24,7 @@ struct view {
 	VECTOR(struct slow_span) slowest; /* longest first */
 	struct interval interval;
 	uint64_t unpaired; /* among those that --list leaves out */
-	bool found_any, printed_any;
+	bool is_old, found_any, printed_any;
 };
 
 static const struct spans_style *style_of(struct view *view)
@@ -90,7 +91,7 @@ static void take_span(void *context, const struct span *span)
 		view->unpaired += !paired;
 	else
 		span_summary_add(&view->summary, span);
-	if (paired && settings->worst) {
+	if (paired && settings->worst && !view->is_old) {
 		keep_if_slow(view, span);
 	} else if (paired && settings->list) {
 		if (!view->printed_any)
@@ -108,13 +109,27 @@ static void take_counter(void *context, const struct span_counter *counter)
 	span_summary_add_counter(&view->summary, counter);
 }
 
+static void compare(struct view *view)
+{
+	struct span_comparison *comparison = &view->settings->comparison;
+
+	span_comparison_add(comparison, &view->summary, view->is_old);
+	if (view->is_old || !comparison->groups.count)
+		return;
+	span_comparison_sort(comparison);
+	view->printer->changes(start_table(view), style_of(view), &view->summary);
+	spans_judge(view->settings, view->analysis->timeline);
+}
+
 /* Prints what has been gathered, and forgets it. */
 static void print_results(struct view *view)
 {
 	struct span_summary *summary = &view->summary;
 
 	span_summary_sort(summary);
-	if (summary->groups.count)
+	if (view->settings->old_file)
+		compare(view);
+	else if (summary->groups.count)
 		view->printer->summary(start_table(view), style_of(view), summary, view->interval);
 	if (summary->counters.count)
 		view->printer->counters(start_table(view), style_of(view), summary, view->interval);
@@ -201,14 +216,15 @@ static bool read_file(struct view *view, struct error *error)
 	return view->found_any || spans_fail_without_any(view->analysis, view->settings, error);
 }
 
-bool spans_view(struct analysis *analysis, void *pointer, struct error *error)
+static bool read_spans(struct analysis *analysis, struct spans_settings *settings, bool is_old,
+		       struct error *error)
 {
-	const struct spans_settings *settings = pointer;
 	struct view view = {
 		.analysis = analysis,
 		.settings = settings,
 		.printer = settings->jsonl ? &spans_as_jsonl : &spans_as_text,
 		.style = {.settings = settings, .colour = analysis->output->colour},
+		.is_old = is_old,
 	};
 
 	span_summary_init(&view.summary, settings->keys, settings->key_count);
@@ -224,4 +240,14 @@ bool spans_view(struct analysis *analysis, void *pointer, struct error *error)
 			  view.unpaired);
 	}
 	return good;
+}
+
+bool spans_read_old(struct analysis *analysis, void *settings, struct error *error)
+{
+	return read_spans(analysis, settings, true, error);
+}
+
+bool spans_view(struct analysis *analysis, void *settings, struct error *error)
+{
+	return read_spans(analysis, settings, false, error);
 }

@@ -1,6 +1,7 @@
 /* Spans and their summaries as tables. */
 #include <inttypes.h>
 
+#include "host/views/compare/changes.h"
 #include "host/views/spans/printer.h"
 #include "host/views/stacks.h"
 #include "host/views/table.h"
@@ -19,11 +20,10 @@ static void print_interval(struct buffer *out, struct interval interval)
 	buffer_add_char(out, '\n');
 }
 
-static void add_target(struct buffer *out, const struct spans_style *style,
-		       const struct target *target)
+static void add_target(struct buffer *out, const struct spans_style *style, const char *target)
 {
 	if (style->names_targets) {
-		text_add_printable_string(out, target->name);
+		text_add_printable_string(out, target);
 		ADD_LITERAL(out, ": ");
 	}
 }
@@ -42,13 +42,14 @@ static void add_value(struct buffer *out, struct key_value value)
 
 /* Such as "read", or "read comm=cat ret=0". */
 static void add_label(struct buffer *out, const struct spans_style *style,
-		      const struct span_summary *summary, const struct span_group *group)
+		      const struct span_summary *summary, const char *target,
+		      const struct key_value *values)
 {
-	add_target(out, style, group->target);
+	add_target(out, style, target);
 	size_t start = out->size;
 
 	for (size_t i = 0; i < summary->key_count; i++) {
-		if (group->values[i].type == VALUE_ABSENT)
+		if (values[i].type == VALUE_ABSENT)
 			continue;
 		if (out->size > start)
 			buffer_add_char(out, ' ');
@@ -56,7 +57,7 @@ static void add_label(struct buffer *out, const struct spans_style *style,
 			text_add_printable_string(out, summary->key_names[i]);
 			buffer_add_char(out, '=');
 		}
-		add_value(out, group->values[i]);
+		add_value(out, values[i]);
 	}
 	if (out->size == start)
 		buffer_add_char(out, '-');
@@ -95,7 +96,7 @@ static void print_histograms(struct buffer *out, const struct spans_style *style
 		buffer_add_char(out, '\n');
 		style_add(out, style->colour, STYLE_BOLD);
 		buffer_printf(out, "%s ", span_kind_names[group->kind]);
-		add_label(out, style, summary, group);
+		add_label(out, style, summary, group->target->name, group->values);
 		style_add(out, style->colour, STYLE_PLAIN);
 		buffer_add_char(out, '\n');
 		print_histogram(out, &group->lengths);
@@ -147,11 +148,61 @@ static void print_summary(struct buffer *out, const struct spans_style *style,
 	vector_for_each(group, &summary->groups) {
 		add_figures(&table, group, shows_queued);
 		table_text(&table, span_kind_names[group->kind]);
-		add_label(table_open_cell(&table), style, summary, group);
+		add_label(table_open_cell(&table), style, summary, group->target->name,
+			  group->values);
 		table_end_row(&table);
 	}
 	if (style->settings->histograms)
 		print_histograms(out, style, summary);
+}
+
+static void add_compared(struct table *table, const struct compared_group *group,
+			 enum span_figure figure, bool colour)
+{
+	struct change change;
+
+	if (figure == FIGURE_COUNT)
+		table_count(table, group->new.lengths.count);
+	else if (group->new.lengths.count)
+		table_duration(table, span_figure(&group->new, figure));
+	else
+		table_text(table, "-");
+	if (compared_group_change(group, figure, &change))
+		table_relative(table, change, colour);
+	else
+		table_text(table, "-");
+}
+
+static void print_changes(struct buffer *out, const struct spans_style *style,
+			  const struct span_summary *summary)
+{
+	static const enum span_figure figures[] = {FIGURE_COUNT, FIGURE_TOTAL, FIGURE_MEAN,
+						   FIGURE_P99};
+	static const struct column columns[] = {
+		{"count", .width = 10},
+		{"change", .width = 9},
+		{"total", .width = 11},
+		{"change", .width = 9},
+		{"mean", .width = 11},
+		{"change", .width = 9},
+		{"p99", .width = 11},
+		{"change", .width = 9},
+		{"unpaired", .width = 10, .gap = 2},
+		{"kind", .width = 9, .left = true, .gap = 1},
+		{"name", .left = true},
+	};
+	struct table table = TABLE(out, columns, 0);
+
+	table_print_headings(&table, style->colour, STYLE_BOLD);
+	vector_for_each(group, &style->settings->comparison.groups) {
+		for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
+			add_compared(&table, group, figures[i], style->colour);
+		table_count(&table, group->new.unpaired);
+		table_text(&table, span_kind_names[group->kind]);
+		add_label(table_open_cell(&table), style, summary, group->target_name,
+			  group->values);
+		table_end_row(&table);
+	}
 }
 
 static void print_counters(struct buffer *out, const struct spans_style *style,
@@ -170,7 +221,7 @@ static void print_counters(struct buffer *out, const struct spans_style *style,
 		table_printf(&table, "%" PRId64, counter->max);
 		table_printf(&table, "%" PRId64, counter->last);
 		table_printf(&table, "%d", counter->pid);
-		add_target(table_open_cell(&table), style, counter->target);
+		add_target(table_open_cell(&table), style, counter->target->name);
 		text_add_printable_string(out, counter->name);
 		table_end_row(&table);
 	}
@@ -227,7 +278,7 @@ static void print_span(struct buffer *out, const struct spans_style *style, cons
 	cell_time(table_open_cell(&table), span->time);
 	table_close_cell(&table);
 	table_duration(&table, span->duration);
-	add_target(table_open_cell(&table), style, span->target);
+	add_target(table_open_cell(&table), style, span->target->name);
 	text_add_printable_string(out, span->comm);
 	buffer_add_char(out, '-');
 	text_add_signed(out, span->tid);
@@ -241,4 +292,4 @@ static void print_span(struct buffer *out, const struct spans_style *style, cons
 }
 
 const struct spans_printer spans_as_text = {print_summary, print_counters, print_heading,
-					    print_span};
+					    print_span, print_changes};

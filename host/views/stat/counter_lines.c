@@ -1,11 +1,10 @@
 #include "host/views/stat/counter_lines.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #include "host/base/json.h"
 #include "host/base/strings.h"
-#include "host/views/table.h"
+#include "host/views/compare/changes.h"
 
 static const struct column columns[] = {
 	{.width = 10, .gap = 1},	       /* the end of the interval */
@@ -17,11 +16,6 @@ static const struct column columns[] = {
 	{.width = 26, .left = true, .gap = 1}, /* a rate or ratio */
 	{.left = true},			       /* how far to trust the value */
 };
-
-static uint64_t rounded(double value)
-{
-	return value < (double)INT64_MAX ? (uint64_t)llround(value) : INT64_MAX;
-}
 
 static void add_value(struct buffer *out, const struct counter_line *line)
 {
@@ -64,7 +58,11 @@ void counter_line_text(struct buffer *out, const struct counter_line *line)
 	if (line->counted && line->runs > 1 && line->value > 0)
 		buffer_printf(out, "+- %.2f%% ", 100 * line->deviation / line->value);
 	if (line->counted && line->running < 1)
-		buffer_printf(out, "(scaled: counted %.1f%% of the time)", 100 * line->running);
+		buffer_printf(out, "(scaled: counted %.1f%% of the time) ", 100 * line->running);
+	if (line->compared) {
+		ADD_LITERAL(out, "change ");
+		change_describe(out, line->change, line->is_time);
+	}
 	while (out->data[out->size - 1] == ' ')
 		out->size--;
 	table_end_row(&table);
@@ -92,5 +90,7 @@ void counter_line_json(struct buffer *out, const struct counter_line *line)
 		json_unsigned(out, "runs", line->runs);
 		json_real(out, "stddev", line->deviation);
 	}
+	if (line->compared)
+		json_change(out, "change", line->change);
 	json_close_line(out);
 }

@@ -1,6 +1,7 @@
 /* Prints one figure of `stat`, as text or as JSON. */
 #pragma once
 
+#include "host/analyses/compare/change.h"
 #include "host/base/buffer.h"
 
 struct counter_line {
@@ -17,6 +18,8 @@ struct counter_line {
 	unsigned runs;
 	double deviation; /* of one run */
 	char remark[48];
+	bool compared; /* with a baseline, so it has a `change` */
+	struct change change;
 };
 
 void counter_line_text(struct buffer *out, const struct counter_line *line);

@@ -211,8 +211,11 @@ static struct counter_line line_of(const struct counter_table *table,
 	};
 }
 
-static void show_line(struct counter_table *table, const struct counter_line *line)
+static void show_line(struct counter_table *table, const struct table_target *target,
+		      struct counter_line *line)
 {
+	baseline_compare(table->style.baseline, table->style.gate,
+			 (size_t)(target - table->targets.items), table->targets.count > 1, line);
 	(table->style.jsonl ? counter_line_json : counter_line_text)(&table->output->buffer, line);
 }
 
@@ -250,7 +253,7 @@ static void show_row(struct counter_table *table, const struct table_target *tar
 		line.is_time = row->is_time;
 		if (!by_cpu && line.counted)
 			remark_on(target, row, &line);
-		show_line(table, &line);
+		show_line(table, target, &line);
 	}
 }
 
@@ -329,7 +332,7 @@ static void show_time(struct counter_table *table, const struct table_target *ta
 
 	line.is_time = true;
 	if (tally->runs)
-		show_line(table, &line);
+		show_line(table, target, &line);
 }
 
 static void show_totals(struct counter_table *table, const struct table_target *target)

@@ -3,11 +3,14 @@
 
 #include "host/base/output.h"
 #include "host/model/timeline.h"
+#include "host/views/stat/baseline.h"
 
 struct counter_table;
 
 struct counter_style {
 	bool per_cpu, intervals, jsonl;
+	const struct baseline *baseline; /* may be empty */
+	struct gate *gate;
 };
 
 struct counter_table *counter_table_new(const struct counter_style *style, struct output *output);

@@ -29,7 +29,7 @@ void recent_add(void *context, const struct weighted_stack *weighted)
 	/* The CPUs' loads already tell how much is idle. */
 	if (weighted->tid != 0 || !weighted->measure->is_time)
 		stack_tree_add(&tree->growing, labels_path(&recent->labels, weighted),
-			       (struct weight){{weighted->weight * WEIGHT_SCALE}});
+			       (struct weight){.of = {weighted->weight * WEIGHT_SCALE}});
 }
 
 static void fade(struct recent *recent, struct recent_tree *tree, bool show)
