@@ -27,13 +27,32 @@ static struct event_spec *add_events(struct request *request, const char *text)
 	return &request->events.specs.items[request->events.latest];
 }
 
-static void add_scheduling(struct request *request)
+static void add_optional(struct request *request, const char *text)
 {
-	for (struct event_spec *spec = add_events(request, SCHEDULING_EVENTS);
+	for (struct event_spec *spec = add_events(request, text);
 	     spec <= &vector_last(&request->events.specs); spec++) {
 		spec->optional = true;
-		spec->stack.mode = CALL_GRAPH_NO;
+		spec->stack.mode = spec->stack.mode ?: CALL_GRAPH_NO;
 	}
+}
+
+static void add_scheduling(struct request *request)
+{
+	add_optional(request, SCHEDULING_EVENTS);
+}
+
+static bool has_crashes(const struct event_list *list)
+{
+	vector_for_each(spec, &list->specs)
+		if (spec->crashes)
+			return true;
+	return false;
+}
+
+static void add_crashes(struct request *request, const struct session *session)
+{
+	if (session_has_feature(session, tw_Feature_FEATURE_PERF) && !has_crashes(&request->events))
+		add_optional(request, "crash");
 }
 
 /* Cycles where they tick. They may still lack the interrupt that sampling needs. */
@@ -71,6 +90,7 @@ static void choose_defaults(struct request *request, struct session *session,
 			  session->name);
 	else
 		add_scheduling(request);
+	add_crashes(request, session);
 	if (!request->stack.mode)
 		request->stack.mode = CALL_GRAPH_DWARF;
 }
@@ -93,6 +113,8 @@ static void choose_events(struct request *request, struct session *session,
 	else if (target->off_cpu)
 		add_scheduling(request);
 	add_all(request, &target->events);
+	if (has_crashes(&target->triggers))
+		add_crashes(request, session);
 	/* Last, since an event belongs to the last request that matches it. */
 	if (target->off_cpu && request->stack.mode != CALL_GRAPH_NO)
 		add_events(request, "sched:sched_switch")->stack.mode =
@@ -129,6 +151,15 @@ static void add_command(struct request *request, char **command, bool local)
 				 buffer_bytes(&arguments));
 }
 
+/* Until the agent's marks have passed a crash, it is not shown, nor are its files fetched. */
+static uint64_t keep_after(const struct target_options *target,
+			   const struct capture_options *options)
+{
+	bool waits_on = options->trigger_count > 1 && has_crashes(&target->triggers);
+
+	return MAX(target->keep_after, waits_on ? 200 * MILLISECOND : 0);
+}
+
 static tw_Start start_for(const struct session *session, const struct capture_options *options,
 			  bool has_command)
 {
@@ -154,7 +185,7 @@ static tw_Start start_for(const struct session *session, const struct capture_op
 		.reconnect_seconds = can_resume ? request_reconnect_seconds(target) : 0,
 		.keep_time = target->keep_time,
 		.keep_size = target->keep_size,
-		.keep_after = target->keep_after,
+		.keep_after = keep_after(target, options),
 		.trigger_count = options->trigger_count,
 		.extract = extract,
 		.keep_extract = extract,

@@ -14,6 +14,7 @@ enum {
 	MAX_TARGETS = 4096
 };
 
+#define TIME_BEFORE_CRASH (10 * SECOND)
 #define LARGEST_BUFFER (UINT64_C(1) << 40)
 
 #define COPY_VECTOR(vector)                                                                        \
@@ -269,6 +270,8 @@ static bool apply_trigger(void *setting, const char *value, struct error *error)
 		if (spec->grouped || spec->kind == SPEC_COUNTER || spec->kind == SPEC_PMU)
 			return fail_usage(error, "%s is not a tracepoint, a probe or marker",
 					  spec->text);
+	if (vector_last(&triggers->specs).crashes && !request_keeps_data(&options->current))
+		options->current.keep_time = TIME_BEFORE_CRASH;
 	return !condition ||
 	       event_list_filter(triggers, condition + strlen(" if "), &options->arena, error);
 }
@@ -277,8 +280,9 @@ const struct option_row flight_option_rows[] = {
 	{"last", 0, "TIME|SIZE",
 	 "keep only the latest data, on the target, and fetch it on Ctrl-C, SIGUSR1 or a trigger",
 	 apply_last, offsetof(struct record_options, current)},
-	{"trigger", 0, "'EVENT [if FILTER]'", "with --last: fetch the data when this happens",
-	 apply_trigger, 0},
+	{"trigger", 0, "'EVENT [if FILTER]'",
+	 "with --last: fetch the data when this happens; `crash` implies --last 10s", apply_trigger,
+	 0},
 	{"after", 0, "TIME", "with --last: go on this long after the trigger", option_duration,
 	 TARGET(keep_after)},
 	{"trigger-count", 0, "N", "with --last: do so N times, into a file each", option_count,
