@@ -140,6 +140,16 @@ def test_spans_have_both_ends_fields_and_none_crosses_a_loss(tracewire, tmp_path
         (START + MS, "no-begin"), (START + 6 * MS, "loss"), (START + 10 * MS, "no-end")]
 
 
+@pytest.mark.parametrize("name", ["x86_64-events.twr", "s390x-graph.twr"])
+def test_spans_are_those_of_the_spans_command(tracewire, real, name):
+    summaries = [(row["kind"], row["name"], row["count"], row["total"], row["unpaired"])
+                 for row in tracewire.jsonl("spans", real(name)) if row["type"] == "summary"]
+    assert summaries and sorted(summaries) == answer(
+        tracewire, "SELECT kind, name, count(duration), ifnull(sum(duration), 0), "
+                   "sum(duration IS NULL) FROM (SELECT kind, name, duration FROM spans UNION ALL "
+                   "SELECT kind, name, NULL FROM unpaired) GROUP BY 1, 2 ORDER BY 1, 2", real(name))
+
+
 SHAPES = [
     "SELECT count(*) FROM events a, events b WHERE a.event = 'sched:sched_waking' AND "
     "b.event = 'sched:sched_switch' AND b.cpu = a.cpu AND b.time BETWEEN a.time AND a.time + 1e6",
