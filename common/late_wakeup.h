@@ -4,4 +4,4 @@
 
 /* In a trigger, the kernel would take a name that starts with "trace" for its own keyword. */
 #define LATE_WAKEUP_NAME "tw_latency"
-#define LATE_WAKEUP_EVENT "synthetic:" LATE_WAKEUP_NAME
+#define LATE_WAKEUP_EVENT ("synthetic:" LATE_WAKEUP_NAME)

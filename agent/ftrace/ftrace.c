@@ -2,8 +2,10 @@
 
 #include "agent/ftrace/events.h"
 #include "agent/ftrace/extract.h"
+#include "agent/ftrace/noise.h"
 #include "agent/ftrace/probes.h"
 #include "agent/ftrace/tracer.h"
+#include "agent/ftrace/wakeups.h"
 #include "agent/link/outbox.h"
 #include "agent/system/files.h"
 #include "agent/target/kernel_files.h"
@@ -22,6 +24,7 @@ struct ftrace {
 	struct tracer tracer;
 	unsigned false_wakings;
 	uint64_t hurry_at; /* when to read again, while buffers fill faster than polls wake us */
+	struct wakeups wakeups;
 };
 
 static bool find_existing(struct ftrace *ftrace, const char *name, tw_Failure *failure)
@@ -43,6 +46,14 @@ static bool find_existing(struct ftrace *ftrace, const char *name, tw_Failure *f
 	return true;
 }
 
+static bool set_tracer_up(struct ftrace *ftrace, const struct request_item *item,
+			  tw_Failure *failure)
+{
+	if (CONFIG_NOISE_TRACERS && item->message.set_tracer.noise)
+		return noise_tracer_start(&ftrace->instances, item, failure);
+	return tracer_configure(&ftrace->tracer, &ftrace->instances, item, failure);
+}
+
 bool ftrace_open(struct ftrace **opened, const struct scope *scope, struct perf *perf,
 		 tw_Failure *failure)
 {
@@ -62,8 +73,9 @@ bool ftrace_open(struct ftrace **opened, const struct scope *scope, struct perf 
 		ftrace->instances.tracefs, "events/ftrace/print/format");
 	/* Probes come first, so that they are removed after the instances that use them. */
 	return probes_define(&ftrace->instances, failure) &&
-	       (!tracer ||
-		tracer_configure(&ftrace->tracer, &ftrace->instances, tracer, failure)) &&
+	       (!CONFIG_LATENCY_TRIGGER ||
+		wakeups_measure(&ftrace->wakeups, &ftrace->instances, failure)) &&
+	       (!tracer || set_tracer_up(ftrace, tracer, failure)) &&
 	       events_enable(&ftrace->events, &ftrace->instances, perf, failure);
 }
 
@@ -106,6 +118,9 @@ static void set_tracing(struct ftrace *ftrace, const char *value)
 
 void ftrace_start(struct ftrace *ftrace)
 {
+	/* What fired a trigger during the set-up is not in the recording. */
+	if (CONFIG_FLIGHT_RECORDER && triggers_have_fired(&ftrace->events.triggers))
+		triggers_rearm(&ftrace->events.triggers);
 	set_tracing(ftrace, "1");
 }
 
@@ -158,6 +173,8 @@ void ftrace_collect(struct ftrace *ftrace, uint64_t time)
 	size_t filling = ftrace->instances.scope->buffer_size / (ftrace->hurry_at ? 24 : 3);
 
 	ftrace->hurry_at = most > filling ? clock_now() + HURRY_INTERVAL : 0;
+	if (CONFIG_LATENCY_TRIGGER)
+		wakeups_tend(&ftrace->wakeups, time);
 }
 
 void ftrace_collect_woken(struct ftrace *ftrace, const struct pollfd *watched)

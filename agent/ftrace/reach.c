@@ -2,6 +2,8 @@
 
 #include "agent/system/files.h"
 #include "agent/system/glob.h"
+#include "common/late_wakeup.h"
+#include "config.h"
 
 enum {
 	IDLE_TASK = 0,
@@ -19,18 +21,23 @@ enum reach reach_of(const char *system, const char *name)
 {
 	static const char *const of_a_task[] = {"syscalls:*", "raw_syscalls:*", "uprobe:*"};
 	/* These explain waits, or are about one task but often happen while another runs. */
-	static const char *const of_the_system[] = {"sched:*",
-						    "irq:*",
-						    "irq_vectors:*",
-						    "ipi:*",
-						    "nmi:*",
-						    "power:*",
-						    "printk:*",
-						    "oom:*",
-						    "signal:signal_generate",
-						    "block:block_rq_issue",
-						    "block:*complete",
-						    "block:block_io_done"};
+	static const char *const of_the_system[] = {
+		"sched:*",
+		"irq:*",
+		"irq_vectors:*",
+		"ipi:*",
+		"nmi:*",
+		"power:*",
+		"printk:*",
+		"oom:*",
+#if CONFIG_LATENCY_TRIGGER
+		LATE_WAKEUP_EVENT,
+#endif
+		"signal:signal_generate",
+		"block:block_rq_issue",
+		"block:*complete",
+		"block:block_io_done"
+	};
 	const char *event = FORMAT("%s:%s", system, name);
 
 	if (matches_any(of_a_task, ARRAY_SIZE(of_a_task), event))

@@ -56,8 +56,8 @@ static bool add_table(const struct wakeups *wakeups, int turn, const char *file,
 }
 
 /*
- * Reading a variable unsets it. The second table does only that: a task may be woken while it still
- * runs, and its return after a later preemption must not count from then.
+ * Arithmetic on a variable unsets it. The second table does only that: a task may be woken while it
+ * still runs, and its return after a later preemption must not count from then.
  */
 static bool add_tables(const struct wakeups *wakeups, int turn)
 {
@@ -68,7 +68,8 @@ static bool add_tables(const struct wakeups *wakeups, int turn)
 			 FORMAT("keys=pid:woken=common_timestamp:clock=mono_raw if pid!=%d",
 				agent)) &&
 	       add_table(wakeups, turn, SWITCH,
-			 "keys=prev_pid:stale=$woken if !(prev_state&" ASLEEP ")") &&
+			 "keys=prev_pid:stale=common_timestamp-$woken:clock=mono_raw"
+			 " if !(prev_state&" ASLEEP ")") &&
 	       add_table(wakeups, turn, SWITCH,
 			 "keys=next_pid:late=common_timestamp-$woken:clock=mono_raw:"
 			 "onmatch(sched.sched_waking)." LATE_WAKEUP_NAME

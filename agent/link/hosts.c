@@ -107,6 +107,8 @@ static void greet(struct connection *connection)
 			    CONFIG_COMMANDS * tw_Feature_FEATURE_INPUT |
 			    CONFIG_STACK_FILTER * tw_Feature_FEATURE_STACK_FILTER |
 			    CONFIG_HEAP * tw_Feature_FEATURE_HEAP |
+			    CONFIG_NOISE_TRACERS * tw_Feature_FEATURE_NOISE_TRACERS |
+			    CONFIG_LATENCY_TRIGGER * tw_Feature_FEATURE_LATENCY_TRIGGER |
 			    CONFIG_SERVE_FILES * tw_Feature_FEATURE_SERVE_FILES |
 			    CONFIG_FLIGHT_RECORDER * tw_Feature_FEATURE_FLIGHT_RECORDER;
 	tw_Message *message =

@@ -2,10 +2,12 @@
 
 #include <inttypes.h>
 
+#include "common/late_wakeup.h"
 #include "host/base/text.h"
 #include "host/capture/request/event_catalog.h"
 #include "host/decode/filter.h"
 #include "host/model/target_state.h"
+#include "host/views/cells.h"
 
 struct event_triggers {
 	bool known;
@@ -14,13 +16,14 @@ struct event_triggers {
 
 struct hit {
 	uint64_t time;
-	const char *event;
+	const char *what;
 };
 
 struct trigger_hits {
 	const struct session *session;
 	VECTOR(struct event_triggers) by_event;
 	VECTOR(struct hit) hits;
+	struct interner descriptions;
 };
 
 struct trigger_hits *trigger_hits_new(const struct session *session)
@@ -56,6 +59,28 @@ static void find_triggers(const struct trigger_hits *hits, const struct event *e
 	}
 }
 
+static const char *describe(struct trigger_hits *hits, const struct record *record)
+{
+	const struct event *event = record->event;
+
+	if (strcmp(event->name, LATE_WAKEUP_EVENT) != 0)
+		return event->name;
+	const struct field *comm = format_field(event->format, "comm");
+	const struct field *tid = format_field(event->format, "pid");
+	const struct field *latency = format_field(event->format, "latency");
+
+	if (!comm || !tid || !latency)
+		return event->name;
+	AUTO(buffer_free) struct buffer text = {0};
+	struct bytes name = field_bytes(comm, record->payload);
+
+	buffer_add(&text, name.data, name.size);
+	buffer_printf(&text, "-%d, which ran ", (int)field_number(tid, record->payload));
+	cell_duration(&text, field_number(latency, record->payload));
+	ADD_LITERAL(&text, " after its wake-up,");
+	return intern_text(&hits->descriptions, buffer_text(&text));
+}
+
 void trigger_hits_note(struct trigger_hits *hits, const struct record *record)
 {
 	if (!hits->session->options->triggers.specs.count || !record->event ||
@@ -67,7 +92,8 @@ void trigger_hits_note(struct trigger_hits *hits, const struct record *record)
 		find_triggers(hits, record->event, triggers);
 	vector_for_each(filter, &triggers->filters) {
 		if (!*filter || filter_matches(*filter, record->payload, record->cpu, record->comm))
-			vector_push(&hits->hits, (struct hit){record->time, record->event->name});
+			vector_push(&hits->hits,
+				    (struct hit){record->time, describe(hits, record)});
 	}
 }
 
@@ -99,7 +125,7 @@ void trigger_hits_summarize(const struct trigger_hits *hits, struct target *targ
 
 		if (hit) {
 			buffer_add_text(&cause, "; it was ");
-			text_add_printable_string(&cause, hit->event);
+			text_add_printable_string(&cause, hit->what);
 			buffer_printf(&cause, " at %" PRIu64 ".%06" PRIu64, fired / SECOND,
 				      fired % SECOND / MICROSECOND);
 		}
@@ -120,5 +146,6 @@ void trigger_hits_free(struct trigger_hits *hits)
 	}
 	vector_free(&hits->by_event);
 	vector_free(&hits->hits);
+	interner_free(&hits->descriptions);
 	free(hits);
 }

@@ -17,6 +17,7 @@ EXCUSES = [
     (r"cycles|instructions", 1, r"cycles|instructions"),
     (r"\bkvm\b", 1, r"unknown event 'kvm'"),
     (r"--heap .*-p 1", 1, r"/proc/1/exe is stripped"),
+    (r"--tracer|^noise", 1, r"the kernel has no \w+ tracer|record with --tracer"),
     (r"--instance", 1, r"boot_map"),
     (r"--vmlinux", 1, r"cannot use --vmlinux vmlinux: No such file"),
     (r"uprobe:(?!libc)", 1, r"/opt/app"),

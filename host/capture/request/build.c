@@ -7,6 +7,7 @@
 #include "host/capture/link/child.h"
 #include "host/capture/link_rate.h"
 #include "host/capture/query.h"
+#include "host/capture/request/abilities.h"
 #include "host/capture/request/heap_request.h"
 #include "host/capture/request/request_events.h"
 #include "host/layouts/counter_names.h"
@@ -167,7 +168,8 @@ static tw_Start start_for(const struct session *session, const struct capture_op
 	bool can_resume = !options->planning && session->channel.traits.can_resume;
 	/* The agent sends the symbols again if it does, and a live reader cannot fetch them in
 	 * time. */
-	bool may_load_module = tracer_is_wanted(&target->tracer) && has_command && !options->path;
+	bool may_load_module =
+		tracer_follows_functions(&target->tracer) && has_command && !options->path;
 	bool extract = options->purpose == CAPTURE_EXTRACT;
 
 	return (tw_Start){
@@ -266,6 +268,8 @@ bool request_build(struct request *request, struct session *session,
 					  .counting = options->purpose == CAPTURE_COUNT,
 					  .error = error};
 
+	if (!abilities_check(target, session->hello.features, error))
+		return false;
 	if (!request->events.specs.count) {
 		if (!heap_request_add_probes(&builder, command))
 			return false;
@@ -280,6 +284,7 @@ bool request_build(struct request *request, struct session *session,
 		return false;
 	tracer_add_request(&request->frames, &target->tracer,
 			   request_is_system_wide(target, command));
+	noise_add_request(&request->frames, &target->tracer.noise, target->cpus);
 	request->relays_input = command && relays_input(session, options);
 	if (command)
 		add_command(request, command, is_local(session, options));

@@ -73,7 +73,9 @@ bool tracer_check(const struct tracer_options *options, struct error *error)
 	    (options->pruned || options->depth || options->threshold || options->call_sites))
 		return fail_usage(error, "--prune, --depth, --threshold and --call-sites "
 					 "need --graph");
-	if (!tracer_is_wanted(options) && (options->excluded || options->arguments))
+	if (tracer_follows_functions(options) && options->noise.tracer)
+		return fail_usage(error, "--tracer goes with neither --graph nor --function");
+	if (!tracer_follows_functions(options) && (options->excluded || options->arguments))
 		return fail_usage(error, "--exclude and --args need --graph or --function");
 	if (options->threshold && options->arguments)
 		return fail_usage(error, "with --threshold the kernel records no entries, so it "
@@ -136,7 +138,7 @@ void tracer_add_request(struct buffer *frames, const struct tracer_options *opti
 {
 	AUTO(buffer_free) struct buffer lines = {0};
 
-	if (!tracer_is_wanted(options))
+	if (!tracer_follows_functions(options))
 		return;
 	add_settings(&lines, options);
 	buffer_add_message_frame(frames, FRAME_CONTROL,

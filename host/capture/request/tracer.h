@@ -1,7 +1,7 @@
-/* The options of ftrace's function tracers, and the messages that ask for them. */
+/* The options of ftrace's tracers, and the messages that ask for them. */
 #pragma once
 
-#include "host/base/buffer.h"
+#include "host/capture/request/noise_tracer.h"
 
 enum call_site_source {
 	CALL_SITES_AUTO,
@@ -9,8 +9,7 @@ enum call_site_source {
 	CALL_SITES_NONE,
 };
 
-/* The function and function_graph tracers. All zero is off. It owns nothing, so it may be copied.
- */
+/* All zero is off. It owns nothing, so it may be copied. */
 struct tracer_options {
 	/* Lists of globs, each followed by a newline; or NULL. */
 	const char *graphs, *functions, *excluded, *pruned;
@@ -18,17 +17,23 @@ struct tracer_options {
 	uint64_t threshold;
 	bool arguments;
 	unsigned call_sites; /* enum call_site_source */
+	struct noise_options noise;
 };
+
+static inline bool tracer_follows_functions(const struct tracer_options *options)
+{
+	return options->graphs || options->functions;
+}
 
 static inline bool tracer_is_wanted(const struct tracer_options *options)
 {
-	return options->graphs || options->functions;
+	return tracer_follows_functions(options) || options->noise.tracer;
 }
 
 /* Adds a comma-separated list of globs to one of those lists. */
 bool tracer_add_globs(const char **list, const char *text, struct arena *arena,
 		      struct error *error);
 bool tracer_check(const struct tracer_options *options, struct error *error);
-/* Adds the SetTracer frame, if a tracer is wanted. */
+/* Adds the SetTracer frame, if a tracer that follows functions is wanted. */
 void tracer_add_request(struct buffer *frames, const struct tracer_options *options,
 			bool system_wide);

@@ -72,6 +72,8 @@ static bool prepare_for_later(struct settings *settings, struct error *error)
 
 	if (options->targets.count > 1 || (settings->plan && settings->print_cmdline))
 		return fail_usage(error, "give one of --plan and --print-cmdline, for one target");
+	if (settings->print_cmdline && options->targets.items[0].tracer.noise.tracer)
+		return fail_usage(error, "--print-cmdline cannot ask for --tracer; a --plan can");
 	if (!(settings->plan ? make_plan(settings, &contents, error)
 			     : plan_kernel_parameters(&contents, options->targets.items, error)) ||
 	    !output_open(&output, settings->plan, error))

@@ -6,6 +6,7 @@
 #include "common/cpuset.h"
 #include "host/base/quantity.h"
 #include "host/base/strings.h"
+#include "host/cli/options/latency_trigger.h"
 
 #define TARGET(field) offsetof(struct record_options, current.field)
 #define GLOBAL(field) offsetof(struct record_options, capture.field)
@@ -264,6 +265,10 @@ static bool apply_trigger(void *setting, const char *value, struct error *error)
 	AUTO_FREE char *events =
 		duplicate(value, condition ? (size_t)(condition - value) : strlen(value));
 
+	if (is_latency_trigger(events))
+		return latency_trigger_add(triggers, events,
+					   condition ? condition + strlen(" if ") : NULL,
+					   &options->arena, error);
 	if (!event_list_parse(triggers, events, &options->arena, error))
 		return false;
 	vector_for_each(spec, &triggers->specs)
@@ -281,8 +286,8 @@ const struct option_row flight_option_rows[] = {
 	 "keep only the latest data, on the target, and fetch it on Ctrl-C, SIGUSR1 or a trigger",
 	 apply_last, offsetof(struct record_options, current)},
 	{"trigger", 0, "'EVENT [if FILTER]'",
-	 "with --last: fetch the data when this happens; `crash` implies --last 10s", apply_trigger,
-	 0},
+	 "with --last: fetch the data when this happens; 'latency > 5ms' is a late wake-up, and `crash` implies --last 10s",
+	 apply_trigger, 0},
 	{"after", 0, "TIME", "with --last: go on this long after the trigger", option_duration,
 	 TARGET(keep_after)},
 	{"trigger-count", 0, "N", "with --last: do so N times, into a file each", option_count,

@@ -21,7 +21,7 @@ GLOB_APPLIER(apply_prune, pruned)
 /* A bare number would be seconds, as elsewhere, where the kernel's users expect microseconds. */
 static bool apply_threshold(void *setting, const char *value, struct error *error)
 {
-	if (!value[strspn(value, "0123456789. \t")])
+	if (!duration_has_unit(value))
 		return fail_usage(error, "'%s' needs a unit, as in 100us or 2ms", value);
 	return option_span(setting, value, error);
 }
@@ -34,6 +34,11 @@ static bool apply_call_sites(void *setting, const char *value, struct error *err
 					      NULL};
 
 	return option_choice(value, sources, setting, error);
+}
+
+static bool apply_noise(void *setting, const char *value, struct error *error)
+{
+	return noise_options_parse(setting, value, error);
 }
 
 const struct option_row tracer_option_rows[] = {
@@ -54,5 +59,8 @@ const struct option_row tracer_option_rows[] = {
 	{"call-sites", 0, "SOURCE",
 	 "with --graph, what tells inlined callers: auto, function (the function tracer) or none",
 	 apply_call_sites, TRACER(call_sites)},
+	{"tracer", 0, "NAME[,TERM=TIME...]",
+	 "timerlat, osnoise or hwlat, for `tracewire noise`; the terms are period, runtime and threshold",
+	 apply_noise, TRACER(noise)},
 	{0},
 };
