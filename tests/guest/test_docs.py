@@ -21,6 +21,7 @@ EXCUSES = [
     (r"--instance", 1, r"boot_map"),
     (r"--vmlinux", 1, r"cannot use --vmlinux vmlinux: No such file"),
     (r"uprobe:(?!libc)", 1, r"/opt/app"),
+    (r"--baseline", 4, r"FAILED: "),
     (r"", 1, r"matches the selectors|no stack in \S+ goes through"),
 ]
 
@@ -91,10 +92,11 @@ def test_examples(guest, tracewire, recordings, page):
     tracewire.env.update(TRACEWIRE_KEY=guest.key, TRACEWIRE_SSH=f"ssh -F {guest.ssh_config}")
     if not recording.exists():
         tracewire("record", "-o", recording, "-t", f"db={guest.url}", "-e", "sched", "-e",
-                  "cpu-clock/call-graph=dwarf/", *graph, *heap, "--", program, 3)
+                  "raw_syscalls", "-e", "cpu-clock/call-graph=dwarf/", *graph, *heap,
+                  "--", program, 3)
 
     for words in examples(page):
-        if words[0] in TARGET_USERS or "--graph" in words:
+        if words[0] in TARGET_USERS or "--graph" in words or words[:2] == ["spans", "-t"]:
             words = for_guest(words, guest, program)
         prepare(words, tracewire, recording)
         result = tracewire(*words, status=None)

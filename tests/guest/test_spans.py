@@ -1,6 +1,7 @@
 """Spans on real kernels, against the program's own clock and the kernel's own counts."""
 
 import json
+import statistics
 from collections import defaultdict
 
 import pytest
@@ -63,12 +64,13 @@ def test_lengths_lie_between_the_programs_own_readings(guest, tracewire, slow_di
 @pytest.mark.full
 @on(*PROBED_BOARDS)
 def test_planted_delays_come_out_within_two_percent(guest, tracewire, slow_disk):
-    """The best of five, since a busy host makes the guest itself late."""
+    """A busy host makes the guest itself late now and then, as the program's readings show."""
     slow_disk(1000)
     for name, rounds in record_planted(guest, tracewire, 1000, 5).items():
-        best = min(span["duration"] for _, span in rounds)
-        print(name, [span["duration"] for _, span in rounds])
-        assert best == pytest.approx(1000 * MS, rel=0.02), name
+        lengths = [span["duration"] for _, span in rounds]
+        print(name, lengths)
+        assert all(inner * 0.999 <= span["duration"] <= outer for (inner, outer), span in rounds)
+        assert statistics.median(lengths) == pytest.approx(1000 * MS, rel=0.02), name
 
 
 def disk_counts(guest):
