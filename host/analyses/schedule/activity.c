@@ -46,3 +46,10 @@ void activity_add_name(struct buffer *out, struct activity activity)
 	else
 		buffer_add_text(out, activity.name ? activity.name : "unknown");
 }
+
+const char *activity_kind_name(enum activity_kind kind)
+{
+	static const char *const names[] = {"unknown", "idle", "task", "irq", "softirq", "offline"};
+
+	return names[kind];
+}

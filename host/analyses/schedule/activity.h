@@ -10,6 +10,8 @@ struct sched_task {
 	const struct target *target;
 	int pid, tid;
 	const char *comm;
+	int16_t priority; /* as last seen; see priority.h */
+	bool exited;
 };
 
 enum activity_kind {
@@ -47,5 +49,7 @@ uint64_t shares_total(const struct shares *shares);
 /* Longest first. */
 void shares_sort(struct shares *shares);
 
+/* "task", "irq" and so on. */
+const char *activity_kind_name(enum activity_kind kind);
 /* "name-123", "idle", "irq eth0". Not yet printable. */
 void activity_add_name(struct buffer *out, struct activity activity);

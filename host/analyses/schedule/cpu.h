@@ -22,6 +22,7 @@ struct tracked_cpu {
 		uint64_t since;
 		const char *name; /* NULL: none is open */
 	} irq, softirq;
+	struct wake_context context;
 	VECTOR(struct past_activity) history; /* a ring, once it is full */
 	size_t history_total;
 };

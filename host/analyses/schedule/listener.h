@@ -1,8 +1,7 @@
 /* What a schedule reports to its listeners: spans of time of each CPU and each task. */
 #pragma once
 
-#include "host/analyses/schedule/activity.h"
-#include "host/analyses/schedule/events.h"
+#include "host/analyses/schedule/wake_causes.h"
 
 /* Spans are cut to the selected time. Those of one CPU come in order and do not overlap. */
 struct cpu_span {
@@ -23,6 +22,10 @@ struct task_span {
 	bool ended;	/* by an event, not by the end of the recording or a loss */
 	/* Who ended a sleep or began a wait. ACTIVITY_UNKNOWN for a wait after a preemption. */
 	struct activity waker;
+	const struct wake_cause *cause; /* of that wake-up; valid during the call */
+	/* Its latest migration, which may be from before the span. */
+	int left_cpu;
+	uint64_t moved_at;
 };
 
 /* Any function may be NULL. */

@@ -7,6 +7,7 @@ struct tracked_target {
 	struct tracked_cpu *cpus;
 	int cpu_count;
 	struct map tasks; /* the living ones, by thread id */
+	struct map timers;
 	uint64_t first_event, last_event;
 	bool has_switches, switches_from_perf;
 };
@@ -118,8 +119,8 @@ static struct tracked_task *task_of(struct schedule *schedule, struct tracked_ta
 	if (task)
 		return task;
 	task = NEW(struct tracked_task);
-	task->about = (struct sched_task){(uint32_t)schedule->tasks.count, tracked->target, -1, tid,
-					  NULL};
+	task->about = (struct sched_task){(uint32_t)schedule->tasks.count, tracked->target, -1,
+					  .tid = tid};
 	task->cpu = task->left_cpu = -1;
 	task_refresh_names(task);
 	vector_push(&schedule->tasks, task);
@@ -145,7 +146,10 @@ static void report_task(struct schedule *schedule, const struct tracked_target *
 				 .to = MIN(until, schedule->audience.to),
 				 .began = task->since,
 				 .ended = ended,
-				 .waker = task->waker};
+				 .waker = task->waker,
+				 .cause = &task->cause,
+				 .left_cpu = task->left_cpu,
+				 .moved_at = task->moved_at};
 
 	if (task->state == TASK_UNKNOWN || task->state == TASK_DEAD || span.to < span.from ||
 	    lost_since(tracked, task->cpu, task->since) || lost_since(tracked, cpu, task->since))
@@ -186,6 +190,7 @@ static void forget_cpu(struct schedule *schedule, const struct tracked_target *t
 	cpu->task = NULL;
 	cpu->known = false;
 	cpu->irq.name = cpu->softirq.name = NULL;
+	cpu->context = (struct wake_context){0};
 	cpu_report_until(cpu, time);
 }
 
@@ -245,8 +250,11 @@ static void switch_out(struct schedule *schedule, struct tracked_target *tracked
 	}
 	report_task(schedule, tracked, task, record->cpu, record->time, true);
 	task_enter_state(task, state, record->cpu, record->time);
-	if (state == TASK_WAITING || !task->woken_early)
+	if (state == TASK_WAITING || !task->woken_early) {
 		task->waker = (struct activity){.kind = ACTIVITY_UNKNOWN};
+		task->cause = (struct wake_cause){0};
+	}
+	task->about.exited = state == TASK_DEAD;
 	if (state == TASK_DEAD)
 		map_remove(&tracked->tasks, (uint64_t)task->about.tid);
 }
@@ -276,6 +284,12 @@ static struct tracked_task *add_switch(struct schedule *schedule, struct tracked
 		assume_running(schedule, tracked, cpu, event->tid, record->time);
 	struct tracked_task *previous = cpu->task;
 
+	if (previous) {
+		previous->about.priority = event->priority;
+		previous->softirq = event->in_softirq ? cpu->softirq.name : NULL;
+	}
+	if (event->in_softirq)
+		cpu_end_softirq(cpu, record->time);
 	cpu_report_until(cpu, record->time);
 	cpu->irq.name = cpu->softirq.name = NULL;
 	if (previous)
@@ -286,6 +300,10 @@ static struct tracked_task *add_switch(struct schedule *schedule, struct tracked
 	if (next)
 		switch_in(schedule, tracked, record, next);
 	put_on_cpu(schedule, tracked, cpu, next, record->time);
+	if (next) {
+		next->about.priority = event->next_priority;
+		cpu->softirq = (struct open_interrupt){record->time, TAKE(next->softirq)};
+	}
 	return previous;
 }
 
@@ -317,13 +335,19 @@ static void add_wake(struct schedule *schedule, struct tracked_target *tracked,
 	if (!task || (task->state == TASK_WAITING && !lost_since(tracked, task->cpu, task->since)))
 		return;
 	task->waker = waker_of(schedule, tracked, cpu, record, event);
+	task->cause = wake_context_cause(&cpu->context, event);
+	task->about.priority = event->priority;
 	task->woken_early = task->state == TASK_RUNNING;
 	if (task->woken_early)
 		return;
 	event->begins_wait = true;
 	if (!task->since && event->kind != SCHED_EVENT_WAKE_NEW)
 		task_enter_state(task, TASK_SLEEPING, event->cpu, tracked->first_event);
-	report_task(schedule, tracked, task, task->cpu, record->time, true);
+	/* It may have run meanwhile, unseen, on the CPU that the event names. */
+	if (!lost_since(tracked, event->cpu, task->since))
+		report_task(schedule, tracked, task, task->cpu, record->time, true);
+	if (task->cause.due)
+		task->cause.due = MAX(task->cause.due, task->since);
 	task_enter_state(task, TASK_WAITING, event->cpu, record->time);
 }
 
@@ -351,11 +375,12 @@ static bool may_hide_switches(const struct tracked_target *tracked, tw_Loss_Caus
 	}
 }
 
-static void add_loss(struct schedule *schedule, const struct tracked_target *tracked,
+static void add_loss(struct schedule *schedule, struct tracked_target *tracked,
 		     const struct record *record)
 {
 	if (!may_hide_switches(tracked, record->loss_cause))
 		return;
+	wake_timers_forget(&tracked->timers);
 	for (int number = 0; number < tracked->cpu_count; number++) {
 		if (record->cpu < 0 || record->cpu == number) {
 			follow_hotplug(schedule, tracked, &tracked->cpus[number], -1, record->time);
@@ -404,6 +429,8 @@ static void add_event(struct schedule *schedule, struct tracked_target *tracked,
 	default:
 		break;
 	}
+	wake_context_follow(&cpu->context, &tracked->timers, record, event,
+			    task ? &task->about : NULL);
 	vector_for_each(listener, &schedule->audience.listeners) {
 		if (listener->event)
 			listener->event(listener->context, record, event,
@@ -474,7 +501,7 @@ void schedule_finish(struct schedule *schedule)
 	}
 }
 
-static bool concerns_scheduler(const struct event *event)
+bool schedule_wants_event(const struct event *event)
 {
 	return sched_event_kind(event) != SCHED_EVENT_NONE;
 }
@@ -501,7 +528,7 @@ struct schedule *schedule_attach(struct analysis *analysis, enum wanted_records 
 
 	analysis_attach(analysis, (struct consumer){.context = schedule,
 						    .wants = wants,
-						    .wants_event = concerns_scheduler,
+						    .wants_event = schedule_wants_event,
 						    .add = consume,
 						    .finish = finish_attached,
 						    .free = free_attached});
@@ -550,11 +577,10 @@ bool schedule_selects_cpu(const struct schedule *schedule, const struct record *
 void schedule_blame(const struct schedule *schedule, const struct task_span *wait,
 		    struct shares *shares)
 {
-	const struct tracked_task *task = schedule->tasks.items[wait->task->index];
 	const struct tracked_target *tracked = schedule->targets.items[wait->task->target->index];
-	uint64_t moved_at = MIN(MAX(task->moved_at, wait->from), wait->to);
+	uint64_t moved_at = MIN(MAX(wait->moved_at, wait->from), wait->to);
 
-	cpu_blame(find_cpu(tracked, task->left_cpu), wait->from, moved_at, shares);
+	cpu_blame(find_cpu(tracked, wait->left_cpu), wait->from, moved_at, shares);
 	cpu_blame(find_cpu(tracked, wait->cpu), moved_at, wait->to, shares);
 }
 
@@ -570,6 +596,7 @@ void schedule_free(struct schedule *schedule)
 		for (int number = 0; number < tracked->cpu_count; number++)
 			cpu_free(&tracked->cpus[number]);
 		map_free(&tracked->tasks, NULL);
+		wake_timers_forget(&tracked->timers);
 		free(tracked->cpus);
 		free(tracked);
 	}

@@ -33,6 +33,8 @@ void schedule_listen(struct schedule *schedule, struct schedule_listener listene
 void schedule_tell_inferences(struct schedule *schedule,
 			      void (*take)(void *context, const struct inference *inference),
 			      void *context);
+/* The events that it makes use of. */
+bool schedule_wants_event(const struct event *event);
 /* Takes every record, selected or not. False once they are past the selected time. */
 bool schedule_add(struct schedule *schedule, const struct record *record);
 /* Ends the spans that are still open. */

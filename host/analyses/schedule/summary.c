@@ -30,35 +30,40 @@ static struct task_summary *task_of(struct sched_summary *summary, const struct 
 	return *slot;
 }
 
-static bool is_among_worst(struct sched_summary *summary, const struct task_span *span)
+static uint64_t whole_delay(const struct slow_wait *wait)
 {
-	const struct target_summary *target = target_of(summary, span->task->target);
-
-	return target->worst.count < summary->worst_count ||
-	       (summary->worst_count &&
-		span->to - span->began > vector_last(&target->worst).latency);
+	return wait->timer_late + wait->latency;
 }
 
-static void add_slow_wakeup(struct sched_summary *summary, const struct task_span *span)
+static void keep_if_slow(const struct sched_summary *summary, slow_waits *worst,
+			 const struct task_span *span, uint64_t timer_late)
 {
-	struct target_summary *target = target_of(summary, span->task->target);
-	struct slow_wakeup wakeup = {span->task, span->cpu, span->began, span->to - span->began,
-				     .waker = span->waker};
+	uint64_t delay = timer_late + span->to - span->began;
 
-	if (target->worst.count == summary->worst_count) {
-		vector_free(&vector_last(&target->worst).instead.list);
-		target->worst.count--;
+	if (worst->count == summary->worst_count) {
+		if (!worst->count || delay <= whole_delay(&vector_last(worst)))
+			return;
+		vector_free(&vector_last(worst).instead.list);
+		worst->count--;
 	}
+	struct slow_wait wait = {span->task,
+				 span->cpu,
+				 span->task->priority,
+				 span->began,
+				 span->to - span->began,
+				 span->cause->due,
+				 timer_late,
+				 .waker = span->waker};
 	struct task_span whole = *span;
-	size_t at = target->worst.count;
+	size_t at = worst->count;
 
 	whole.from = span->began;
-	schedule_blame(summary->schedule, &whole, &wakeup.instead);
-	shares_sort(&wakeup.instead);
-	vector_push(&target->worst, wakeup);
-	for (; at && target->worst.items[at - 1].latency < wakeup.latency; at--)
-		target->worst.items[at] = target->worst.items[at - 1];
-	target->worst.items[at] = wakeup;
+	schedule_blame(summary->schedule, &whole, &wait.instead);
+	shares_sort(&wait.instead);
+	vector_push(worst, wait);
+	for (; at && whole_delay(&worst->items[at - 1]) < delay; at--)
+		worst->items[at] = worst->items[at - 1];
+	worst->items[at] = wait;
 }
 
 static void add_task_span(void *context, const struct task_span *span)
@@ -80,11 +85,15 @@ static void add_task_span(void *context, const struct task_span *span)
 		task->wait_max = length;
 		task->wait_max_at = span->began;
 	}
-	if (span->waker.kind != ACTIVITY_UNKNOWN) {
-		histogram_add(&task->latency, length);
-		if (is_among_worst(summary, span))
-			add_slow_wakeup(summary, span);
-	}
+	struct target_summary *target = target_of(summary, span->task->target);
+	uint64_t due = span->cause->due, timer_late = due ? span->began - MIN(due, span->began) : 0;
+
+	if (span->waker.kind == ACTIVITY_UNKNOWN)
+		return keep_if_slow(summary, &target->worst_preemptions, span, 0);
+	histogram_add(&task->latency, length);
+	if (due)
+		task->timer_late_max = MAX(task->timer_late_max, timer_late + length);
+	keep_if_slow(summary, &target->worst, span, timer_late);
 }
 
 static void add_cpu_span(void *context, const struct cpu_span *span)
@@ -135,6 +144,13 @@ static int compare_tasks(const void *left, const void *right, void *order)
 	return by_key ? by_key : COMPARE(a->task->index, b->task->index);
 }
 
+static void free_waits(slow_waits *waits)
+{
+	vector_for_each(wait, waits)
+		vector_free(&wait->instead.list);
+	vector_free(waits);
+}
+
 static void free_target(struct target_summary *target)
 {
 	if (!target)
@@ -143,9 +159,8 @@ static void free_target(struct target_summary *target)
 		histogram_free(&(*task)->latency);
 		free(*task);
 	}
-	vector_for_each(wakeup, &target->worst)
-		vector_free(&wakeup->instead.list);
-	vector_free(&target->worst);
+	free_waits(&target->worst);
+	free_waits(&target->worst_preemptions);
 	vector_free(&target->tasks);
 	vector_free(&target->cpus);
 	histogram_free(&target->latency);

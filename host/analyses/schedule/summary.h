@@ -11,6 +11,7 @@ struct task_summary {
 	/* Every wait for a CPU that was seen whole, after a wake-up or a preemption. */
 	uint64_t waits, wait_sum, wait_max, wait_max_at;
 	struct histogram latency; /* the waits after a wake-up */
+	uint64_t timer_late_max;  /* from when its timer was due until it ran */
 };
 
 struct cpu_summary {
@@ -18,13 +19,19 @@ struct cpu_summary {
 	uint64_t switches, interrupts;
 };
 
-struct slow_wakeup {
+/* A wait for a CPU, after a wake-up or a preemption. */
+struct slow_wait {
 	const struct sched_task *task;
-	int cpu;
+	int cpu, priority;
 	uint64_t time, latency;
+	bool has_timer;
+	uint64_t timer_late; /* how long before `time` that timer was due */
 	struct activity waker;
 	struct shares instead;
 };
+
+/* Longest first, a timer's lateness included. */
+typedef VECTOR(struct slow_wait) slow_waits;
 
 struct target_summary {
 	const struct target *target;
@@ -32,7 +39,7 @@ struct target_summary {
 	VECTOR(struct cpu_summary) cpus; /* by number */
 	VECTOR(struct task_summary *) tasks;
 	struct histogram latency;
-	VECTOR(struct slow_wakeup) worst; /* slowest first */
+	slow_waits worst, worst_preemptions;
 };
 
 enum sched_order {

@@ -9,8 +9,10 @@ struct tracked_task {
 	uint64_t since;
 	int cpu;
 	struct activity waker;
-	bool woken_early; /* while still on its CPU */
-	int left_cpu;	  /* in its latest migration; or -1 */
+	struct wake_cause cause;
+	const char *softirq; /* that it was preempted in, as PREEMPT_RT allows */
+	bool woken_early;    /* while still on its CPU */
+	int left_cpu;	     /* in its latest migration; or -1 */
 	uint64_t moved_at;
 };
 

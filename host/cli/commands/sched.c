@@ -29,8 +29,8 @@ static const struct option_row rows[] = {
 	 offsetof(struct sched_options, jsonl)},
 	{"sort", 0, "COLUMN", "order tasks by run, runnable, sleep, latency or switches",
 	 option_order, offsetof(struct sched_options, order)},
-	{"worst", 0, "N", "list the N slowest wake-ups (5)", option_worst,
-	 offsetof(struct sched_options, worst_count)},
+	{"worst", 0, "N", "list the N slowest wake-ups, and waits after a preemption (5)",
+	 option_worst, offsetof(struct sched_options, worst_count)},
 	{0},
 };
 

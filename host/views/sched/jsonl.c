@@ -1,6 +1,7 @@
 /* The scheduling summary as JSON lines. */
 #include "host/base/json.h"
 #include "host/views/sched/sched.h"
+#include "host/views/sched/tasks.h"
 
 static void open_line(struct buffer *out, const char *type, const struct target *target)
 {
@@ -8,32 +9,11 @@ static void open_line(struct buffer *out, const char *type, const struct target 
 	json_string(out, "target", target->name);
 }
 
-static void add_task(struct buffer *out, const struct sched_task *task)
-{
-	if (task->pid >= 0)
-		json_unsigned(out, "pid", (uint64_t)task->pid);
-	json_unsigned(out, "tid", (uint64_t)task->tid);
-	json_string(out, "comm", task->comm);
-}
-
-/* Leaves the object open. */
-static void open_activity(struct buffer *out, const char *key, struct activity activity)
-{
-	static const char *const kinds[] = {"unknown", "idle", "task", "irq", "softirq", "offline"};
-
-	json_open_object(out, key);
-	json_string(out, "kind", kinds[activity.kind]);
-	if (activity.kind == ACTIVITY_TASK)
-		add_task(out, activity.task);
-	else
-		json_string(out, "name", activity.name);
-}
-
 static void add_shares(struct buffer *out, const char *key, const struct shares *shares)
 {
 	json_open_array(out, key);
 	vector_for_each(share, &shares->list) {
-		open_activity(out, NULL, share->activity);
+		activity_open_json(out, NULL, share->activity);
 		json_unsigned(out, "duration", share->time);
 		json_close_object(out);
 	}
@@ -72,7 +52,8 @@ static void add_cpu_line(struct buffer *out, const struct target_summary *target
 static void add_task_line(struct buffer *out, const struct task_summary *task)
 {
 	open_line(out, "task", task->task->target);
-	add_task(out, task->task);
+	task_add_json(out, task->task);
+	priority_add_json(out, task->task, task->task->priority);
 	json_unsigned(out, "run", task->time[TASK_RUNNING]);
 	json_unsigned(out, "runnable", task->time[TASK_WAITING]);
 	json_unsigned(out, "sleep", task->time[TASK_SLEEPING] + task->time[TASK_BLOCKED]);
@@ -85,19 +66,26 @@ static void add_task_line(struct buffer *out, const struct task_summary *task)
 		json_unsigned(out, "wait_max_time", task->wait_max_at);
 	}
 	add_latency(out, &task->latency);
+	if (task->timer_late_max)
+		json_unsigned(out, "timer_latency_max", task->timer_late_max);
 	json_close_line(out);
 }
 
-static void add_wakeup_line(struct buffer *out, const struct slow_wakeup *wakeup)
+static void add_wait_line(struct buffer *out, const char *type, const struct slow_wait *wait)
 {
-	open_line(out, "wakeup", wakeup->task->target);
-	add_task(out, wakeup->task);
-	json_unsigned(out, "cpu", (uint64_t)wakeup->cpu);
-	json_unsigned(out, "time", wakeup->time);
-	json_unsigned(out, "latency", wakeup->latency);
-	open_activity(out, "waker", wakeup->waker);
-	json_close_object(out);
-	add_shares(out, "instead", &wakeup->instead);
+	open_line(out, type, wait->task->target);
+	task_add_json(out, wait->task);
+	priority_add_json(out, wait->task, wait->priority);
+	json_unsigned(out, "cpu", (uint64_t)wait->cpu);
+	json_unsigned(out, "time", wait->time);
+	json_unsigned(out, "latency", wait->latency);
+	if (wait->has_timer)
+		json_unsigned(out, "timer_late", wait->timer_late);
+	if (wait->waker.kind != ACTIVITY_UNKNOWN) {
+		activity_open_json(out, "waker", wait->waker);
+		json_close_object(out);
+	}
+	add_shares(out, "instead", &wait->instead);
 	json_close_line(out);
 }
 
@@ -105,7 +93,7 @@ static void add_split_line(struct buffer *out, const struct guest_split *split)
 {
 	open_line(out, split->task ? "guest_task" : "vcpu", split->guest);
 	if (split->task) {
-		add_task(out, split->task);
+		task_add_json(out, split->task);
 	} else {
 		json_unsigned(out, "cpu", (uint64_t)split->vcpu);
 		json_unsigned(out, "host_tid",
@@ -138,7 +126,9 @@ void sched_add_jsonl(struct buffer *out, const struct sched_summary *summary,
 			add_cpu_line(out, target, cpu);
 	}
 	vector_for_each(wakeup, &target->worst)
-		add_wakeup_line(out, wakeup);
+		add_wait_line(out, "wakeup", wakeup);
+	vector_for_each(wait, &target->worst_preemptions)
+		add_wait_line(out, "preemption", wait);
 	vector_for_each(task, &target->tasks)
 		add_task_line(out, *task);
 	if (!guests_saw_host(&summary->guests, target->target))

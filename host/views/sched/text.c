@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "host/views/sched/sched.h"
+#include "host/views/sched/tasks.h"
 #include "host/views/table.h"
 
 enum {
@@ -27,15 +28,27 @@ static const struct column task_columns[] = {
 	{"WAKE-UPS", .width = 10},
 	{"P50", .width = 10},
 	{"P99", .width = 10},
-	{"MAX", .width = 10},
+	{"MAX", .width = 10, .gap = 2},
+	{"PRIORITY", .left = true},
 };
 
 static const struct column wakeup_columns[] = {
 	{"TASK", .width = NAME_WIDTH, .left = true},
+	{"PRIORITY", .width = 8, .left = true},
 	{"LATENCY", .width = 10},
+	{"TIMER LATE", .width = 12},
 	{"WOKEN AT", .width = 15},
 	{"CPU", .width = 5, .gap = 2},
 	{"WOKEN BY", .width = NAME_WIDTH, .left = true, .gap = 1},
+	{"WHAT RAN INSTEAD", .left = true},
+};
+
+static const struct column preemption_columns[] = {
+	{"TASK", .width = NAME_WIDTH, .left = true},
+	{"PRIORITY", .width = 8, .left = true},
+	{"WAIT", .width = 10},
+	{"PREEMPTED AT", .width = 15},
+	{"CPU", .width = 5, .gap = 2},
 	{"WHAT RAN INSTEAD", .left = true},
 };
 
@@ -47,18 +60,9 @@ static const struct column guest_columns[] = {
 	{"PREEMPTED", .width = 11},
 };
 
-static void add_activity(struct buffer *out, struct activity activity)
-{
-	struct buffer name = {0};
-
-	activity_add_name(&name, activity);
-	text_add_printable_string(out, buffer_text(&name));
-	buffer_free(&name);
-}
-
 static void activity_cell(struct table *table, struct activity activity)
 {
-	add_activity(table_open_cell(table), activity);
+	activity_add_text(table_open_cell(table), activity);
 	table_close_cell(table);
 }
 
@@ -67,11 +71,17 @@ static void task_cell(struct table *table, const struct sched_task *task)
 	activity_cell(table, (struct activity){ACTIVITY_TASK, .task = task});
 }
 
+static void priority_cell(struct table *table, const struct sched_task *task, int priority)
+{
+	priority_add_text(table_open_cell(table), task, priority);
+	table_close_cell(table);
+}
+
 static void add_shares(struct buffer *out, const struct shares *shares, uint64_t whole)
 {
 	for (size_t i = 0; i < MIN(shares->list.count, SHARES_SHOWN); i++) {
 		buffer_add_text(out, i ? ", " : "");
-		add_activity(out, shares->list.items[i].activity);
+		activity_add_text(out, shares->list.items[i].activity);
 		buffer_printf(out, " %.1f%%", percent_of(shares->list.items[i].time, whole));
 	}
 	if (shares->list.count > SHARES_SHOWN)
@@ -162,27 +172,32 @@ static void print_tasks(struct output *output, const struct target_summary *targ
 		duration_cell_if(&table, latency->count, histogram_percentile(latency, 0.5));
 		duration_cell_if(&table, latency->count, histogram_percentile(latency, 0.99));
 		duration_cell_if(&table, latency->count, latency->max);
+		priority_cell(&table, task->task, task->task->priority);
 		table_end_row(&table);
 		output_pace(output);
 	}
 }
 
-static void print_worst(struct output *output, const struct target_summary *target)
+static void print_worst(struct output *output, const char *title, struct table *table,
+			const slow_waits *waits)
 {
-	struct table table = TABLE(&output->buffer, wakeup_columns, INDENT);
+	if (waits->count)
+		print_heading(output, title, table);
+	vector_for_each(wait, waits) {
+		bool woken = wait->waker.kind != ACTIVITY_UNKNOWN;
 
-	if (!target->worst.count)
-		return;
-	print_heading(output, "Slowest wake-ups", &table);
-	vector_for_each(wakeup, &target->worst) {
-		task_cell(&table, wakeup->task);
-		table_duration(&table, wakeup->latency);
-		cell_time(table_open_cell(&table), wakeup->time);
-		table_close_cell(&table);
-		table_printf(&table, "%d", wakeup->cpu);
-		activity_cell(&table, wakeup->waker);
-		add_shares(table_open_cell(&table), &wakeup->instead, wakeup->latency);
-		table_end_row(&table);
+		task_cell(table, wait->task);
+		priority_cell(table, wait->task, wait->priority);
+		table_duration(table, wait->latency);
+		if (woken)
+			duration_cell_if(table, wait->has_timer, wait->timer_late);
+		cell_time(table_open_cell(table), wait->time);
+		table_close_cell(table);
+		table_printf(table, "%d", wait->cpu);
+		if (woken)
+			activity_cell(table, wait->waker);
+		add_shares(table_open_cell(table), &wait->instead, wait->latency);
+		table_end_row(table);
 	}
 }
 
@@ -228,7 +243,11 @@ void sched_print_text(struct output *output, const struct sched_summary *summary
 {
 	print_overview(output, target, label_target);
 	print_cpus(output, target);
-	print_worst(output, target);
+	print_worst(output, "Slowest wake-ups", &TABLE(&output->buffer, wakeup_columns, INDENT),
+		    &target->worst);
+	print_worst(output, "Longest waits after a preemption",
+		    &TABLE(&output->buffer, preemption_columns, INDENT),
+		    &target->worst_preemptions);
 	print_tasks(output, target);
 	if (guests_saw_host(&summary->guests, target->target))
 		print_guest(output, &summary->guests, target->target);
