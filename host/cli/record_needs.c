@@ -6,6 +6,7 @@
 #include "host/cli/deep_stacks.h"
 #include "host/cli/new_kernel_code.h"
 #include "host/cli/sampled_files.h"
+#include "host/cli/thread_policies.h"
 
 enum need_state {
 	NEED_UNKNOWN,
@@ -21,6 +22,7 @@ struct record_needs {
 	VECTOR(uint8_t) event_states; /* by index */
 	struct new_kernel_code code;
 	struct some_symbols some_symbols;
+	struct thread_policies policies;
 };
 
 struct record_needs *record_needs_new(struct session *session, const struct image_options *images)
@@ -76,6 +78,8 @@ void record_needs_note(struct record_needs *needs, const struct record *record)
 	note_event(needs, record->event);
 	if (needs->code.some_symbols)
 		note_named_fields(&needs->some_symbols, record);
+	if (needs->session->options->latency)
+		thread_policies_note(&needs->policies, needs->session, record);
 	if (record->type != RECORD_SAMPLE && !record->stack)
 		return;
 	if (record->in_kernel)
@@ -115,6 +119,7 @@ void record_needs_free(struct record_needs *needs)
 	sampled_files_free(needs->files);
 	new_kernel_code_free(&needs->code);
 	some_symbols_free(&needs->some_symbols);
+	thread_policies_free(&needs->policies, needs->session);
 	vector_free(&needs->event_states);
 	free(needs);
 }
