@@ -9,6 +9,7 @@
 #include "host/capture/query.h"
 #include "host/capture/request/abilities.h"
 #include "host/capture/request/heap_request.h"
+#include "host/capture/request/latency.h"
 #include "host/capture/request/request_events.h"
 #include "host/layouts/counter_names.h"
 
@@ -108,8 +109,10 @@ static void choose_events(struct request *request, struct session *session,
 	const struct target_options *target = session->options;
 
 	request->stack = target->stack;
-	if (!target->events.specs.count && !tracer_is_wanted(&target->tracer) &&
-	    !target->heap.is_wanted && purpose != CAPTURE_EXTRACT)
+	if (target->latency)
+		latency_add_events(request, session);
+	else if (!target->events.specs.count && !tracer_is_wanted(&target->tracer) &&
+		 !target->heap.is_wanted && purpose != CAPTURE_EXTRACT)
 		choose_defaults(request, session, purpose);
 	else if (target->off_cpu)
 		add_scheduling(request);
@@ -120,6 +123,8 @@ static void choose_events(struct request *request, struct session *session,
 	if (target->off_cpu && request->stack.mode != CALL_GRAPH_NO)
 		add_events(request, "sched:sched_switch")->stack.mode =
 			request->stack.mode ? request->stack.mode : CALL_GRAPH_DWARF;
+	if (target->latency)
+		latency_add_stacks(request, session);
 	request->first_trigger = request->events.specs.count;
 	add_all(request, &target->triggers);
 }
@@ -315,6 +320,8 @@ bool request_do_without(struct request *request, const struct session *session,
 						   : NULL;
 	bool all = is_about_all_tracepoints(failure), dropped = false, any_left = false;
 
+	if (latency_do_without_probe(request, failure))
+		return true;
 	vector_for_each(spec, &request->events.specs) {
 		bool affected = spec->kind == SPEC_TRACEPOINT && (all || spec == culprit);
 

@@ -34,6 +34,8 @@ static const struct option_row rows[] = {
 	 offsetof(struct settings, record.current.off_cpu)},
 	{"heap", 0, "[=BYTES]", "record allocations for `heap`: all, or one in about every BYTES",
 	 apply_heap, offsetof(struct settings, record.current.heap)},
+	{"latency", 0, NULL, "record what delays tasks, for `why`", option_flag,
+	 offsetof(struct settings, record.current.latency)},
 	{"strict", 0, NULL, "exit with 3 if anything was lost or a counter is missing", option_flag,
 	 offsetof(struct settings, strict)},
 	{"plan", 0, "FILE", "record nothing: write the request for `tracewire-agent --plan`",
