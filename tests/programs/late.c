@@ -32,7 +32,7 @@ enum {
 
 static long long planted, worst, worst_end;
 static const char *device;
-static volatile bool done;
+static volatile bool done, reading;
 static pthread_mutex_t setpoint = PTHREAD_MUTEX_INITIALIZER;
 static sem_t go;
 static int requests[2], replies[2], link_ends[2];
@@ -85,7 +85,9 @@ KEEP void spin(long long length)
 
 KEEP void read_setpoint(void)
 {
+	reading = true;
 	CHECK(!pthread_mutex_lock(&setpoint) && !pthread_mutex_unlock(&setpoint));
+	reading = false;
 }
 
 static void run_cycles(void)
@@ -108,6 +110,9 @@ static void *medium(void *unused)
 {
 	become("medium", SCHED_RR, 50);
 	CHECK(!sem_wait(&hurry));
+	/* So that control waits for all of it, even if the machine stalls first. */
+	while (!reading)
+		;
 	spin(planted);
 	pause();
 	return unused;
