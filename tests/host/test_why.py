@@ -194,6 +194,19 @@ def test_interrupts_delay_a_running_task(why, count, length):
     assert (delay["findings"], delay["duration"]) == (["long-irq"], count * (length + US) - US)
 
 
+@pytest.mark.parametrize("ran, expected", [(US, [14 * MS + 2 * US]), (MS, [10 * MS, 3 * MS, MS])])
+def test_interrupts_beside_a_preemption_are_part_of_it(why, ran, expected):
+    board = Board()
+    board.switch(0, 0, CONTROL)
+    board.interrupt(20 * MS - ran - 3 * MS, 0, 3 * MS)
+    board.switch(20 * MS, 0, MEDIUM)
+    board.switch(30 * MS, 0, CONTROL, SLEEPING)
+    board.interrupt(30 * MS + ran, 0, MS)
+    board.switch(50 * MS, 0, 0, EXITED)
+    assert [delay["duration"] for delay in why(board)] == expected
+    assert why(board, options=["--comm", "control", "--worst", 1])[0]["duration"] == expected[0]
+
+
 def test_a_softirq_goes_on_after_a_preemption(why):
     board = Board()
     board.switch(0, 0, CONTROL)

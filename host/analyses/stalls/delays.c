@@ -3,15 +3,11 @@
 #include "host/analyses/spans/spans.h"
 #include "host/analyses/stalls/waits.h"
 
-enum {
-	/* Interrupts are one delay if the task ran for less than this part of it between them. */
-	INTERRUPT_GAP_SHARE = 16
-};
-
 /* Interrupts that have kept a running task from its work. */
 struct interruption {
 	const struct sched_task *task;
 	uint64_t from, to;
+	uint64_t resumed; /* when the task had got the CPU */
 };
 
 typedef VECTOR(struct interruption) interruptions;
@@ -34,20 +30,33 @@ static void drop(struct delays *delays, size_t at)
 	memmove(&items[at], &items[at + 1], (--delays->worst.count - at) * sizeof(*items));
 }
 
+/* A delay may prove to be part of a longer one: a late start, or an interrupt beside a wait. */
+static void absorb_neighbours(struct delays *delays, struct delay *delay)
+{
+	for (size_t i = 0; i < delays->worst.count; i++) {
+		const struct delay *kept = &delays->worst.items[i];
+		uint64_t end = delay->time + delay->duration,
+			 kept_end = kept->time + kept->duration;
+
+		if (kept->tid != delay->tid || kept->target != delay->target || kept->time > end ||
+		    kept_end < delay->time)
+			continue;
+		delay->time = MIN(delay->time, kept->time);
+		delay->duration = MAX(end, kept_end) - delay->time;
+		delay->unfinished |= kept->unfinished;
+		drop(delays, i--);
+	}
+}
+
 static void keep(struct delays *delays, struct delay delay)
 {
 	struct delay_search *search = delays->search;
 
-	if (delay.duration <= search->floor)
+	if (!delay.span)
+		absorb_neighbours(delays, &delay);
+	if (!delay.duration ||
+	    (delays->worst.count == search->count && delay.duration <= search->floor))
 		return;
-	/* A late start that turned out to be only the beginning. */
-	for (size_t i = 0; !delay.span && i < delays->worst.count; i++) {
-		const struct delay *kept = &delays->worst.items[i];
-
-		if (kept->time >= delay.time && kept->time < delay.time + delay.duration &&
-		    kept->tid == delay.tid && kept->target == delay.target)
-			drop(delays, i--);
-	}
 	if (delays->worst.count == search->count)
 		drop(delays, search->count - 1);
 	size_t at = delays->worst.count;
@@ -111,9 +120,13 @@ static void add_wait(void *context, const struct story *story, bool finished)
 
 static void end_interruption(struct delays *delays, struct interruption *open, int cpu)
 {
-	if (open->task && open->to - open->from > delays->search->floor &&
+	uint64_t length = open->to - open->from;
+	bool prolongs_wait = open->from - open->resumed <= length / INTERRUPT_GAP_SHARE;
+
+	if (open->task && (prolongs_wait || length > delays->search->floor) &&
 	    selects(delays, open->task, cpu))
-		offer(delays, open->task, open->from, open->to, true);
+		offer(delays, open->task, prolongs_wait ? open->resumed : open->from, open->to,
+		      true);
 	open->task = NULL;
 }
 
@@ -130,8 +143,12 @@ static void add_cpu_turn(void *context, const struct cpu_span *span, const struc
 	if (open->task != task ||
 	    span->from - open->to >
 		    (open->to - open->from + span->to - span->from) / INTERRUPT_GAP_SHARE) {
+		const struct story *story = history_story(delays->history, task);
+
 		end_interruption(delays, open, span->cpu);
-		*open = (struct interruption){task, span->from, span->to};
+		*open = (struct interruption){
+			task, span->from, span->to,
+			story && story->stretches.count ? vector_last(&story->stretches).to : 0};
 	}
 	open->to = span->to;
 }

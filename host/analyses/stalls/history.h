@@ -137,3 +137,8 @@ static inline struct activity turn_activity(const struct turn *turn)
 {
 	return (struct activity){turn->kind, .name = turn->who};
 }
+
+static inline bool turn_is_interrupt(const struct turn *turn)
+{
+	return turn->kind == ACTIVITY_IRQ || turn->kind == ACTIVITY_SOFTIRQ;
+}

@@ -196,11 +196,6 @@ static enum finding judge(const struct cause *parent, const struct cause *leaf,
 	}
 }
 
-static bool is_interrupt(const struct turn *turn)
-{
-	return turn->kind == ACTIVITY_IRQ || turn->kind == ACTIVITY_SOFTIRQ;
-}
-
 static void add_up_interrupts(const struct cpu_history *cpu, struct window window,
 			      struct shares *interrupts)
 {
@@ -208,7 +203,7 @@ static void add_up_interrupts(const struct cpu_history *cpu, struct window windo
 	     i < cpu->turns.count && cpu->turns.items[i].from < window.to; i++) {
 		struct window part = overlap(window, cpu->turns.items[i].from, turn_end(cpu, i));
 
-		if (is_interrupt(&cpu->turns.items[i]))
+		if (turn_is_interrupt(&cpu->turns.items[i]))
 			shares_add(interrupts, turn_activity(&cpu->turns.items[i]),
 				   part.to - part.from);
 	}
@@ -227,7 +222,7 @@ static uint64_t time_of(const struct shares *interrupts, const struct turn *turn
 static struct cause during_turn(const struct cause *parent, struct cause leaf,
 				const struct turn *turn, bool throttled)
 {
-	if (leaf.state == STEP_RUNNING && !is_interrupt(turn))
+	if (leaf.state == STEP_RUNNING && !turn_is_interrupt(turn))
 		return leaf;
 	if (leaf.state == STEP_RUNNING) {
 		leaf.state = STEP_RUNNABLE;
@@ -285,7 +280,7 @@ static void follow_cpu(const struct walk *walk, const struct sched_task *task,
 		if (part.from > window.from)
 			add_step_on_cpu(walk, parent, during_turn(parent, leaf, &unknown, false),
 					(struct window){window.from, part.from});
-		if (!shown || !is_interrupt(turn) ||
+		if (!shown || !turn_is_interrupt(turn) ||
 		    stands_out(walk, time_of(&interrupts, turn), whole, part.to - part.from,
 			       part.from < throttled ||
 				       (runnable && outranks(shown, leaf.priority))))

@@ -4,6 +4,7 @@ enum {
 	/* These bound the work for each long sleep. */
 	STRETCHES_JUDGED = 32,
 	WAKERS_JUDGED = 8,
+	TURNS_JUDGED = 256,
 	/* A cycle goes on after its timer if it runs for at most this part of its next wait. */
 	CYCLE_SHARE = 10
 };
@@ -100,6 +101,32 @@ static uint64_t cycle_start(const struct story *story, size_t first)
 	return start;
 }
 
+/* A task that is preempted as it returns from interrupts has been held up since they began. */
+static uint64_t preemption_start(const struct history *history, const struct story *story,
+				 size_t first)
+{
+	const struct stretch *wait = &story->stretches.items[first], *run = wait - (first > 0);
+	const struct cpu_history *cpu = history_cpu(history, story->task->target, run->cpu);
+	uint64_t start = wait->from, ran = 0, waited = vector_last(&story->stretches).to - start;
+
+	if (!cpu || run->state != STEP_RUNNING || run->to != start)
+		return start;
+	size_t end = MIN(cpu_history_find(cpu, start - 1) + 1, cpu->turns.count);
+
+	for (size_t i = end;
+	     i-- > end - MIN(end, TURNS_JUDGED) && cpu->turns.items[i].from >= run->from;) {
+		const struct turn *turn = &cpu->turns.items[i];
+
+		if (!turn_is_interrupt(turn))
+			ran += turn_end(cpu, i) - turn->from;
+		else if (ran <= (wait->from - turn->from) / INTERRUPT_GAP_SHARE)
+			start = turn->from;
+		if (ran > waited / INTERRUPT_GAP_SHARE)
+			break;
+	}
+	return start;
+}
+
 uint64_t delay_start(const struct history *history, const struct story *story, size_t first,
 		     bool is_named)
 {
@@ -109,5 +136,7 @@ uint64_t delay_start(const struct history *history, const struct story *story, s
 		return stretch->from;
 	if (stretch->state == STEP_SLEEP && !is_delay(history, story, stretch, is_named))
 		return stretch->to;
-	return cycle_start(story, first);
+	uint64_t start = cycle_start(story, first);
+
+	return stretch->preempted ? MIN(start, preemption_start(history, story, first)) : start;
 }

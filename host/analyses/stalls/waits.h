@@ -3,6 +3,11 @@
 
 #include "host/analyses/stalls/history.h"
 
+enum {
+	/* Interrupts are one delay if the task ran for less than this part of it between them. */
+	INTERRUPT_GAP_SHARE = 16
+};
+
 /*
  * For a story whose stretches from `first` on are one time off the CPU: when the delay began.
  * Unless `is_named`, a wait for work that did not exist yet is no delay either.
