@@ -24,6 +24,7 @@ EVENTS = {
     "timer:hrtimer_expire_exit": ("hrtimer:q", '"exit"'),
     "block:block_rq_complete": ("dev:i", '"done"'),
     "workqueue:workqueue_execute_start": ("function:i", '"work struct 0: function sync_fn"'),
+    "kprobe:throttle_cfs_rq": ("ip:q", '"throttle"'),
     "power:cpu_idle": ("state:i", '"idle"'),
 }
 
@@ -239,6 +240,21 @@ def test_an_idle_cpu_is_slow_to_wake_unless_it_passes_the_task_over(why, tid, id
     board.switch(20 * MS, 0, tid)
     [delay] = why(board, options=["--pid", tid])
     assert (delay["findings"], delay["path"][-1]["idle_state"]) == ([finding], 3)
+
+
+@pytest.mark.parametrize("throttled, state", [(WORKER, SLEEPING), (PLAIN, RUNNABLE)])
+def test_a_throttle_after_a_wake_up_is_of_the_task_that_cannot_run(why, throttled, state):
+    board = Board()
+    board.switch(0, 0, WORKER)
+    board.switch(US, 0, PLAIN, SLEEPING)
+    board.wake(MS, 0, WORKER)
+    board.event(MS, 0, "kprobe:throttle_cfs_rq", 0)
+    board.switch(MS, 0, MEDIUM, state)
+    board.event(20 * MS, 0, "timer:hrtimer_expire_entry", 1, TIMER_CLOCK, 2, b"dl_task_timer")
+    board.switch(21 * MS, 0, WORKER, SLEEPING)
+    board.switch(22 * MS, 0, PLAIN, SLEEPING)
+    assert [row["tid"] for row in why(board, options=[])
+            if "cgroup-throttling" in row["findings"]] == [throttled]
 
 
 def test_lost_events_are_unknown(why):

@@ -219,6 +219,15 @@ static bool refills_quota(const char *timer)
 	       starts_with(timer, "sched_rt_period_timer") || starts_with(timer, "dl_task_timer");
 }
 
+/* A group is throttled as one of its tasks is queued, or as the scheduler takes one off the CPU. */
+static void settle_throttle(struct history *history, struct story *woken,
+			    const struct sched_event *next, const struct sched_task *task)
+{
+	bool is_taken_off = next->kind == SCHED_EVENT_SWITCH && next->state == TASK_WAITING && task;
+
+	(is_taken_off ? story_of(history, task) : woken)->over_quota = true;
+}
+
 static void add_event(void *context, const struct record *record, const struct sched_event *event,
 		      const struct sched_task *task)
 {
@@ -227,6 +236,8 @@ static void add_event(void *context, const struct record *record, const struct s
 	struct cpu_history *cpu = vector_slot(&target->cpus, (size_t)record->cpu);
 	struct story *just_woken = TAKE(cpu->just_woken);
 
+	if (cpu->maybe_throttled)
+		settle_throttle(history, TAKE(cpu->maybe_throttled), event, task);
 	switch (event->kind) {
 	case SCHED_EVENT_SWITCH:
 		return add_switch(history, cpu, record, event, task);
@@ -234,9 +245,9 @@ static void add_event(void *context, const struct record *record, const struct s
 		cpu->just_woken = map_get(&target->stories, (uint64_t)event->tid);
 		break;
 	case SCHED_EVENT_THROTTLE:
-		/* A group is throttled as one of its tasks is queued, or gives up the CPU. */
-		if (just_woken || task)
-			(just_woken ?: story_of(history, task))->over_quota = true;
+		cpu->maybe_throttled = just_woken;
+		if (!just_woken && task)
+			story_of(history, task)->over_quota = true;
 		break;
 	case SCHED_EVENT_TIMER_ENTRY:
 		target->has_timers = true;

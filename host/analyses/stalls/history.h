@@ -76,6 +76,7 @@ struct cpu_history {
 	struct turn next;
 	const struct sched_task *task;
 	struct story *just_woken;
+	struct story *maybe_throttled; /* woken just before a group was; the next event decides */
 };
 
 struct target_history {
