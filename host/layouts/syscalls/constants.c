@@ -9,6 +9,8 @@ struct group {
 	VECTOR(struct constant) of[ARCH_COUNT];
 };
 
+typedef VECTOR(enum architecture_id) architecture_list;
+
 /* Cut into words in place. */
 static char text[] = {
 #include "host/layouts/syscalls/constants.txt.inc"
@@ -17,14 +19,14 @@ static char text[] = {
 static VECTOR(struct group) groups;
 static pthread_once_t parsed = PTHREAD_ONCE_INIT;
 
-static void add_row(struct group *group, char *row, const enum architecture_id *columns)
+static void add_row(struct group *group, char *row, const architecture_list *columns)
 {
 	const char *name = strsep(&row, " "), *cell = NULL;
 
-	for (; *columns; columns++) {
+	vector_for_each(id, columns) {
 		cell = strsep(&row, " ") ?: cell;
-		if (cell && *cell != '-')
-			vector_push(&group->of[*columns],
+		if (*id && cell && *cell != '-')
+			vector_push(&group->of[*id],
 				    (struct constant){name, (uint32_t)strtoul(cell, NULL, 10)});
 	}
 }
@@ -36,17 +38,18 @@ static int compare_values(const void *a, const void *b)
 
 static void parse(void)
 {
-	enum architecture_id columns[ARCH_COUNT] = {0};
+	architecture_list columns = {0};
 	char *rest = strchr(text, '\n') + 1, *heading = strsep(&rest, "\n");
 
-	for (size_t i = 0; heading; i++)
-		columns[i] = architecture_of_machine(strsep(&heading, " "))->id;
+	while (heading)
+		vector_push(&columns, architecture_of_machine(strsep(&heading, " "))->id);
 	for (char *row; (row = strsep(&rest, "\n")) && *row;) {
 		if (*row == '[')
 			vector_push(&groups, (struct group){.name = strsep(&row, "]") + 1});
 		else
-			add_row(&vector_last(&groups), row, columns);
+			add_row(&vector_last(&groups), row, &columns);
 	}
+	vector_free(&columns);
 	vector_for_each(group, &groups) {
 		for (size_t id = 0; id < ARCH_COUNT; id++)
 			vector_sort(&group->of[id], compare_values);
