@@ -123,7 +123,8 @@ static inline const char *cached_name(struct span_rules *rules, const struct rol
 static bool read_raw_syscall(struct span_rules *rules, const struct role *role,
 			     const struct record *record, struct edge *edge)
 {
-	int64_t number = (int64_t)number_at(role, 0, record);
+	/* s390x does not extend the sign of -1. */
+	int64_t number = (int32_t)number_at(role, 0, record);
 
 	edge->may_repeat = !role->family->saw_raw_syscall;
 	role->family->saw_raw_syscall = true;
