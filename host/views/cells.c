@@ -1,6 +1,6 @@
 #include "host/views/cells.h"
 
-#include <inttypes.h>
+#include "host/base/text.h"
 
 void cell_duration(struct buffer *out, uint64_t nanoseconds)
 {
@@ -18,8 +18,12 @@ void cell_duration(struct buffer *out, uint64_t nanoseconds)
 void cell_time(struct buffer *out, uint64_t nanoseconds)
 {
 	nanoseconds += MICROSECOND / 2;
-	buffer_printf(out, "%" PRIu64 ".%06" PRIu64, nanoseconds / SECOND,
-		      nanoseconds % SECOND / MICROSECOND);
+	text_add_unsigned(out, nanoseconds / SECOND);
+	size_t point = out->size;
+
+	/* A leading 1, where the point then goes, keeps the fraction's zeros. */
+	text_add_unsigned(out, (SECOND + nanoseconds % SECOND) / MICROSECOND);
+	out->data[point] = '.';
 }
 
 size_t cell_padding(const struct buffer *out, size_t start, size_t width)
