@@ -1,4 +1,4 @@
-"""The newest trace-cmd and perf, to measure against and to read our exports."""
+"""The newest trace-cmd, perf and strace, to measure against and to read our exports."""
 
 import shlex
 from pathlib import Path
@@ -6,7 +6,8 @@ from pathlib import Path
 from .base import cached, digest
 from .debian import Archive, command_in
 
-PEERS = {"trace-cmd": ("trixie", "trace-cmd"), "perf": ("trixie-backports", "linux-perf")}
+PEERS = {"trace-cmd": ("trixie", "trace-cmd"), "perf": ("trixie-backports", "linux-perf"),
+         "strace": ("trixie", "strace")}
 
 
 def peer_tree(name: str) -> Path:
