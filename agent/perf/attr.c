@@ -8,6 +8,7 @@
 #include "common/util.h"
 #include "config.h"
 
+#define MAX_STACK_OFFSET (offsetof(struct perf_event_attr, aux_watermark) + sizeof(uint32_t))
 #define TRIAL_TIME (10 * MILLISECOND)
 
 int attr_open(const tw_PerfAttr *attr, int tid, int cpu, int leader_fd, uint32_t watermark)
@@ -26,10 +27,12 @@ int attr_open(const tw_PerfAttr *attr, int tid, int cpu, int leader_fd, uint32_t
 		.bp_type = attr->bp_type,
 		.sample_regs_user = attr->sample_regs_user,
 		.sample_stack_user = attr->sample_stack_user,
-		.sample_max_stack = (uint16_t)attr->sample_max_stack,
 		.clockid = attr->clockid,
 	};
 
+	/* Before Linux 4.8 this place has no name. */
+	store_u16((uint8_t *)&native + MAX_STACK_OFFSET, (uint16_t)attr->sample_max_stack,
+		  NATIVE_ORDER);
 	if (CONFIG_SECOND_DUMPS && is_second_dump(attr))
 		native.sample_type ^= SECOND_DUMP_FIELDS | PERF_SAMPLE_RAW;
 	if (NATIVE_ORDER != LITTLE_ENDIAN_ORDER)

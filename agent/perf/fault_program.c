@@ -1,10 +1,9 @@
 #include "agent/perf/fault_program.h"
 
-#include <linux/bpf.h>
 #include <signal.h>
-#include <sys/syscall.h>
 
 #include "agent/arch/arch.h"
+#include "agent/perf/bpf.h"
 #include "common/crash.h"
 #include "common/cursor.h"
 #include "common/util.h"
@@ -167,7 +166,7 @@ enum {
                                                                                                    \
 		memset(&attr, 0, sizeof(attr));                                                    \
 		__VA_ARGS__;                                                                       \
-		(int)syscall(SYS_bpf, command, &attr, sizeof(attr));                               \
+		bpf(command, &attr, sizeof(attr));                                                 \
 	})
 
 int fault_map_create(uint32_t value_size, uint32_t count)
@@ -224,6 +223,10 @@ int fault_program_attach(const tw_Target *target, int addresses, int stacks)
 		parameters[HAS_REGISTERS] = false;
 		program = load(parameters);
 	}
-	return BPF(BPF_RAW_TRACEPOINT_OPEN, attr.raw_tracepoint.name = (uintptr_t) "signal_deliver",
-		   attr.raw_tracepoint.prog_fd = (uint32_t)program);
+	struct {
+		uint64_t name;
+		uint32_t program, unused;
+	} request = {(uintptr_t) "signal_deliver", (uint32_t)program, 0};
+
+	return bpf(BPF_RAW_TRACEPOINT_OPEN, &request, sizeof(request));
 }

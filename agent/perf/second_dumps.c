@@ -1,9 +1,8 @@
 #include "agent/perf/second_dumps.h"
 
-#include <linux/bpf.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 
+#include "agent/perf/bpf.h"
 #include "common/util.h"
 
 #define OWN_NAME "tracewire"
@@ -22,18 +21,18 @@ struct load_request {
 	uint32_t relocation_size;
 };
 
+/* The start of struct bpf_prog_info. */
+struct program_info {
+	uint32_t type, others[15];
+	char name[16];
+};
+
 enum {
 	PROGRAM = SECOND_DUMP_MAPS,
 	DESCRIPTOR_COUNT
 };
 
 static int descriptors[DESCRIPTOR_COUNT] = {-1, -1, -1};
-
-/* The kernel takes what is missing from the end of a request for 0. */
-static __attribute__((noinline)) int bpf(int command, const void *request, size_t size)
-{
-	return (int)syscall(SYS_bpf, command, request, size);
-}
 
 static int create_map(uint32_t type, uint32_t value_size, int count)
 {
@@ -48,7 +47,7 @@ static bool has_others_tracing_programs(void)
 	for (uint32_t ids[2] = {0}; bpf(BPF_PROG_GET_NEXT_ID, ids, sizeof(ids)) == 0;) {
 		ids[0] = ids[1];
 		AUTO_CLOSE int fd = bpf(BPF_PROG_GET_FD_BY_ID, ids, sizeof(ids[0]));
-		struct bpf_prog_info about = {0};
+		struct program_info about = {0};
 		struct {
 			uint32_t fd, size;
 			uint64_t about;
