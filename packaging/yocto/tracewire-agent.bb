@@ -5,7 +5,8 @@ LIC_FILES_CHKSUM = "file://LICENSE;md5=1ce909cbc167c47e1863a0be72219e5e"
 # Put the tarball from `make dist` in files/ beside this recipe, and name the recipe after its
 # version: tracewire-agent_0.3.0.bb. Needs the layers meta-oe, meta-python and meta-networking.
 SRC_URI = "file://tracewire-${PV}.tar.gz"
-S = "${WORKDIR}/tracewire-${PV}"
+# Releases before 5.1 have no UNPACKDIR.
+S = "${@d.getVar('UNPACKDIR') or d.getVar('WORKDIR')}/tracewire-${PV}"
 
 DEPENDS = "lz4 mbedtls xxhash nanopb-runtime nanopb-generator-native python3-kconfiglib-native"
 

@@ -53,7 +53,9 @@ def test_the_tarball(guest, tmp_path):
 
 @on("qemu-arm")
 def test_the_init_script(guest, tracewire):
-    script = guest.install(ROOT / "packaging/init/S90tracewire-agent")
+    script = "sh " + guest.install(ROOT / "packaging/init/S90tracewire-agent")
+    port_taken = guest.run(f"{script} start", check=False)
+    assert port_taken.returncode == 1 and "did not start" in port_taken.stderr
     guest.stop_agent()
     for action in ("start", "restart"):
         guest.run(f"{script} {action}; until netstat -lt | grep -q :4823; do sleep 0.1; done")

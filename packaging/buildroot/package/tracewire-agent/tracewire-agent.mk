@@ -1,3 +1,9 @@
+################################################################################
+#
+# tracewire-agent
+#
+################################################################################
+
 # Built from the checkout that holds this external tree.
 TRACEWIRE_AGENT_SITE = $(BR2_EXTERNAL_TRACEWIRE_PATH)/../..
 TRACEWIRE_AGENT_SITE_METHOD = local

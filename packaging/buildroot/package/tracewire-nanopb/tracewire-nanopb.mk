@@ -1,3 +1,9 @@
+################################################################################
+#
+# tracewire-nanopb
+#
+################################################################################
+
 TRACEWIRE_NANOPB_VERSION = 0.4.9.1
 TRACEWIRE_NANOPB_SITE = $(call github,nanopb,nanopb,$(TRACEWIRE_NANOPB_VERSION))
 TRACEWIRE_NANOPB_LICENSE = Zlib
