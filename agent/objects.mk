@@ -11,13 +11,13 @@ agent-y += agent/target/wall_clock.o agent/arch/arch.o agent/system/glob.o
 agent-y += common/compress.o common/cpuset.o common/elf_identity.o common/error.o common/frame.o
 agent-y += common/link.o common/versions.o
 
-agent-$(CONFIG_TLS) += agent/link/sockets.o common/key.o common/socket.o common/tls.o
+agent-$(CONFIG_TLS) += agent/link/sockets.o common/entropy.o common/key.o common/socket.o common/tls.o
 agent-$(CONFIG_LINK_SERIAL) += agent/link/serial.o common/serial_line.o common/serial_packet.o
 agent-$(CONFIG_LINK_SERIAL) += common/serial_port.o
 agent-$(CONFIG_SLOW_LINKS) += agent/target/some_symbols.o
 agent-$(CONFIG_FTRACE) += agent/ftrace/buffer.o agent/ftrace/events.o agent/ftrace/ftrace.o
 agent-$(CONFIG_FTRACE) += agent/ftrace/probes.o agent/ftrace/top_level.o agent/ftrace/tracer.o
-agent-$(CONFIG_FTRACE) += agent/ftrace/instances.o agent/ftrace/reach.o
+agent-$(CONFIG_FTRACE) += agent/ftrace/instances.o agent/ftrace/reach.o agent/ftrace/task_filter.o
 agent-$(CONFIG_FTRACE) += agent/ftrace/kernel_stacks.o
 agent-$(CONFIG_PERF) += agent/perf/attr.o agent/perf/event_set.o agent/perf/perf.o agent/perf/records.o
 agent-$(CONFIG_PERF) += agent/perf/ring.o agent/perf/sizes.o common/perf_record.o common/perf_sample.o

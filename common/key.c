@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/random.h>
 
+#include "common/entropy.h"
 #include "common/util.h"
 
 static const char digits[] = "0123456789abcdef";
@@ -22,6 +23,10 @@ __attribute__((noinline)) void key_wipe_stack(void)
 
 bool key_generate(struct key *key, struct error *error)
 {
+	if (!entropy_await())
+		return fail(
+			error,
+			"cannot make a key, since the kernel has no entropy yet; run `tracewire keygen FILE` on another machine, and give that as --key-file");
 	return getrandom(key->bytes, KEY_SIZE, 0) == KEY_SIZE ||
 	       fail_errno(error, "cannot get random bytes for a key");
 }

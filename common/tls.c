@@ -9,6 +9,7 @@
 #include <psa/crypto.h>
 #endif
 
+#include "common/entropy.h"
 #include "common/util.h"
 
 struct tls {
@@ -16,6 +17,9 @@ struct tls {
 	mbedtls_ssl_config config;
 	int fd;
 	size_t unfinished; /* Mbed TLS wants a blocked write repeated with the same size */
+	/* While a server's kernel lacks entropy. The client's first message adds fresh bytes. */
+	bool improvises;
+	struct makeshift makeshift;
 };
 
 enum {
@@ -23,20 +27,23 @@ enum {
 };
 
 #if MBEDTLS_VERSION_MAJOR < 4
-static int random_bytes(void *unused, unsigned char *out, size_t size)
+static int random_bytes(void *context, unsigned char *out, size_t size)
 {
-	(void)unused;
-	return getrandom(out, size, 0) == (ssize_t)size ? 0 : MBEDTLS_ERR_SSL_NO_RNG;
+	struct tls *tls = context;
+	bool filled = tls->improvises ? makeshift_draw(&tls->makeshift, out, size)
+				      : getrandom(out, size, 0) == (ssize_t)size;
+
+	return filled ? 0 : MBEDTLS_ERR_SSL_NO_RNG;
 }
 #endif
 
 /* From 4.0 on, all cryptography goes through PSA, which finds its own random bytes. */
-static int start_cryptography(mbedtls_ssl_config *config)
+static int start_cryptography(struct tls *tls)
 {
 #if MBEDTLS_VERSION_MAJOR < 4
-	mbedtls_ssl_conf_rng(config, random_bytes, NULL);
+	mbedtls_ssl_conf_rng(&tls->config, random_bytes, tls);
 #else
-	(void)config;
+	(void)tls;
 #endif
 #if MBEDTLS_VERSION_MAJOR >= 4 || defined(MBEDTLS_USE_PSA_CRYPTO)
 	return psa_crypto_init();
@@ -58,10 +65,14 @@ static int send_bytes(void *tls, const unsigned char *data, size_t size)
 			       MBEDTLS_ERR_SSL_WANT_WRITE);
 }
 
-static int receive_bytes(void *tls, unsigned char *buffer, size_t size)
+static int receive_bytes(void *context, unsigned char *buffer, size_t size)
 {
-	return transfer_result(recv(((struct tls *)tls)->fd, buffer, size, 0),
-			       MBEDTLS_ERR_SSL_WANT_READ);
+	struct tls *tls = context;
+	ssize_t count = recv(tls->fd, buffer, size, 0);
+
+	if (count > 0 && tls->improvises && !makeshift_stir(&tls->makeshift, buffer, (size_t)count))
+		return MBEDTLS_ERR_SSL_NO_RNG;
+	return transfer_result(count, MBEDTLS_ERR_SSL_WANT_READ);
 }
 
 static void allow_only_our_suite(mbedtls_ssl_config *config)
@@ -93,7 +104,9 @@ static bool configure(struct tls *tls, const struct key *key, bool server)
 		return false;
 	allow_only_our_suite(config);
 	mbedtls_ssl_set_bio(&tls->context, tls, send_bytes, receive_bytes, NULL);
-	return !start_cryptography(config) &&
+	tls->improvises = server && !entropy_is_ready();
+	return (!tls->improvises || makeshift_begin(&tls->makeshift, key->bytes, KEY_SIZE)) &&
+	       !start_cryptography(tls) &&
 	       !mbedtls_ssl_conf_psk(config, key->bytes, KEY_SIZE, identity,
 				     sizeof(identity) - 1) &&
 	       !mbedtls_ssl_setup(&tls->context, config);
@@ -136,6 +149,8 @@ enum handshake tls_handshake(struct tls *tls, struct error *error)
 	switch (result) {
 	case 0:
 		forget_key(&tls->config);
+		tls->improvises = false;
+		explicit_bzero(&tls->makeshift, sizeof(tls->makeshift));
 		return HANDSHAKE_DONE;
 	case MBEDTLS_ERR_SSL_WANT_READ:
 		return HANDSHAKE_WANTS_READ;
@@ -184,5 +199,6 @@ void tls_free(struct tls *tls)
 {
 	mbedtls_ssl_free(&tls->context);
 	mbedtls_ssl_config_free(&tls->config);
+	explicit_bzero(tls, sizeof(*tls));
 	free(tls);
 }

@@ -3,6 +3,7 @@
 #include "agent/ftrace/kernel_stacks.h"
 #include "agent/ftrace/probes.h"
 #include "agent/ftrace/reach.h"
+#include "agent/ftrace/task_filter.h"
 #include "agent/ftrace/top_level.h"
 #include "agent/link/outbox.h"
 #include "agent/system/files.h"

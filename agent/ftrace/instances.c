@@ -2,8 +2,6 @@
 
 #include <sys/stat.h>
 
-#include "agent/ftrace/reach.h"
-#include "agent/ftrace/top_level.h"
 #include "agent/system/files.h"
 #include "agent/system/tracefs.h"
 #include "agent/system/undo.h"
@@ -86,54 +84,6 @@ struct buffer *instance_for(struct instances *instances, enum buffer_use use, tw
 			       instance_configure(instances, buffer, failure)
 		       ? buffer
 		       : NULL;
-}
-
-static bool append_ids(const struct buffer *buffer, const char *file, const struct ids *ids,
-		       tw_Failure *failure)
-{
-	AUTO_FREE char *list = calloc(ids->count + 1, sizeof("4194304"));
-
-	for (size_t i = 0, size = 0; list && i < ids->count; i++)
-		size += strlen(format_into(list + size, sizeof("4194304 "), "%d ", ids->items[i]));
-	return !ids->count || (list && append_text(buffer->dir, file, list)) ||
-	       refuse(failure, tw_Failure_Kind_TRACEFS_FILE, file);
-}
-
-bool instance_add_kernel_threads(const struct buffer *buffer, tw_Failure *failure)
-{
-	AUTO(ids_free) struct ids threads = {0};
-
-	reach_list_kernel_threads(&threads);
-	return append_ids(buffer, "set_event_pid", &threads, failure);
-}
-
-bool instance_filter_tasks(struct instances *instances, const struct buffer *buffer,
-			   const char *kind, tw_Failure *failure)
-{
-	const struct scope *scope = instances->scope;
-	const char *file = FORMAT("set_%s_%spid", strcmp(kind, "event") == 0 ? "event" : "ftrace",
-				  scope->system_wide ? "notrace_" : "");
-	AUTO(ids_free) struct ids threads = {0};
-
-	if (scope->system_wide && (!scope->excluded.count || !file_exists(buffer->dir, file)))
-		return true;
-	if ((buffer->shared && !top_level_claim_setting(instances, file, failure)) ||
-	    !instance_set(instances, buffer, FORMAT("options/%s-fork", kind),
-			  scope->system_wide ? "0" : "1", failure))
-		return false;
-	/* The second pass takes in threads that started during the first. */
-	for (int pass = 0; pass < (scope->system_wide || scope->is_command ? 1 : 2); pass++) {
-		threads.count = 0;
-		processes_list_threads(scope->system_wide ? &scope->excluded : &scope->pids,
-				       &threads);
-		/* An empty list would mean every task. */
-		if (!threads.count && !pass && !scope->system_wide)
-			return refuse(failure, tw_Failure_Kind_NO_PROCESS,
-				      FORMAT("%d", scope->pids.items[0]));
-		if (!append_ids(buffer, file, &threads, failure))
-			return false;
-	}
-	return true;
 }
 
 static bool reach_tracefs(struct instances *instances, tw_Failure *failure)

@@ -1,6 +1,6 @@
 #pragma once
 
-/* The tracefs instances of one session: making them, setting them up, and whom they follow. */
+/* The tracefs instances of one session: making them and setting them up. */
 
 #include "agent/failure.h"
 #include "agent/ftrace/buffer.h"
@@ -40,8 +40,3 @@ bool instance_set(struct instances *instances, const struct buffer *buffer, cons
 		  const char *value, tw_Failure *failure);
 bool instance_configure(struct instances *instances, const struct buffer *buffer,
 			tw_Failure *failure);
-/* Limits events or functions (`kind` is "event" or "function") to the scope's tasks. */
-bool instance_filter_tasks(struct instances *instances, const struct buffer *buffer,
-			   const char *kind, tw_Failure *failure);
-/* Lets their events through that filter too, also of the threads that start later. */
-bool instance_add_kernel_threads(const struct buffer *buffer, tw_Failure *failure);

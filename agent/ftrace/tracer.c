@@ -1,9 +1,11 @@
 #include "agent/ftrace/tracer.h"
 
 #include "agent/ftrace/events.h"
+#include "agent/ftrace/task_filter.h"
 #include "agent/ftrace/top_level.h"
 #include "agent/system/files.h"
 #include "agent/system/undo.h"
+#include "config.h"
 
 #define CLOCK_SOURCE "/sys/devices/system/clocksource/clocksource0/current_clocksource"
 
@@ -33,6 +35,12 @@ static bool offers(int dir, const char *name)
 	return strstr(FORMAT(" %s ", tracers), FORMAT(" %s ", name));
 }
 
+/* Before Linux 4.8 only the top level can. */
+static bool can_filter_tasks(int dir)
+{
+	return !CONFIG_OLD_KERNELS || file_exists(dir, "set_ftrace_pid");
+}
+
 static struct buffer *choose_buffer(struct tracer *tracer, const char *name, tw_Failure *failure)
 {
 	if (!offers(tracer->instances->tracefs, name)) {
@@ -42,7 +50,7 @@ static struct buffer *choose_buffer(struct tracer *tracer, const char *name, tw_
 	}
 	struct buffer *instance = instance_for(tracer->instances, FOR_SCOPE, failure);
 
-	return !instance || offers(instance->dir, name)
+	return !instance || (offers(instance->dir, name) && can_filter_tasks(instance->dir))
 		       ? instance
 		       : top_level_claim(tracer->instances, failure);
 }
@@ -167,6 +175,7 @@ bool tracer_configure(struct tracer *tracer, struct instances *instances,
 	    !set_options(tracer, wanted, failure))
 		return false;
 	if (wanted->graph && wanted->call_sites &&
+	    can_filter_tasks(instances->buffers[FOR_SCOPE].dir) &&
 	    !text_is(tracer->traced->dir, "options/funcgraph-retaddr", "1") &&
 	    !(tracer->call_sites = instance_for(tracer->instances, FOR_CALL_SITES, failure)))
 		return false;

@@ -66,6 +66,13 @@ bool triggers_arm(struct triggers *triggers, tw_Failure *failure)
 	for (size_t i = 0; i < triggers->count; i++) {
 		const struct trigger *trigger = &triggers->items[i];
 
+		if (!file_exists(trigger->buffer->dir, trigger->file)) {
+			COPY_TEXT(
+				failure->detail,
+				"the kernel has none for this event; one on markers needs Linux 4.18");
+			errno = 0;
+			return refuse(failure, tw_Failure_Kind_OTHER, "the trigger");
+		}
 		if (trigger->buffer->shared &&
 		    !(undo_note(UNDO_WRITE, enable_file(path, triggers->flag_event), "0",
 				failure) &&
