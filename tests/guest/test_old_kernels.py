@@ -11,15 +11,20 @@ PORT = 4824
 CHILDREN = "for n in 1 2 3 4 5 6 7; do (sh -c '/bin/sync; :'; :); done"
 
 
+def without(guest):
+    return guest.build("without.c", "-D_GNU_SOURCE")
+
+
 @contextlib.contextmanager
 def agent_without(guest, *features):
     """Yields the options that reach it, and its pid."""
     before = guest.state()
-    agent = guest.start(f"exec {guest.build('without.c')} {','.join(features)} tracewire-agent "
+    agent = guest.start(f"exec {without(guest)} {','.join(features)} tracewire-agent "
                         f"--listen tcp://:{PORT} --key-file {KEY_FILE}")
     try:
         wait_until(lambda: "listening" in agent.stderr, "the agent")
-        yield ["-t", f"tcp://127.0.0.1:{guest.ports[PORT]}", "--key-file", guest.key_file], agent.pid
+        url = f"tcp://127.0.0.1:{guest.ports[PORT]}"
+        yield ["-t", url, "--key-file", guest.key_file], agent.pid
     finally:
         agent.signal()
     assert agent.wait().returncode == 0
@@ -41,7 +46,7 @@ def test_an_agent_answers_with_no_entropy_and_makes_no_key(guest, tracewire):
     with agent_without(guest, "entropy") as (target, _):
         for _ in range(2):
             assert "sched_switch" in tracewire("list", *target, "sched*").stdout
-    refusal = guest.run(f"{guest.build('without.c')} entropy tracewire-agent --listen tcp://:0",
+    refusal = guest.run(f"{without(guest)} entropy tracewire-agent --listen tcp://:0",
                         check=False)
     assert refusal.returncode == 1 and "no entropy" in refusal.stderr and not refusal.stdout
 

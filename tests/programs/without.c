@@ -2,7 +2,6 @@
  * without NAME,... COMMAND: runs the command on what seems an older kernel. No path that ends in
  * one of the names exists, and with the name "entropy" getrandom never has any.
  */
-#define _GNU_SOURCE
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
