@@ -42,6 +42,12 @@ static const struct {
 	  .saved_stack_pointer = 18}},
 	{"riscv*",
 	 {.mask = 0xffffffff, .stack_pointer = 2, .program_counters = 1, .saved_stack_pointer = 2}},
+	/* Without k0 and k1, at which the kernel warns. */
+	{"mips",
+	 {.mask = 0xf3ffffff,
+	  .stack_pointer = 27,
+	  .program_counters = 1,
+	  .saved_stack_pointer = 37}},
 };
 
 struct user_registers arch_user_registers(const char *machine)
@@ -55,7 +61,7 @@ struct user_registers arch_user_registers(const char *machine)
 
 bool arch_perf_walks_from_tracepoints(const char *machine)
 {
-	return !glob_matches("arm*", machine);
+	return !glob_matches("arm*", machine) && !glob_matches("mips*", machine);
 }
 
 uint64_t arch_cycles(void)

@@ -131,10 +131,24 @@ static Dwarf *open_relocatable(struct image *image)
 	return dwfl_module_getdwarf(module, &bias);
 }
 
+/*
+ * libdw runs no unwind table of a machine that it does not know, as MIPS in elfutils 0.188.
+ * It only wants the rules to start from. arm64's will do, since they define the CFA and give
+ * register 31 a rule that unwind/cfi.c can tell from any real one. The file's mapping is private.
+ */
+static Elf *with_known_machine(const struct elf_file *file)
+{
+	Elf32_Ehdr *header = file->header.e_machine == EM_MIPS ? elf32_getehdr(file->elf) : NULL;
+
+	if (header)
+		header->e_machine = EM_AARCH64;
+	return file->elf;
+}
+
 static Dwarf *open_dwarf(struct elf_file *file)
 {
 	elf_file_prepare_dwarf(file);
-	return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	return dwarf_begin_elf(with_known_machine(file), DWARF_C_READ, NULL);
 }
 
 static bool is_relocatable(const struct image *image)
@@ -195,7 +209,7 @@ struct symbols *image_symbols(struct image *image)
 Dwarf_CFI *image_eh_frame(struct image *image)
 {
 	if (!image->eh_frame_loaded && image->files.binary)
-		image->eh_frame = dwarf_getcfi_elf(image->files.binary->elf);
+		image->eh_frame = dwarf_getcfi_elf(with_known_machine(image->files.binary));
 	image->eh_frame_loaded = true;
 	return image->eh_frame;
 }

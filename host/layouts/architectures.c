@@ -4,6 +4,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "common/util.h"
+
 #define BIT(number) (UINT64_C(1) << (number))
 
 static const char *const arm_kernel_entries[] = {
@@ -62,7 +64,6 @@ const struct architecture architectures[ARCH_COUNT] = {
 		.id = ARCH_I386,
 		.name = "i386",
 		.machines = {"i[3-6]86"},
-		.agent_machines = "i?86",
 		.word_size = 4,
 		.char_is_signed = true,
 		.elf_machine = EM_386,
@@ -75,7 +76,6 @@ const struct architecture architectures[ARCH_COUNT] = {
 		.id = ARCH_ARM64,
 		.name = "arm64",
 		.machines = {"aarch64*", "arm64*"},
-		.agent_machines = "aarch64",
 		.word_size = 8,
 		.compat = ARCH_ARM,
 		.elf_machine = EM_AARCH64,
@@ -92,7 +92,6 @@ const struct architecture architectures[ARCH_COUNT] = {
 		.id = ARCH_ARM,
 		.name = "arm",
 		.machines = {"arm*"},
-		.agent_machines = "armv[78]*l", /* it needs a little-endian ARMv7 */
 		.word_size = 4,
 		.elf_machine = EM_ARM,
 		.plts = {{.header_size = 20, .stub_size = 12},
@@ -127,6 +126,28 @@ const struct architecture architectures[ARCH_COUNT] = {
 		.perf_registers = "pc ra sp gp tp t0 t1 t2 s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 s2 s3 "
 				  "s4 s5 s6 s7 s8 s9 s10 s11 t3 t4 t5 t6",
 	},
+	{
+		.id = ARCH_MIPS,
+		.name = "mips",
+		.machines = {"mipsel"},
+		.word_size = 4,
+		.char_is_signed = true,
+		.elf_machine = EM_MIPS,
+		.plts = {{.header_size = 32, .stub_size = 16}},
+		.perf_stack_pointer = BIT(29),
+		.perf_program_counter = BIT(0),
+		.perf_registers = "pc at v0 v1 a0 a1 a2 a3 t0 t1 t2 t3 t4 t5 t6 t7 s0 s1 s2 s3 "
+				  "s4 s5 s6 s7 t8 t9 k0 k1 gp sp s8 ra",
+	},
+};
+
+/* An agent needs more than its architecture: a byte order, and a recent enough processor. */
+static const struct {
+	const char *machines, *board;
+} agents[] = {
+	{"x86_64", "x86_64"},	{"i[36]86", "i386"},  {"aarch64", "arm64"},   {"arm", "arm"},
+	{"armv[78]*l", "arm"},	{"armv6*l", "armel"}, {"armv5te*l", "armel"}, {"s390x", "s390x"},
+	{"riscv64", "riscv64"}, {"mipsel", "mipsel"}, {"mips", "mips"},
 };
 
 static bool matches(const char *pattern, const char *machine)
@@ -163,9 +184,15 @@ const char *machine_architecture_name(const char *machine)
 
 const char *machine_agent_name(const char *machine)
 {
-	const struct architecture *architecture = architecture_of_machine(machine);
+	for (size_t i = 0; i < ARRAY_SIZE(agents); i++)
+		if (matches(agents[i].machines, machine))
+			return agents[i].board;
+	return NULL;
+}
 
-	return matches(architecture->agent_machines, machine) ? architecture->name : machine;
+const char *machine_with_byte_order(const char *machine, bool big_endian)
+{
+	return !big_endian && strcmp(machine, "mips") == 0 ? "mipsel" : machine;
 }
 
 unsigned machine_word_size(const char *machine)

@@ -12,6 +12,7 @@ enum architecture_id {
 	ARCH_ARM,
 	ARCH_S390X,
 	ARCH_RISCV64,
+	ARCH_MIPS,
 	ARCH_COUNT
 };
 
@@ -27,10 +28,9 @@ struct plt_layout {
 
 struct architecture {
 	enum architecture_id id;
-	const char *name; /* as users see it, and as in the board qemu-NAME */
+	const char *name; /* as users see it */
 	/* Globs for what `uname -m` and other tools call it, besides the name. */
 	const char *machines[MAX_MACHINE_PATTERNS];
-	const char *agent_machines; /* a glob for those of them that the board's agent runs on */
 	unsigned word_size;
 	enum architecture_id compat; /* of the 32-bit processes on a 64-bit kernel */
 	bool char_is_signed;
@@ -69,6 +69,8 @@ static inline const struct architecture *architecture_of_process(const struct ar
 
 /* These take `uname -m`, and also answer for a machine that the table lacks. */
 const char *machine_architecture_name(const char *machine);
-/* The NAME of the board qemu-NAME whose agent runs there. */
+/* The NAME of the board qemu-NAME whose agent runs there, or NULL. It needs the name below. */
 const char *machine_agent_name(const char *machine);
+/* MIPS kernels of both byte orders have one name. This gives "mipsel" for a little-endian one. */
+const char *machine_with_byte_order(const char *machine, bool big_endian);
 unsigned machine_word_size(const char *machine);

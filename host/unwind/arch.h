@@ -50,6 +50,11 @@ struct arch {
 	int frame_slot;	       /* the frame pointer */
 	unsigned cfa_above_sp; /* how far the CFA lies above the caller's stack pointer */
 	unsigned plt_header_size;
+	unsigned entry_code_size; /* where a program's or the loader's is unusually long */
+	/* Instructions are words in the file's byte order. Hooks get them little-endian. */
+	bool has_code_in_data_order;
+	/* A bit for each slot that is out of date in a sample from within a system call. */
+	uint64_t unsaved_by_system_calls;
 	/* The DWARF numbers of the slots from FIRST_HIGH_SLOT on; 0 for an unused one. */
 	uint16_t high_registers[SLOT_COUNT - FIRST_HIGH_SLOT];
 	uint64_t stale_slots;	   /* a bit for each that is out of date in a sample of user code */
@@ -64,6 +69,8 @@ struct arch {
 	bool (*guess_rule)(const struct code *code, struct rule *rule);
 	/* `end` is a return address's place in the code, with at least 8 bytes before it. */
 	bool (*follows_call)(const uint8_t *end, bool mode_bit);
+	/* Whether one of the two instructions before `end` is one. */
+	bool (*is_at_system_call)(const uint8_t *end);
 	/* Whether the call before a return address is seen to lead to the function. */
 	bool (*calls_function)(const struct image *image, uint64_t return_address,
 			       uint64_t function);
@@ -82,6 +89,8 @@ static inline bool rule_by_stack_pointer(const struct arch *arch, unsigned pushe
 
 /* NULL if its processes cannot be unwound. */
 const struct arch *arch_find(const struct architecture *architecture);
+/* Whether the thread has just made a system call, or is about to make it again. */
+bool arch_is_at_system_call(const struct arch *arch, const struct image *image, uint64_t address);
 /* Also true where that cannot be told. */
 bool arch_follows_call(const struct arch *arch, const struct image *image, uint64_t address,
 		       bool mode_bit);
@@ -90,4 +99,5 @@ int arch_slot(const struct arch *arch, uint64_t dwarf_number);
 /* -1 for an unused slot. */
 int arch_dwarf_number(const struct arch *arch, unsigned slot);
 
-extern const struct arch arch_x86_64, arch_i386, arch_arm64, arch_arm, arch_s390x, arch_riscv64;
+extern const struct arch arch_x86_64, arch_i386, arch_arm64, arch_arm, arch_s390x, arch_riscv64,
+	arch_mips;

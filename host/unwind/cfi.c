@@ -75,6 +75,12 @@ static bool is_copy_in_stale_slot(const struct arch *arch, const Dwarf_Op *op)
 	return slot != NO_SLOT && (arch->stale_slots >> slot & 1);
 }
 
+static bool equals_cfa(const Dwarf_Op *ops, size_t count)
+{
+	return count == 2 && ops[0].atom == DW_OP_call_frame_cfa &&
+	       ops[1].atom == DW_OP_stack_value;
+}
+
 static bool translate_registers(struct translation *to, Dwarf_Frame *frame)
 {
 	const struct arch *arch = to->arch;
@@ -92,6 +98,9 @@ static bool translate_registers(struct translation *to, Dwarf_Frame *frame)
 		/* libdw also calls some preserved registers undefined, so ask only of this one. */
 		if (!count && ops && slot == rule->return_slot)
 			rule->kind = RULE_OUTERMOST;
+		/* No code returns to its stack: MIPS has borrowed this default from arm64. */
+		if (count && slot == rule->return_slot && equals_cfa(ops, count))
+			continue;
 		/* The CFA gives the same stack pointer as a copy that may be stale. */
 		if (count && !(slot == arch->sp_slot && is_copy_in_stale_slot(arch, ops)))
 			add_recovery(to, slot, ops, count);

@@ -1,5 +1,7 @@
 #include "host/unwind/explorer.h"
 
+#include "host/unwind/fetch.h"
+
 enum {
 	MAX_INSTRUCTIONS = 30000,
 	MAX_WAITING = 4096,
@@ -29,12 +31,8 @@ static uint64_t without_mode(const struct arch *arch, uint64_t address)
 
 static bool fetch(const struct path *path, const struct image *image, uint8_t *padded)
 {
-	struct bytes code = image_bytes_at(image, without_mode(path->arch, path->address));
-
-	memset(padded, 0, LONGEST_INSTRUCTION);
-	if (code.size)
-		memcpy(padded, code.data, MIN(code.size, LONGEST_INSTRUCTION));
-	return code.size;
+	return fetch_code(path->arch, image, without_mode(path->arch, path->address), padded,
+			  LONGEST_INSTRUCTION);
 }
 
 struct instruction decode_at(struct path *path, const struct image *image)
@@ -307,7 +305,8 @@ enum sight explorer_next(struct explorer *explorer)
 	while (sight == SIGHT_NOTHING_MORE && (explorer->on_path || take_next_path(explorer))) {
 		explorer->on_path = true;
 		if (explorer->goal && !explorer->goal_is_return &&
-		    path->address == explorer->goal) {
+		    path->address == explorer->goal &&
+		    !map_get(&explorer->visited, without_mode(path->arch, path->address))) {
 			explorer->goal = 0;
 			return SIGHT_GOAL;
 		}

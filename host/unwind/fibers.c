@@ -16,6 +16,8 @@ static const struct fiber_root {
 	{&arch_s390x, "\x0d\xe7\xb9\x02\x00\x88\xa7\x84\x00\x05\xb9\x04\x00\x28\x07\xf9", 16, 2,
 	 false},
 	{&arch_riscv64, "\x82\x94\x4a\x85\x63\x04\x09\x00", 8, 2, false},
+	{&arch_mips, "\x25\xe0\x20\x02\x07\x00\x00\x12", 8, 0, false},
+	{&arch_mips, "\x02\x20\xe0\x25\x12\x00\x00\x07", 8, 0, false},
 };
 
 static bool is_at_root(const struct fiber_root *root, const struct code *code)

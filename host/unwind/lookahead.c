@@ -1,6 +1,7 @@
 #include "host/unwind/lookahead.h"
 
 #include "host/unwind/explorer.h"
+#include "host/unwind/fetch.h"
 
 enum {
 	FIRST_SWEEP = 512, /* bytes before the address in which to look for a prologue */
@@ -11,6 +12,7 @@ enum {
 	SWEEP_ALIGNMENT = 16,
 	LONGEST_RUN = 4, /* only so many of its instructions are tried as the start */
 	MAX_PROLOGUES = 32,
+	LONGEST_THREAD_EXIT = 32,
 	CALL_ALIGNMENT = 16, /* of the stack pointer on x86 */
 };
 
@@ -28,6 +30,7 @@ struct query {
 	const struct code *code;
 	unsigned mode_bit;
 	uint64_t address; /* with that bit */
+	bool needs_every_path;
 };
 
 static struct query query_for(const struct arch *arch, const struct code *code)
@@ -35,7 +38,7 @@ static struct query query_for(const struct arch *arch, const struct code *code)
 	const struct instruction_set *set = arch->instructions;
 	unsigned mode_bit = set->guess_mode_bit && set->guess_mode_bit(code);
 
-	return (struct query){arch, code, mode_bit, code->address | mode_bit};
+	return (struct query){arch, code, mode_bit, code->address | mode_bit, false};
 }
 
 /* The function whose call ends at a return address, or 0 if the call does not name it. */
@@ -208,7 +211,8 @@ static bool follow_from(const struct query *query, struct prologue start, struct
 	struct path *path = &survey.at_goal;
 
 	survey_function(query, start.address, &survey);
-	if (!survey.reached || survey.misreturns || !(survey.returns || start.is_first))
+	if (!survey.reached || survey.misreturns || !(survey.returns || start.is_first) ||
+	    (survey.gets_lost && query->needs_every_path))
 		return false;
 	if (!query->code->interrupted)
 		path_after_call(path, set->preserved);
@@ -334,6 +338,23 @@ bool lookahead_rule(const struct arch *arch, const struct code *code, struct rul
 	return true;
 }
 
+void lookahead_spare_frame_pointer(const struct arch *arch, const struct code *code,
+				   struct rule *rule)
+{
+	struct rule followed;
+
+	if (rule->kind != RULE_CALLED || rule->expressions ||
+	    !(arch->unsaved_by_system_calls >> rule->cfa_slot & 1))
+		return;
+
+	struct query query = query_for(arch, code);
+
+	query.needs_every_path = true;
+	if (follow_from_start(&query, &followed) && followed.cfa_slot == arch->sp_slot &&
+	    followed.cfa_offset == rule->cfa_offset)
+		rule->cfa_slot = followed.cfa_slot;
+}
+
 bool lookahead_rules_out(const struct arch *arch, const struct code *code, uint64_t start)
 {
 	struct explorer explorer;
@@ -361,13 +382,16 @@ bool lookahead_rules_out(const struct arch *arch, const struct code *code, uint6
 
 bool lookahead_ends_thread(const struct arch *arch, const struct code *code)
 {
-	struct bytes ahead = image_bytes_at(code->image, code->address);
+	uint8_t ahead[LONGEST_THREAD_EXIT];
 
 	if (code->interrupted || !arch->instructions)
 		return false;
+
+	size_t size = fetch_code(arch, code->image, code->address, ahead, sizeof(ahead));
+
 	for (const struct bytes *each = arch->instructions->thread_exits; each && each->size;
 	     each++)
-		if (ahead.size >= each->size && memcmp(ahead.data, each->data, each->size) == 0)
+		if (size >= each->size && memcmp(ahead, each->data, each->size) == 0)
 			return true;
 	return false;
 }

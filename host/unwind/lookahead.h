@@ -7,6 +7,9 @@
 #include "host/unwind/arch.h"
 
 bool lookahead_rule(const struct arch *arch, const struct code *code, struct rule *rule);
+/* Where a system call loses the frame pointer, has a frame of fixed size do without it. */
+void lookahead_spare_frame_pointer(const struct arch *arch, const struct code *code,
+				   struct rule *rule);
 /* Whether the code cannot be part of the routine at `start`, which is odd for Thumb. */
 bool lookahead_rules_out(const struct arch *arch, const struct code *code, uint64_t start);
 /* Whether this return address is that of a new thread's first call. */

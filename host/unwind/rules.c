@@ -103,13 +103,13 @@ static bool is_entry_code(const struct arch *arch, const struct code *code)
 	if (code->function)
 		return code->function->address == entry &&
 		       is_listed(code->function->name, names, ARRAY_SIZE(names));
-	return entry && code->address - entry < ENTRY_CODE_SIZE && !is_plain_library(file) &&
-	       !lookahead_rules_out(arch, code, file->header.e_entry);
+	return entry && code->address - entry < (arch->entry_code_size ?: ENTRY_CODE_SIZE) &&
+	       !is_plain_library(file) && !lookahead_rules_out(arch, code, file->header.e_entry);
 }
 
 static bool is_in_plt(const struct arch *arch, const struct code *code)
 {
-	static const char *const names[] = {".plt", ".iplt", ".plt.sec", ".plt.got"};
+	static const char *const names[] = {".plt", ".iplt", ".plt.sec", ".plt.got", ".MIPS.stubs"};
 	const struct elf_file *binary = code->image->files.binary;
 	GElf_Shdr section;
 
@@ -182,6 +182,11 @@ static bool find_in_image(struct rule_store *store, const struct arch *arch, str
 	/* musl's table for the child's part of clone is the parent's. */
 	if (!code->interrupted && code->function && strcmp(code->function->name, "__clone") == 0)
 		return outermost_rule(rule);
+	/* musl makes room for a system call's last arguments, and its tables do not say so. */
+	if (code->interrupted && arch_is_at_system_call(arch, image, code->address) &&
+	    !starts_threads(symbols_before(image_symbols(image), inside), inside) &&
+	    guess_rule(arch, code, rule))
+		return true;
 	/* glibc's lazy binder describes its frame only after its landing pad. */
 	if (code->interrupted && arch->no_op_size)
 		inside += arch->no_op_size(image_bytes_at(image, inside));
@@ -221,6 +226,8 @@ const struct rule *rule_store_find(struct rule_store *store, const struct arch *
 		return stored;
 	if (!(image ? find_in_image(store, arch, &code, &rule) : guess_rule(arch, &code, &rule)))
 		rule = (struct rule){.kind = RULE_NONE};
+	if (image)
+		lookahead_spare_frame_pointer(arch, &code, &rule);
 	stored = arena_copy(&store->arena, &rule,
 			    offsetof(struct rule, recoveries) +
 				    rule.count * sizeof(struct recovery));

@@ -21,7 +21,7 @@ struct site {
 	bool filled, interrupted;
 	bool mapped;
 	bool after_call; /* as far as can be told */
-	bool is_return, mode_bit;
+	bool is_return, mode_bit, at_system_call;
 	uint8_t sigreturn_before;
 	enum frame_doubt doubt;
 };
@@ -81,8 +81,10 @@ static void fill_site(struct user_walker *walker, struct site *site)
 	if (arch && code.mapping && (code.located || !code.image))
 		site->rule = rule_store_find(&walker->rules, arch, code.image,
 					     code.address + is_return, site->interrupted);
-	if (arch && code.located && site->interrupted)
+	if (arch && code.located && site->interrupted) {
 		site->sigreturn_before = (uint8_t)sigreturn_before(arch, code.image, code.address);
+		site->at_system_call = arch_is_at_system_call(arch, code.image, code.address);
+	}
 	/* Nothing called a trampoline: the kernel made it the handler's return address. */
 	if (site->rule && (site->rule->kind == RULE_SIGNAL || site->rule->uncalled))
 		is_return = false;
@@ -211,6 +213,8 @@ static enum stack_end unwind(struct user_walker *walker, struct frame_state *sta
 	const uint64_t *pc = &state->registers[state->arch->pc_slot];
 	const struct site *site = site_at(walker, *pc, true);
 
+	if (site->at_system_call && walker->record->in_kernel)
+		state->known &= ~state->arch->unsaved_by_system_calls;
 	/* What follows that system call belongs to another function. */
 	if (site->sigreturn_before && walker->record->in_kernel)
 		site = site_at(walker, site->address - site->sigreturn_before, true);

@@ -3,14 +3,15 @@
 #include <libgen.h>
 #include <sys/utsname.h>
 
+#include "common/cursor.h"
 #include "common/heap_calls.h"
 #include "host/base/memory.h"
 #include "host/layouts/architectures.h"
 
-static const char *board_of(const char *machine, struct utsname *here)
+static const char *own_machine(struct utsname *here)
 {
 	uname(here);
-	return machine_agent_name(machine ? machine : here->machine);
+	return machine_with_byte_order(here->machine, NATIVE_ORDER);
 }
 
 /* What was built for this machine may need its libraries, so it serves only if `native`. */
@@ -20,8 +21,9 @@ static char *find_built(const char *name, const char *board, bool native)
 	const char *directory = program ? dirname(program) : "/proc/self/exe";
 	char *places[] = {
 		native ? format_text("%s/%s", directory, name) : NULL,
-		format_text("%s/../lib/tracewire/qemu-%s/%s", directory, board, name),
-		format_text("%s/../qemu-%s/%s", directory, board, name),
+		board ? format_text("%s/../lib/tracewire/qemu-%s/%s", directory, board, name)
+		      : NULL,
+		board ? format_text("%s/../qemu-%s/%s", directory, board, name) : NULL,
 		native ? format_text("%s/../lib/tracewire/host/%s", directory, name) : NULL,
 		native ? format_text("%s/../host/%s", directory, name) : NULL,
 	};
@@ -38,10 +40,14 @@ static char *find_built(const char *name, const char *board, bool native)
 char *agent_find(const char *machine, struct error *error)
 {
 	struct utsname here;
-	const char *board = board_of(machine, &here);
+	const char *name = machine ?: own_machine(&here), *board = machine_agent_name(name);
 	char *found = find_built("tracewire-agent", board, !machine);
 
-	if (!found)
+	if (!found && !board)
+		fail(error,
+		     "no board's agent runs on %s; build one with `make agent CROSS_COMPILE=...`, and name it with --agent",
+		     name);
+	else if (!found)
 		fail(error,
 		     "no agent for %s is installed; build one with `make BOARD=qemu-%s`, or name one with --agent",
 		     board, board);
@@ -51,11 +57,13 @@ char *agent_find(const char *machine, struct error *error)
 char *heap_library_find(const char *machine, struct error *error)
 {
 	struct utsname here;
-	const char *board = board_of(machine, &here);
-	char *found = find_built(HEAP_LIBRARY_NAME, board,
-				 strcmp(board, machine_agent_name(here.machine)) == 0);
+	const char *own = own_machine(&here), *name = machine ?: own;
+	const char *board = machine_agent_name(name);
+	char *found = find_built(HEAP_LIBRARY_NAME, board, strcmp(name, own) == 0);
 
-	if (!found)
+	if (!found && !board)
+		fail(error, "no board's heap library runs on %s", name);
+	else if (!found)
 		fail(error,
 		     "no heap library for %s is installed; build one with `make BOARD=qemu-%s`",
 		     board, board);

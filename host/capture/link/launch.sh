@@ -82,7 +82,12 @@ if ! { find_place plain || find_place mount; } 2>/dev/null; then
 fi
 trap remove_place EXIT
 trap 'exit 1' HUP INT PIPE TERM
-echo "tracewire: machine $(uname -m)"
+machine=$(uname -m)
+# MIPS has one name for both byte orders. The sixth byte of a program tells which it is.
+if [ "$machine" = mips ] && [ "$(head -c 6 /proc/self/exe)" = "$(printf '\177ELF\1\1')" ]; then
+	machine=mipsel
+fi
+echo "tracewire: machine $machine"
 if [ "$1" = console ]; then
 	link=--console
 	take_pieces || exit

@@ -237,10 +237,11 @@ bool heap_request_add_library(struct request_builder *builder, char **command)
 				  "--heap needs a look at the target, so name it with -t");
 	AUTO(program_free) struct program program = inspect(session, command[0]);
 	const struct architecture *own = program.architecture;
+	const char *machine =
+		machine_with_byte_order(session->target.machine, session->target.big_endian);
 	bool is_compat =
 		own && own->name && own != architecture_of_machine(session->target.machine);
-	AUTO_FREE char *path =
-		heap_library_find(is_compat ? own->name : session->target.machine, builder->error);
+	AUTO_FREE char *path = heap_library_find(is_compat ? own->name : machine, builder->error);
 	AUTO(buffer_free) struct buffer library = {0};
 
 	if (!path || !read_whole_file(path, &library, builder->error))
