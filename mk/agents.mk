@@ -2,7 +2,9 @@
 
 BOARDS := $(patsubst boards/%/board.mk,%,$(wildcard boards/*/board.mk))
 # A board that only brings its own kernel adds no agent worth shipping.
-STOCK_BOARDS := $(filter-out $(patsubst boards/%/kernel.config,%,$(wildcard boards/*/kernel.config)),$(BOARDS))
+STOCK_BOARDS := $(patsubst boards/%/board.mk,%,$(shell grep -l '^TOOLCHAIN' boards/*/board.mk))
+# `make check` leaves the others to `make check-full`.
+CHECKED_BOARDS := $(filter-out qemu-armel qemu-i386 qemu-mips qemu-mipsel,$(STOCK_BOARDS))
 $(if $(filter-out $(BOARDS),$(BOARD)),$(error no board is named '$(BOARD)'; the boards are $(BOARDS)))
 
 KCONFIG_CONFIG ?= $(if $(filter build,$(O)),,$(O)/).config
@@ -35,9 +37,10 @@ $(O)/tsan/tracewire-agent: $(O)/host/tracewire-agent
 $(O)/fuzz/libagent.a: $(AGENT_INPUTS)
 	+@$(call make_agent,,/dev/null) CC=clang CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' $@
 
-.PHONY: agent agents menuconfig
+.PHONY: agent agents checked-agents menuconfig
 agent: $(O)/$(if $(BOARD),$(BOARD)/)tracewire-agent
 agents: $(STOCK_BOARDS:%=$(O)/%/tracewire-agent)
+checked-agents: $(CHECKED_BOARDS:%=$(O)/%/tracewire-agent)
 asan: $(O)/asan/tracewire-agent
 tsan: $(O)/tsan/tracewire-agent
 

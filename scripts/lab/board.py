@@ -49,6 +49,7 @@ class Board:
     debian_suite: str = default_suite()
     from_source: str = ""
     virtio: str = ""
+    pci_slot: str = ""
     most_cpus: str = ""
     memory: str = ""
     cmdline: str = ""

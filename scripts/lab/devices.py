@@ -1,9 +1,12 @@
 """How a guest reaches this machine: its network, its shared folders and its channel for jobs."""
 
 import getpass
+import itertools
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
+
+from .board import Board
 
 # A machine without virtio has only a USB network adapter, and finds all else at this address.
 SERVICES_ADDRESS = "10.0.2.101"
@@ -33,16 +36,23 @@ def escaped(value: object) -> str:
     return str(value).replace(",", ",,")
 
 
-def virtio_devices(bus: str, network: str, shares: list[Share]) -> Devices:
+def virtio_devices(board: Board, network: str, shares: list[Share]) -> Devices:
+    functions = itertools.count()
+
+    def device(kind: str, *options: str) -> list[str]:
+        place = [f"addr={board.pci_slot}.{next(functions)},multifunction=on"]
+        return ["-device", ",".join([f"virtio-{kind}-{board.virtio}", *options,
+                                     *(place if board.pci_slot else [])])]
+
     words = ["-netdev", network,
-             "-device", f"virtio-net-{bus},netdev=net{',romfile=' if bus == 'pci' else ''}",
-             "-device", f"virtio-rng-{bus}", "-device", f"virtio-serial-{bus},max_ports=2",
+             *device("net", "netdev=net", *(["romfile="] if board.virtio == "pci" else [])),
+             *device("rng"), *device("serial", "max_ports=2"),
              "-device", "virtserialport,chardev=jobs,nr=1"]
     lines = ""
     for index, share in enumerate(shares):
         words += ["-fsdev", f"local,id=share{index},path={escaped(share.folder)},"
                   f"security_model=none,readonly={'off' if share.writable else 'on'}",
-                  "-device", f"virtio-9p-{bus},fsdev=share{index},mount_tag=share{index}"]
+                  *device("9p", f"fsdev=share{index}", f"mount_tag=share{index}")]
         lines += share.line(f"share{index}", "trans=virtio,msize=262144")
     return Devices(words, {"/etc/shares": lines.encode()})
 

@@ -157,7 +157,7 @@ class Guest:
                     f"cmd:socat - TCP:127.0.0.1:{self.dial_out_port}")
         network = f"user,id=net,restrict=on,ipv6=off{forwards}{dial_out}"
         if self.board.virtio:
-            return virtio_devices(self.board.virtio, network, shares)
+            return virtio_devices(self.board, network, shares)
         return usb_devices(network, shares)
 
     def _machine(self) -> list[str]:

@@ -5,8 +5,9 @@ import shutil
 from pathlib import Path
 from typing import Sequence
 
-from .base import ROOT, cached, digest, run
+from .base import ROOT, LabError, cached, digest, run
 from .board import Board
+from .from_source import guest_root
 from .kernel import Kernel
 
 BASE_PACKAGES = ("busybox-static", "libc6", "libstdc++6", "musl", "iputils-ping", "dropbear-bin")
@@ -23,6 +24,10 @@ def pack(folder: Path, archive: Path) -> None:
 
 
 def package_root(board: Board, packages: Sequence[str] = ()) -> Path:
+    if board.from_source and packages:
+        raise LabError(f"Debian has no packages for {board.name}, so none can be added")
+    if board.from_source:
+        return guest_root(board)
     return board.archive.tree([*BASE_PACKAGES, *packages])
 
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from .base import ROOT, cached, digest, run, say
 from .board import Board
 from .debian import SourceArchive
+from .from_source import musl_tree
 
 # Where each source package comes from. Debian 12's Mbed TLS, 2.28, is past its end of life.
 SUITES = {"nanopb": "bookworm", "xxhash": "bookworm", "lz4": "bookworm", "libzstd": "bookworm",
@@ -83,13 +84,15 @@ def versions_header(sources: dict[str, Source]) -> str:
 
 def write_specs(board: Board, libc: Path, folder: Path) -> None:
     """Points musl's own gcc specs at the unpacked packages and the start files in `libc`."""
-    tree = board.archive.tree(["musl-dev", "musl", "linux-libc-dev"], dependencies=False)
+    tree = musl_tree(board) if board.from_source else board.archive.tree(
+        ["musl-dev", "musl", "linux-libc-dev"], dependencies=False)
     specs = next(tree.glob("usr/lib/*/musl-gcc.specs")).read_text()
     specs = specs.replace("/usr/", f"{tree}/usr/")
     for name in START_FILES:
         specs = re.sub(rf"/\S+/{name}", f"{libc}/{name}", specs)
     (folder / "musl.specs").write_text(specs)
-    for name in ("linux", "asm-generic", f"{board.toolchain}/asm"):
+    multiarch = run([f"{board.toolchain}-gcc", "-print-multiarch"]).strip()
+    for name in ("linux", "asm-generic", f"{multiarch}/asm"):
         (folder / "include" / Path(name).name).symlink_to(tree / "usr/include" / name)
 
 

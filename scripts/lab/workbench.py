@@ -57,12 +57,12 @@ def compile_program(board: Board, source: str | Path, *flags: str, name: str = "
 
 
 def debug_root(board: Board, package_root: Path) -> Path:
-    """The guest's packages together with libc's debug files."""
+    """The guest's packages together with libc's debug files, if Debian has those."""
     def fill(folder: Path) -> None:
         run(["cp", "-al", f"{package_root}/.", folder])
         board.archive.unpack(["libc6-dbg"], folder)
 
-    return cached(f"trees/{package_root.name}-debug", fill)
+    return package_root if board.from_source else cached(f"trees/{package_root.name}-debug", fill)
 
 
 class Workbench(Guest):
@@ -119,7 +119,8 @@ class Workbench(Guest):
         run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key])
         self.copy_in({"/root/.ssh/authorized_keys": key.with_suffix(".pub")})
         self.run("dropbearkey -t ed25519 -f /etc/dropbear/dropbear_ed25519_host_key")
-        self.wait_for_port(22, self.start("exec dropbear -F -E -s"))
+        no_passwords = "" if self.board.from_source else "-s"  # that build has none anyway
+        self.wait_for_port(22, self.start(f"exec dropbear -F -E {no_passwords}"))
         config = self.work / "ssh-config"
         config.write_text(f"Host board\nHostName 127.0.0.1\nPort {self.ports[22]}\nUser root\n"
                           f'IdentityFile "{key}"\nIdentitiesOnly yes\nBatchMode yes\n'

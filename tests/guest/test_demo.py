@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT
+from harness import ROOT, SMALL_BOARDS
 from lab.base import run
 
-OTHERS = ("qemu-x86_64", "qemu-arm", "qemu-s390x", "qemu-riscv64")
+OTHERS = ("qemu-x86_64", "qemu-arm", "qemu-s390x", "qemu-riscv64", *SMALL_BOARDS)
 
 
 @pytest.mark.parametrize(

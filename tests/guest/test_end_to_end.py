@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from harness import BOARDS, KEY_FILE, Spec, full, on
+from harness import BOARDS, FULL_SMALL_BOARDS, KEY_FILE, Spec, full, on
 from stack_oracle import is_whole
 
 EVENTS = ["--call-graph", "dwarf", "-e", "sched:sched_switch/call-graph=no/",
@@ -35,7 +35,8 @@ def check_pipeline(records, program):
     in_mix = [sample for sample in samples if program_frames(sample, program)[:1] == TRUE_STACK[:1]]
     assert len(in_mix) >= 10
     for sample in in_mix:
-        assert program_frames(sample, program) == [*TRUE_STACK, ("_start", False)]
+        *frames, (root, _) = program_frames(sample, program)
+        assert frames == TRUE_STACK and root in ("_start", "__start")
         assert is_whole(sample) and sample["comm"] == "pipeline"
 
     for counter in ("cpu-clock", "page-faults"):
@@ -44,7 +45,8 @@ def check_pipeline(records, program):
         assert totals[0] < totals[-1]
 
 
-@on(*BOARDS, "qemu-riscv64", ARM_ON_ARM64, *OTHER_KERNELS)
+@on(*BOARDS, "qemu-riscv64", ARM_ON_ARM64, *OTHER_KERNELS, *FULL_SMALL_BOARDS,
+    full("qemu-armel-v5"))
 def test_true_stacks_over_tcp(guest, tracewire):
     program = guest.build("pipeline.c", "-fomit-frame-pointer", strip=True)
     before = guest.state()
@@ -55,7 +57,8 @@ def test_true_stacks_over_tcp(guest, tracewire):
 
     target, = tracewire.info()["targets"]
     assert target["kernel"] == guest.kernel.release
-    assert target["byte_order"].startswith("big" if "s390x" in guest.spec.board else "little")
+    is_big = guest.spec.board in ("qemu-s390x", "qemu-mips")
+    assert target["byte_order"].startswith("big" if is_big else "little")
 
 
 def test_true_stacks_over_vsock(guest, tracewire):

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from harness import Spec, full, on
+from harness import SMALL_BOARDS, Spec, full, on
 from real_recordings import rows_of
 
 LOAD = """
@@ -63,10 +63,11 @@ def differences(guest, tracewire, kernel):
 # Turning on each event stops all CPUs on some boards, which takes an emulator long with several.
 @pytest.mark.parametrize("spec", [
     Spec("qemu-s390x", cpus=1), Spec("qemu-arm", cpus=1), full(Spec("qemu-arm64", cpus=1)),
-    *(full(Spec(cpus=1, kernel=kernel)) for kernel in ("5.10", "6.12", "7.3"))], ids=str)
+    *(full(Spec(cpus=1, kernel=kernel)) for kernel in ("5.10", "6.12", "7.3")),
+    *(full(Spec(board, cpus=1)) for board in SMALL_BOARDS)], ids=str)
 def test_every_event_of_the_kernel(boot, spec, tracewire):
     guest = boot(spec)
-    guest.run(MAKE_DISK)
+    guest.run("mkdir /tmp/disk" if guest.board.kernel_config else MAKE_DISK)
     kernel = record_beside_the_kernel(guest, tracewire, "-e", "*:*")
     seen, wrong = differences(guest, tracewire, kernel)
     print(f"{sum(seen.values())} events of {len(seen)} kinds")

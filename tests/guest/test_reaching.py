@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from harness import DIAL_OUT_ADDRESS, KEY_FILE, Spec, build_agent, full, on
+from harness import DIAL_OUT_ADDRESS, FULL_SMALL_BOARDS, KEY_FILE, Spec, build_agent, full, on
 from recording import MARKER_FILE, ended, interrupted, marker_numbers, recording
 
 FILES = "find /tmp /run /dev/shm /var/tmp /root -path '*tracewire*'; grep tracewire /proc/mounts"
@@ -15,7 +15,8 @@ def over_ssh(guest):
     return dict(env={"TRACEWIRE_SSH": f"ssh -F {shlex.quote(str(guest.ssh_config))}"})
 
 
-@on("qemu-arm64", full("qemu-x86_64"), full(Spec("qemu-s390x", agent="none")))
+@on("qemu-arm64", full("qemu-x86_64"), full(Spec("qemu-s390x", agent="none")),
+    *FULL_SMALL_BOARDS, full("qemu-armel-v5"))
 def test_ssh_gives_full_stacks_and_leaves_nothing(guest, tracewire):
     program = guest.build("pipeline.c")
     options = over_ssh(guest)
@@ -30,6 +31,17 @@ def test_ssh_gives_full_stacks_and_leaves_nothing(guest, tracewire):
         assert names[:4] == ["mix", "checksum_block", "run_round", "main"]
         assert record["stack_end"] == "complete"
     assert (guest.run(FILES, check=False).stdout, guest.state()) == before
+
+
+@pytest.mark.parametrize("machine", ["ppc", "armv4tl", "armv7b", "i586", "mips64"])
+def test_ssh_names_no_board_for_a_machine_that_has_none(tracewire, machine):
+    ssh = tracewire.folder / "ssh"
+    ssh.write_text(f"#!/bin/sh\necho tracewire: machine {machine}\ncat >/dev/null\n")
+    ssh.chmod(0o755)
+    result = tracewire("record", "-t", "ssh://board", "-d", 1, env={"TRACEWIRE_SSH": str(ssh)},
+                       status=None)
+    assert result.returncode and f"no board's agent runs on {machine};" in result.stderr
+    assert "--agent" in result.stderr and "BOARD=" not in result.stderr
 
 
 def test_ssh_passes_arguments_as_typed(guest, tracewire):

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from harness import BOARDS, Board, Spec, compile_program, full, on
+from harness import BOARDS, FULL_SMALL_BOARDS, Board, Spec, compile_program, full, on
 from lab.base import cached, run
 from lab.debian import source
 from stack_oracle import (COMMON_CASES, check_stacks, check_symbols, describe, inside_main, is_true,
@@ -47,7 +47,7 @@ def check_all_cases(guest, tracewire, program):
     return samples
 
 
-@on(*ALL_BOARDS)
+@on(*ALL_BOARDS, *FULL_SMALL_BOARDS)
 def test_stripped_program_without_frame_pointers(guest, tracewire):
     program = guest.build("hard_stacks.c", "-fomit-frame-pointer", strip=True)
     samples = check_all_cases(guest, tracewire, program)
@@ -59,7 +59,7 @@ def test_stripped_program_without_frame_pointers(guest, tracewire):
     assert joined and all("function" in stack[0] for stack in joined)
 
 
-@on("qemu-s390x", *map(full, (*BOARDS[:3], "qemu-riscv64")))
+@on("qemu-s390x", *map(full, (*BOARDS[:3], "qemu-riscv64")), *FULL_SMALL_BOARDS)
 def test_every_sample_counts(guest, tracewire):
     """From the loader's first instruction to the exit, with every switch, fork and fault."""
     cases = [case for case in COMMON_CASES if case != "children"] * 4

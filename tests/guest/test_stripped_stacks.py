@@ -84,7 +84,15 @@ def test_arm_with_glibc(guest, tracewire, build):
 
 
 @pytest.mark.full
-@on("qemu-arm", "qemu-arm64", "qemu-x86_64")
+@on("qemu-mipsel")
+@pytest.mark.parametrize("flag", ["-O2", "-Os", "-O0", "-no-pie"])
+def test_mips_with_glibc(guest, tracewire, flag):
+    program = guest.build("hard_stacks.c", flag, *NO_TABLES, name=f"bare{flag}", strip=True)
+    check_against_debug_files(guest, tracewire, program, *COMMON_CASES)
+
+
+@pytest.mark.full
+@on("qemu-arm", "qemu-arm64", "qemu-x86_64", "qemu-mips")
 @pytest.mark.parametrize("linking", ["static", "dynamic"])
 def test_musl(guest, tracewire, linking):
     flags = ([install_musl(guest)] if linking == "dynamic"
@@ -95,20 +103,20 @@ def test_musl(guest, tracewire, linking):
 
 
 @pytest.mark.full
-@on("qemu-arm")
+@on("qemu-arm", "qemu-mipsel")
 @pytest.mark.parametrize("libc", ["glibc", "musl"])
 def test_busybox(guest, tracewire, libc):
     flags = []
     if libc == "musl":
         sysroot = musl_sysroot(guest.board)
-        flags = ["-marm", f"-specs={sysroot}/musl.specs", f"-isystem{sysroot}/include",
-                 install_musl(guest)]
+        flags = ["-marm"] * (guest.board.name == "qemu-arm") + [
+            f"-specs={sysroot}/musl.specs", f"-isystem{sysroot}/include", install_musl(guest)]
     program = guest.install(debug_busybox(guest.board, *flags), f"/tmp/busybox-{libc}", strip=True)
     check_against_debug_files(guest, tracewire, program, "sh", "-c", SCRIPT, program)
 
 
 @pytest.mark.full
-@on("qemu-arm")
+@on("qemu-arm", "qemu-armel", "qemu-mipsel", "qemu-mips")
 def test_debians_static_busybox(guest, tracewire):
     """It has no debug file at hand, but a main thread has only one root."""
     samples = record(guest, tracewire, "/usr/bin/busybox", "sh", "-c", SCRIPT, "/usr/bin/busybox")

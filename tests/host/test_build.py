@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from harness import BOARDS, ROOT, Board, LabError, build_agent, make
+from harness import BOARDS, ROOT, SMALL_BOARDS, Board, LabError, build_agent, make
 from lab.base import run
 from lab.options import agent_with, switches
 from lab.sysroot import musl_sysroot
@@ -13,10 +13,11 @@ KIB = 1024
 ALL_BOARDS = (*BOARDS, "qemu-riscv64")
 
 
-@pytest.mark.parametrize("board", ALL_BOARDS)
+@pytest.mark.parametrize("board", [*ALL_BOARDS, *(
+    pytest.param(board, marks=pytest.mark.full) for board in SMALL_BOARDS)])
 def test_the_default_agent_is_static_and_small(board):
     agent = build_agent(board)
-    assert agent.stat().st_size <= 256 * KIB
+    assert agent.stat().st_size <= (320 if "mips" in board else 256) * KIB
     assert "INTERP" not in run(["readelf", "--segments", agent])
 
 

@@ -9,7 +9,8 @@ from harness import Board, compile_program, make
 from rule_judge import places, verdicts
 from stack_oracle import tool
 
-MACHINES = {"qemu-arm": "armv7l", "qemu-arm64": "aarch64", "qemu-x86_64": "x86_64"}
+MACHINES = {"qemu-arm": "armv7l", "qemu-arm64": "aarch64", "qemu-x86_64": "x86_64",
+            "qemu-mips": "mips", "qemu-mipsel": "mips"}
 
 
 def judge(board, whole, tmp_path):
@@ -25,7 +26,8 @@ def judge(board, whole, tmp_path):
 @pytest.mark.parametrize("board, build", [
     ("qemu-arm", "gcc -mthumb"), ("qemu-arm", "gcc -marm"), ("qemu-arm", "gcc -O0"),
     ("qemu-arm", "clang -mthumb"), ("qemu-arm", "clang -marm"), ("qemu-arm64", "gcc -Os"),
-    ("qemu-x86_64", "gcc -Os")])
+    ("qemu-x86_64", "gcc -Os"), ("qemu-mips", "gcc -O2"), ("qemu-mips", "gcc -Os"),
+    ("qemu-mipsel", "gcc -no-pie")])
 def test_the_calls_of_a_test_program(tmp_path, board, build):
     board, (compiler, flag) = Board.named(board), build.split()
     program = compile_program(board, "hard_stacks.c", flag, compiler=compiler)
@@ -35,7 +37,8 @@ def test_the_calls_of_a_test_program(tmp_path, board, build):
 
 @pytest.mark.full
 @pytest.mark.parametrize("board, build", [
-    ("qemu-arm", debug_busybox), *((board, debug_musl) for board in MACHINES)])
+    ("qemu-arm", debug_busybox), ("qemu-mipsel", debug_busybox),
+    *((board, debug_musl) for board in MACHINES if board != "qemu-mipsel")])
 def test_all_of_busybox_and_musl(tmp_path, board, build):
     """The tables themselves err in some epilogues, and in musl's assembly for x86."""
     board = Board.named(board)

@@ -16,9 +16,11 @@ from sanitizers import launcher
 
 __all__ = ["BOARDS", "BUILD", "DIAL_OUT_ADDRESS", "KEY_FILE", "REALTIME", "ROOT", "TIMEOUT",
            "Board", "LabError", "Spec", "Tracewire", "build_agent", "built", "compile_program",
-           "free_ports", "full", "make", "on", "on_boards", "wait_until"]
+           "free_ports", "full", "make", "on", "on_boards", "wait_until", "SMALL_BOARDS",
+           "FULL_SMALL_BOARDS"]
 
 BOARDS = ("qemu-x86_64", "qemu-arm64", "qemu-arm", "qemu-s390x")
+SMALL_BOARDS = ("qemu-armel", "qemu-i386", "qemu-mipsel", "qemu-mips")
 REALTIME = Spec(kernel="6.12-rt")
 # A sanitizer exits with 1, as an ordinary failure does.
 SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|: runtime error: ")
@@ -36,6 +38,7 @@ def on(*guests):
 
 
 on_boards = on(*BOARDS)
+FULL_SMALL_BOARDS = tuple(map(full, SMALL_BOARDS))
 
 
 def built(variant):
