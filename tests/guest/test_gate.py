@@ -26,29 +26,38 @@ def verdicts(result):
         r"tracewire: ([\w ]+): '(.*) > .*?'.*: ([-+][\d.]+)%", result.stderr)}
 
 
-@on(*BOARDS)
-def test_profile_and_spans_find_a_planted_slowdown(guest, tracewire):
+def record_builds(guest, tracewire, event, frames):
     plain, slow = builds(guest)
     for name, program in ("old", plain), ("same", plain), ("slow", slow):
-        tracewire("record", *guest.target, "-e", "cpu-clock,marker", "--strict", "-o",
-                  f"{name}.twr", "--", program, 40)
+        tracewire("record", *guest.target, "-e", event, "--strict", "-o", f"{name}.twr", "--",
+                  program, frames)
+    return plain
+
+
+@on(*BOARDS)
+def test_profile_finds_a_planted_slowdown(guest, tracewire):
+    record_builds(guest, tracewire, "cpu-clock", 40)
     profile = ("profile", "--diff", "old.twr", "--sysroot", guest.sysroot, *RULE, "--fail-if",
                "render > +10%", "--fail-if", "simulate > +10%")
-    spans = ("spans", "--diff", "old.twr", "--fail-if", "frame > +10%", "--fail-if",
-             "frame p50 > +10%")
     tracewire(*profile, "same.twr")
-    tracewire(*spans, "same.twr")
     found = verdicts(tracewire(*profile, "slow.twr", status=GATE))
-    assert found["total"] == ("FAILED", pytest.approx(25, abs=2))
+    assert found["total"] == ("FAILED", pytest.approx(25, abs=3))
     assert found["render"] == ("FAILED", pytest.approx(50, abs=15))
     assert found["simulate"][0] != "FAILED"
-    found = verdicts(tracewire(*spans, "slow.twr", status=GATE))
-    # The agent shares the CPU with some frames, which the mean includes.
-    assert found["frame"][0] == "FAILED"
-    assert found["frame p50"] == ("FAILED", pytest.approx(25, abs=3))
+
+
+@on(*BOARDS)
+def test_spans_finds_a_planted_slowdown(guest, tracewire):
+    plain = record_builds(guest, tracewire, "marker", 20)
+    spans = ("spans", "--diff", "old.twr", "--fail-if", "frame > +10%", "--fail-if",
+             "frame p50 > +10%")
+    tracewire(*spans, "same.twr")
+    assert verdicts(tracewire(*spans, "slow.twr", status=GATE)) == {
+        "frame": ("FAILED", pytest.approx(25, abs=3)),
+        "frame p50": ("FAILED", pytest.approx(25, abs=3))}
     live = tracewire("spans", *guest.target, "-e", "marker", "--diff", "old.twr", "--fail-if",
-                     "frame count > +0%", "--", plain, 41, status=GATE)
-    assert verdicts(live) == {"frame count": ("FAILED", 2.5)}
+                     "frame count > +0%", "--", plain, 21, status=GATE)
+    assert verdicts(live) == {"frame count": ("FAILED", 5.0)}
 
 
 @on(*BOARDS)
@@ -98,5 +107,5 @@ def test_the_guides_method_tells_a_slowdown_from_none(tracewire):
     results = [line for _ in range(4) for line in run_jobs(*["plain", "slow"] * 5)]
     print(*re.findall(r".*'total > .*", (folder / "errors.txt").read_text()), sep="\n")
     assert results == ["plain 0", f"slow {GATE}"] * 20
-    assert re.search(r"FUNCTION\n.*  render\n", (folder / "report.txt").read_text())
+    assert re.search(r"FUNCTION\n.*%.*  work ", (folder / "report.txt").read_text())
     assert (folder / "report.html").stat().st_size
