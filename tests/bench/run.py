@@ -10,6 +10,7 @@ from typing import Callable, Iterator
 
 import host_rows
 import scale_rows
+import span_rows
 import sql_rows
 import stack_rows
 import target_rows
@@ -29,6 +30,7 @@ HOST_JOBS: dict[str, Job] = {
     "sched": host_rows.sched, "small": host_rows.small, "others": host_rows.other_commands,
     "scale": scale_rows.scale, "sample-bytes": target_rows.sample_bytes,
     "complete": stack_rows.complete_stacks,
+    "spans": span_rows.spans,
     "sql": sql_rows.sql,
 }
 
