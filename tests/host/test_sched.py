@@ -59,6 +59,18 @@ def test_times_and_blame(sched):
     assert blame(worst["instead"]) == {"hog": 3 * MS, "irq snd": MS, "softirq NET_RX": MS}
 
 
+def test_handlers_that_share_a_line_keep_their_names(sched):
+    board = Machine(names=NAMES)
+    board.switch(0, 0, 20)
+    board.wake(MS, 0, 10)
+    for start, end, name in (2, 3, b"usb"), (3, 5, b"snd"):
+        board.event(start * MS, 0, "irq:irq_handler_entry", 5, name)
+        board.event(end * MS, 0, "irq:irq_handler_exit", 5)
+    board.switch(5 * MS, 0, 10)
+    [worst] = sched(board)[0]["wakeup"]
+    assert blame(worst["instead"]) == {"hog": MS, "irq usb": MS, "irq snd": 2 * MS}
+
+
 def test_selectors_narrow_the_answer_but_not_the_explanation(sched):
     rows, tasks = sched(delayed_audio(), options=["--comm", "audio"])
     assert list(tasks) == [10] and "hog" in blame(rows["wakeup"][0]["instead"])

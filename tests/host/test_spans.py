@@ -186,6 +186,13 @@ def test_a_handler_that_calls_another_keeps_its_length(spans):
     assert lengths(spans(board, "--list")) == [("button", 10, 20), ("gpio", 0, 35)]
 
 
+def test_a_softirq_may_be_preempted_by_another_tasks(spans):
+    board = Board()
+    for time, tid, edge in (0, 10, "entry"), (10, 20, "entry"), (15, 20, "exit"), (40, 10, "exit"):
+        board.run(time, tid, f"irq:softirq_{edge}", 3)
+    assert lengths(spans(board, "--list")) == [("NET_RX", 10, 5), ("NET_RX", 0, 40)]
+
+
 def exchanges():
     board = Board()
     board.run(0, 10, "app:send", 1, b"db")

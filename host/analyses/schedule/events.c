@@ -32,11 +32,11 @@ static const struct sched_rule {
 	{"sched:sched_wakeup", SCHED_EVENT_WAKE, .fields = WAKE_FIELDS},
 	{"sched:sched_wakeup_new", SCHED_EVENT_WAKE_NEW, .fields = WAKE_FIELDS},
 	{"sched:sched_migrate_task", SCHED_EVENT_MIGRATE, .fields = {"pid", "orig_cpu"}},
-	{"irq:irq_handler_entry", SCHED_EVENT_IRQ_ENTRY, {"irq"}, "name=", "\n"},
+	{"irq:irq_handler_entry", SCHED_EVENT_IRQ_ENTRY, .fields = {NULL}},
 	{"irq:irq_handler_exit", SCHED_EVENT_IRQ_EXIT, .fields = {NULL}},
 	{"irq_vectors:*_entry", SCHED_EVENT_IRQ_ENTRY, .fields = {NULL}},
 	{"irq_vectors:*_exit", SCHED_EVENT_IRQ_EXIT, .fields = {NULL}},
-	{"irq:softirq_entry", SCHED_EVENT_SOFTIRQ_ENTRY, {"vec"}, "action=", "]"},
+	{"irq:softirq_entry", SCHED_EVENT_SOFTIRQ_ENTRY, .fields = {"vec"}},
 	{"irq:softirq_exit", SCHED_EVENT_SOFTIRQ_EXIT, .fields = {NULL}},
 	{"irq:softirq_raise", SCHED_EVENT_SOFTIRQ_RAISE, .fields = {"vec"}},
 	{"timer:hrtimer_start", SCHED_EVENT_TIMER_START, .fields = {"hrtimer", "expires", "?mode"}},
@@ -134,26 +134,13 @@ static struct sched_binding *binding_of(struct sched_decoder *decoder, const str
 static const char *read_name(struct sched_decoder *decoder, const struct sched_rule *rule,
 			     const struct record *record)
 {
-	struct buffer text = {0}, name = {0};
+	AUTO(buffer_free) struct buffer text = {0};
 
-	if (rule->kind == SCHED_EVENT_IRQ_ENTRY || rule->kind == SCHED_EVENT_SOFTIRQ_ENTRY)
-		buffer_add_text(&name, rule->kind == SCHED_EVENT_IRQ_ENTRY ? "irq " : "softirq ");
-	if (rule->name_after) {
-		format_print(record->event->format, record->payload, &text);
-		const char *start = strstr(buffer_text(&text), rule->name_after);
+	format_print(record->event->format, record->payload, &text);
+	const char *start = strstr(buffer_text(&text), rule->name_after);
 
-		start = start ? start + strlen(rule->name_after) : "unknown";
-		buffer_add(&name, start, strcspn(start, rule->name_until));
-	} else {
-		const char *vector = record->event->format->name;
-
-		buffer_add(&name, vector, strlen(vector) - MIN(strlen(vector), strlen("_entry")));
-	}
-	const char *interned = intern_text(&decoder->names, buffer_text(&name));
-
-	buffer_free(&text);
-	buffer_free(&name);
-	return interned;
+	start = start ? start + strlen(rule->name_after) : "unknown";
+	return intern(&decoder->names, start, strcspn(start, rule->name_until));
 }
 
 static const char *name_of(struct sched_decoder *decoder, struct sched_binding *binding,
@@ -230,10 +217,7 @@ void sched_decode(struct sched_decoder *decoder, const struct record *record,
 		event->cpu = (int)values[1];
 		event->priority = priority_in(binding, values, 2);
 		break;
-	case SCHED_EVENT_IRQ_ENTRY:
-	case SCHED_EVENT_SOFTIRQ_ENTRY:
 	case SCHED_EVENT_GUEST_EXIT:
-		event->object = values[0];
 		event->name = name_of(decoder, binding, values[0] ^ values[1] << 32, record);
 		break;
 	default:

@@ -49,7 +49,7 @@ struct sched_event {
 	bool out_of_work; /* the task switched out is a kernel thread that has nothing to do */
 	bool absolute;	  /* a timer is set for a time, not for an interval */
 	bool begins_wait; /* set by the schedule, for the wake-up that makes a task runnable */
-	/* Of the interrupt, the exit's reason, or a timer's or work item's function; interned. */
+	/* Of an exit's reason, or a timer's or work item's function; interned. */
 	const char *name;
 	uint64_t object;     /* a timer's address, a device, a softirq's vector or an idle state */
 	uint64_t timer_time; /* on the timer's own clock: when it expires, or the time now */

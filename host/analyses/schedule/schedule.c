@@ -1,6 +1,6 @@
 #include "host/analyses/schedule/schedule.h"
 
-#include "host/analyses/schedule/cpu.h"
+#include "host/analyses/schedule/interrupts.h"
 
 struct tracked_target {
 	struct target *target;
@@ -17,6 +17,7 @@ struct schedule {
 	const struct selection *selection;
 	bool started, selects_all_tasks;
 	struct sched_decoder decoder;
+	struct interrupts interrupts;
 	struct schedule_audience audience;
 	void (*take_inference)(void *context, const struct inference *inference);
 	void *inference_context;
@@ -415,16 +416,10 @@ static void add_event(struct schedule *schedule, struct tracked_target *tracked,
 		add_migration(tracked, record, event);
 		break;
 	case SCHED_EVENT_IRQ_ENTRY:
-		cpu->irq = (struct open_interrupt){record->time, event->name};
-		break;
 	case SCHED_EVENT_IRQ_EXIT:
-		cpu_end_irq(cpu, record->time);
-		break;
 	case SCHED_EVENT_SOFTIRQ_ENTRY:
-		cpu->softirq = (struct open_interrupt){record->time, event->name};
-		break;
 	case SCHED_EVENT_SOFTIRQ_EXIT:
-		cpu_end_softirq(cpu, record->time);
+		interrupts_add(&schedule->interrupts, cpu, record);
 		break;
 	default:
 		break;
@@ -605,6 +600,7 @@ void schedule_free(struct schedule *schedule)
 	vector_free(&schedule->tasks);
 	vector_free(&schedule->targets);
 	vector_free(&schedule->audience.listeners);
+	interrupts_free(&schedule->interrupts);
 	sched_decoder_free(&schedule->decoder);
 	free(schedule);
 }

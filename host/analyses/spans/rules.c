@@ -199,6 +199,8 @@ static bool read_softirq(struct span_rules *rules, const struct role *role,
 {
 	edge->has_tag = true;
 	edge->tag = number_at(role, 0, record);
+	/* With PREEMPT_RT, another task's softirq may come between its entry and its exit. */
+	edge->key.parts[1] = (uint64_t)record->tid;
 	edge->name = cached_name(rules, role, record, name_softirq, edge->tag);
 	return true;
 }

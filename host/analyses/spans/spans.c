@@ -22,8 +22,9 @@ enum name_verdict {
 };
 
 struct spans {
-	struct analysis *analysis;
+	struct analysis *analysis; /* NULL after spans_new */
 	struct span_options options;
+	bool selects_events; /* by -e or --filter */
 	struct span_rules rules;
 	struct open_spans open;
 	struct gaps gaps;
@@ -107,8 +108,7 @@ static inline struct open_span *open_span(struct spans *spans, const struct span
 	start_span(spans, &open->span, edge, record, selected);
 	open->span.begin = &open->begin;
 	open->tag = edge->tag;
-	open->in_scope =
-		!selected && analysis->selection->event_count && is_in_scope(spans, record);
+	open->in_scope = !selected && spans->selects_events && is_in_scope(spans, record);
 	if (spans->options.stacks && (record->stack || analysis->graph_stacks) &&
 	    (open->span.selected || open->in_scope))
 		open->stack = unwinder_intern(analysis->unwinder, analysis_stack(analysis, record));
@@ -180,7 +180,7 @@ static void end_waiting(struct spans *spans, struct open_span *open, const struc
 		span->comm = waiting->span.comm;
 		if (waiting->stack.count)
 			open->stack = waiting->stack;
-		if (!spans->analysis->selection->event_count)
+		if (!spans->selects_events)
 			span->selected = waiting->span.selected;
 	}
 	open_spans_remove(&spans->open, waiting);
@@ -278,15 +278,14 @@ static void add_counter(struct spans *spans, const struct edge *edge, const stru
 	}
 }
 
-static bool add_record(void *context, const struct record *record, bool selected)
+static void add_record(struct spans *spans, const struct record *record, bool selected)
 {
-	struct spans *spans = context;
 	struct edge edges[MAX_EDGES];
 
 	if (record->type == RECORD_LOST)
 		gaps_add(&spans->gaps, record);
 	if (record->type != RECORD_EVENT)
-		return true;
+		return;
 	size_t count = span_rules_read(&spans->rules, record, edges);
 
 	for (struct edge *edge = edges; edge < edges + count; edge++) {
@@ -305,6 +304,18 @@ static bool add_record(void *context, const struct record *record, bool selected
 	}
 	while (spans->open.bytes > MAX_OPEN_BYTES)
 		abandon(spans, spans->open.oldest);
+}
+
+void spans_add(struct spans *spans, const struct record *record)
+{
+	add_record(spans, record, true);
+}
+
+static bool consume(void *context, const struct record *record, bool selected)
+{
+	struct spans *spans = context;
+
+	add_record(spans, record, selected);
 	return !spans->analysis->output->failure;
 }
 
@@ -339,10 +350,8 @@ static void finish(void *context)
 		abandon(spans, spans->open.oldest);
 }
 
-static void free_spans(void *context)
+void spans_free(struct spans *spans)
 {
-	struct spans *spans = context;
-
 	open_spans_free(&spans->open);
 	gaps_free(&spans->gaps);
 	graph_spans_free(&spans->graph);
@@ -352,17 +361,30 @@ static void free_spans(void *context)
 	free(spans);
 }
 
-struct spans *spans_attach(struct analysis *analysis, const struct span_options *options)
+static void free_attached(void *spans)
+{
+	spans_free(spans);
+}
+
+struct spans *spans_new(unsigned kinds)
 {
 	struct spans *spans = NEW(struct spans);
 
+	spans->rules.kinds = kinds ?: ~0U;
+	spans->unknown_name = intern_text(&spans->rules.names, "<unknown>");
+	return spans;
+}
+
+struct spans *spans_attach(struct analysis *analysis, const struct span_options *options)
+{
+	struct spans *spans = spans_new(options ? options->kinds : 0);
+
 	spans->analysis = analysis;
+	spans->selects_events = analysis->selection->event_count;
 	if (options)
 		spans->options = *options;
-	spans->rules.kinds = spans->options.kinds ?: ~0U;
 	spans->rules.custom = spans->options.custom.from ? &spans->options.custom : NULL;
 	spans->rules.images = analysis->images;
-	spans->unknown_name = intern_text(&spans->rules.names, "<unknown>");
 	/* Without the other CPUs, a thread's records would pair wrongly. */
 	bool reads_all = !spans->options.both_selected || analysis->selection->cpus;
 
@@ -371,9 +393,9 @@ struct spans *spans_attach(struct analysis *analysis, const struct span_options 
 				.context = spans,
 				.wants = reads_all ? WANTS_ALL : WANTS_SELECTED,
 				.wants_event = spans->rules.custom ? NULL : span_rules_know,
-				.add = add_record,
+				.add = consume,
 				.finish = finish,
-				.free = free_spans,
+				.free = free_attached,
 			});
 	spans->graph = (struct graph_spans){&spans->rules.names, add_call, .context = spans};
 	if (spans->rules.kinds & 1U << SPAN_FUNCTION && !spans->options.no_graph)

@@ -36,6 +36,15 @@ struct span_listener {
 
 /* Before the first record. The options may be NULL. The pass frees the result. */
 struct spans *spans_attach(struct analysis *analysis, const struct span_options *options);
+/*
+ * For an analysis that feeds them itself, with spans_add. Every span is selected, none has a stack,
+ * and kernel functions go by their addresses. `kinds` is as in the options.
+ */
+struct spans *spans_new(unsigned kinds);
+void spans_add(struct spans *spans, const struct record *record);
+/* Tells nobody of the spans that are still open. */
+void spans_free(struct spans *spans);
+
 void spans_listen(struct spans *spans, struct span_listener listener);
 
 /*
