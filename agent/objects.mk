@@ -28,6 +28,7 @@ agent-$(CONFIG_MEND_STACKS) += agent/perf/kept_stacks.o agent/perf/mender.o
 agent-$(CONFIG_MEND_STACKS) += agent/target/untouched_pages.o
 agent-$(CONFIG_FAULTS) += agent/perf/fault_program.o agent/perf/faults.o
 agent-$(CONFIG_SECOND_DUMPS) += agent/perf/second_dumps.o
+agent-$(CONFIG_SYSCALLS) += agent/ftrace/taps.o agent/target/descriptors.o
 agent-$(CONFIG_ARCHIVES) += agent/target/archives.o
 agent-$(CONFIG_THREAD_STATES) += agent/target/thread_states.o
 agent-$(CONFIG_JIT_CODE) += agent/target/jit_code.o

@@ -1,9 +1,11 @@
 #include "agent/ftrace/buffer.h"
 
 #include "agent/failure.h"
+#include "agent/ftrace/taps.h"
 #include "agent/link/outbox.h"
 #include "agent/system/files.h"
 #include "agent/target/kernel_files.h"
+#include "config.h"
 
 enum {
 	TIME_SIZE = sizeof(uint64_t),
@@ -127,6 +129,8 @@ static size_t trim_page(struct buffer *buffer, int cpu, uint8_t *page)
 	uint32_t commit = (uint32_t)load_uint(page + TIME_SIZE, buffer->commit_size, NATIVE_ORDER);
 	size_t length = MIN(commit & LENGTH_MASK, buffer->about.sub_buffer_size - header);
 
+	if (CONFIG_SYSCALLS && !buffer->shared)
+		taps_trim(page + header, length, buffer->commit_size);
 	if (!(commit & LOST_EVENTS))
 		return length ? header + length : 0;
 	uint64_t lost = take_losses(buffer, cpu, NULL);

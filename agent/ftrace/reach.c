@@ -19,7 +19,8 @@ static bool matches_any(const char *const *globs, size_t count, const char *text
 
 enum reach reach_of(const char *system, const char *name)
 {
-	static const char *const of_a_task[] = {"syscalls:*", "raw_syscalls:*", "uprobe:*"};
+	static const char *const of_a_task[] = {"syscalls:*", "raw_syscalls:*", "uprobe:*",
+						"signal:*deliver", "task:*newtask"};
 	/* These explain waits, or are about one task but often happen while another runs. */
 	static const char *const of_the_system[] = {
 		"sched:*",

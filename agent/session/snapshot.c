@@ -1,6 +1,7 @@
 #include "agent/session/snapshot.h"
 
 #include "agent/system/files.h"
+#include "agent/target/descriptors.h"
 #include "agent/target/images.h"
 #include "agent/target/kernel_files.h"
 #include "agent/target/maps.h"
@@ -36,4 +37,7 @@ void snapshot_send(const struct scope *scope, bool all_names)
 		if (!scope->is_command)
 			maps_send(traced);
 	}
+	/* Last, since what changes before the recording starts is missed. */
+	if (CONFIG_SYSCALLS && scope->start->descriptors)
+		descriptors_send(scope);
 }
