@@ -13,6 +13,7 @@ import scale_rows
 import span_rows
 import sql_rows
 import stack_rows
+import syscall_rows
 import target_rows
 from lab.base import LabError, run, run_main, say
 from lab.board import Board, build_agent
@@ -32,6 +33,7 @@ HOST_JOBS: dict[str, Job] = {
     "complete": stack_rows.complete_stacks,
     "spans": span_rows.spans,
     "sql": sql_rows.sql,
+    "syscalls": syscall_rows.printing,
 }
 
 
@@ -42,6 +44,7 @@ def target_jobs(stack: contextlib.ExitStack) -> dict[str, Job]:
         "rate": lambda: target_rows.loss_free_rate(rig(), 100, CALLS),
         "slow-link": lambda: target_rows.loss_free_rate(rig(), 10, MIXED),
         "slowdown": lambda: target_rows.slowdown(rig()),
+        "strace": lambda: syscall_rows.slowdown(rig()),
         "start": lambda: target_rows.start_to_finish(rig()),
     }
 

@@ -31,10 +31,11 @@ class Recorder:
         self.tracewire = Tracewire(BUILD / "host/tracewire", folder)
         self.file = folder / "trace.twr"
 
-    def record(self, *options):
+    def record(self, *options, status=0):
         # The file holds the command line, which must name no path of this machine.
         self.tracewire("record", "-t", f"{self.arch}={self.guest.url}", "--reconnect", "600",
-                       *options, env={"TRACEWIRE_KEY": self.guest.key}, timeout=600)
+                       *options, env={"TRACEWIRE_KEY": self.guest.key}, timeout=600,
+                       status=status)
 
     def record_beside_the_kernel(self, name, options, *steps, show="trace"):
         """Reading pages empties `trace`, so the agent is stopped during the steps."""
@@ -93,6 +94,10 @@ class Recorder:
         kept.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(f"{self.guest.sysroot}{program}", kept)
 
+    def syscalls(self):
+        self.record("--syscalls", "--", self.guest.build("calls.c", "-static"), status=7)
+        self.keep("syscalls")
+
     def group(self):
         self.record("-e", "{cpu-clock,page-faults,context-switches}:S", "-F", "499", "--",
                     self.guest.build("pipeline.c"), 8)
@@ -124,7 +129,7 @@ def with_fewer_symbols(path, wanted):
 
 
 GUESTS = {
-    Spec("qemu-s390x"): ("events", "lost", "gaps", "probe", "stacks", "group"),
+    Spec("qemu-s390x"): ("events", "lost", "gaps", "probe", "stacks", "group", "syscalls"),
     Spec("qemu-arm"): ("events", "stacks", "group"),
     Spec("qemu-arm64"): ("stacks",),
     Spec("qemu-x86_64"): ("events", "stacks"),

@@ -11,6 +11,7 @@
 #include "host/capture/request/heap_request.h"
 #include "host/capture/request/latency.h"
 #include "host/capture/request/request_events.h"
+#include "host/capture/request/syscalls.h"
 #include "host/layouts/counter_names.h"
 
 #define DEFAULT_COUNTERS                                                                           \
@@ -103,8 +104,8 @@ static void add_all(struct request *request, const struct event_list *list)
 		vector_push(&request->events.specs, *spec);
 }
 
-static void choose_events(struct request *request, struct session *session,
-			  enum capture_purpose purpose)
+static bool choose_events(struct request *request, struct session *session,
+			  enum capture_purpose purpose, struct error *error)
 {
 	const struct target_options *target = session->options;
 
@@ -112,7 +113,7 @@ static void choose_events(struct request *request, struct session *session,
 	if (target->latency)
 		latency_add_events(request, session);
 	else if (!target->events.specs.count && !tracer_is_wanted(&target->tracer) &&
-		 !target->heap.is_wanted && purpose != CAPTURE_EXTRACT)
+		 !target->heap.is_wanted && !target->syscalls && purpose != CAPTURE_EXTRACT)
 		choose_defaults(request, session, purpose);
 	else if (target->off_cpu)
 		add_scheduling(request);
@@ -125,8 +126,11 @@ static void choose_events(struct request *request, struct session *session,
 			request->stack.mode ? request->stack.mode : CALL_GRAPH_DWARF;
 	if (target->latency)
 		latency_add_stacks(request, session);
+	if (target->syscalls && !syscalls_choose_events(request, session, error))
+		return false;
 	request->first_trigger = request->events.specs.count;
 	add_all(request, &target->triggers);
+	return true;
 }
 
 static bool is_local(const struct session *session, const struct capture_options *options)
@@ -230,6 +234,8 @@ static bool add_start(struct request_builder *builder, const struct capture_opti
 	message.start.maps = builder->needs_maps;
 	message.start.rare_keys =
 		builder->dumps_stacks && !options->rotate_time && !options->rotate_size;
+	if (target->syscalls)
+		syscalls_ask_at_start(&message.start, builder->session, options);
 	if (target->off_cpu)
 		ask_for_thread_states(&message.start, builder->request);
 	if (!COPY_TEXT(message.start.cpus, target->cpus ? target->cpus : "") ||
@@ -275,11 +281,10 @@ bool request_build(struct request *request, struct session *session,
 
 	if (!abilities_check(target, session->hello.features, error))
 		return false;
-	if (!request->events.specs.count) {
-		if (!heap_request_add_probes(&builder, command))
-			return false;
-		choose_events(request, session, options->purpose);
-	}
+	if (!request->events.specs.count &&
+	    (!heap_request_add_probes(&builder, command) ||
+	     !choose_events(request, session, options->purpose, error)))
+		return false;
 	request->frames.size = request->event_options.size = 0;
 	for (uint32_t number = 1; number <= request->events.specs.count; number++)
 		if (!request_event(request, number)->dropped &&
@@ -287,6 +292,8 @@ bool request_build(struct request *request, struct session *session,
 			return false;
 	if (!heap_request_add_library(&builder, command))
 		return false;
+	if (target->syscalls)
+		syscalls_add_probes(request, session);
 	tracer_add_request(&request->frames, &target->tracer,
 			   request_is_system_wide(target, command));
 	noise_add_request(&request->frames, &target->tracer.noise, target->cpus);

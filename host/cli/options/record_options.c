@@ -7,6 +7,7 @@
 #include "host/base/quantity.h"
 #include "host/base/strings.h"
 #include "host/cli/options/latency_trigger.h"
+#include "host/layouts/syscalls/choice.h"
 
 #define TARGET(field) offsetof(struct record_options, current.field)
 #define GLOBAL(field) offsetof(struct record_options, capture.field)
@@ -121,6 +122,20 @@ static bool apply_filter(void *setting, const char *value, struct error *error)
 	return event_list_filter(&options->current.events, value, &options->arena, error);
 }
 
+static bool apply_syscalls(void *setting, const char *value, struct error *error)
+{
+	struct record_options *options = setting;
+	AUTO(buffer_free) struct buffer choice = {0};
+
+	if (value) {
+		buffer_add_text(&choice, options->current.syscalls ?: "");
+		if (!syscall_choice_add(&choice, value, error))
+			return false;
+	}
+	options->current.syscalls = arena_copy(&options->arena, buffer_text(&choice), choice.size);
+	return true;
+}
+
 static bool apply_frequency(void *setting, const char *value, struct error *error)
 {
 	*(struct sampling *)setting = (struct sampling){0};
@@ -159,6 +174,9 @@ const struct option_row event_option_rows[] = {
 	 apply_events, 0},
 	{"filter", 0, "EXPR", "record only the hits of the -e before it that match", apply_filter,
 	 0},
+	{"syscalls", 0, "[=NAME,...]",
+	 "system calls with their strings and descriptors, for `syscalls`: all, or those that these globs match",
+	 apply_syscalls, 0},
 	{"freq", 'F', "HZ", "samples a second (default 999)", apply_frequency, TARGET(sampling)},
 	{"count", 'c', "PERIOD", "take a sample every PERIOD counts instead", apply_period,
 	 TARGET(sampling)},

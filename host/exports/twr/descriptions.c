@@ -190,6 +190,7 @@ static bool is_needed(const struct target_copy *copy, tw_KernelFile_Kind kind)
 {
 	switch (kind) {
 	case tw_KernelFile_Kind_SAVED_CMDLINES: /* the tasks that matter are named already */
+	case tw_KernelFile_Kind_DESCRIPTORS:	/* the copy may lack the calls that changed them */
 	case tw_KernelFile_Kind_CPU_STATS:
 		return false;
 	case tw_KernelFile_Kind_VDSO:
