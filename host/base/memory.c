@@ -98,6 +98,20 @@ void *arena_copy(struct arena *arena, const void *data, size_t size)
 	return size ? memcpy(copy, data, size) : copy;
 }
 
+char *arena_printf(struct arena *arena, const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	int length = vasprintf(&text, format, arguments);
+
+	va_end(arguments);
+	AUTO_FREE char *owned = checked(length < 0 ? NULL : text);
+
+	return arena_copy(arena, owned, (size_t)length);
+}
+
 void arena_free(struct arena *arena)
 {
 	while (arena->slabs) {

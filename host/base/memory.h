@@ -75,6 +75,8 @@ void *arena_allocate(struct arena *arena, size_t size)
 	__attribute__((returns_nonnull)); /* zeroed */
 /* Adds a NUL after the copy. */
 void *arena_copy(struct arena *arena, const void *data, size_t size);
+char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2)
+	__attribute__((returns_nonnull));
 void arena_free(struct arena *arena);
 
 /* Bytes shared between a source and the records that point into them, on any thread. */

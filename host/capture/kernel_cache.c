@@ -76,19 +76,45 @@ int kernel_cache_open(struct session *session, const char *path, uint64_t stamp)
 	return take_fd(&fd);
 }
 
-bool kernel_cache_record(struct session *session, const char *path, uint64_t stamp)
+static bool read_frames(struct session *session, const char *path, uint64_t stamp,
+			struct buffer *frames)
 {
 	AUTO_CLOSE int fd = kernel_cache_open(session, path, stamp);
 	AUTO_FREE char *opened = format_text("/proc/self/fd/%d", fd);
-	AUTO(buffer_free) struct buffer cached = {0};
 	struct error unused;
 
-	if (fd < 0 || !read_whole_file(opened, &cached, &unused))
+	if (fd < 0 || !read_whole_file(opened, frames, &unused))
 		return false;
-	buffer_drop_front(&cached, sizeof(struct cache_header));
-	if (!frames_are_sound(buffer_bytes(&cached)))
+	buffer_drop_front(frames, sizeof(struct cache_header));
+	return frames_are_sound(buffer_bytes(frames));
+}
+
+bool kernel_cache_record(struct session *session, const char *path, uint64_t stamp)
+{
+	AUTO(buffer_free) struct buffer cached = {0};
+
+	if (!read_frames(session, path, stamp, &cached))
 		return false;
 	record_frames(session, &cached);
+	return true;
+}
+
+bool kernel_cache_read(struct session *session, const char *path, uint64_t stamp,
+		       struct buffer *contents)
+{
+	AUTO(buffer_free) struct buffer cached = {0}, scratch = {0};
+	struct frame frame;
+	tw_Message message;
+	struct bytes part;
+
+	if (!read_frames(session, path, stamp, &cached))
+		return false;
+	for (struct frame_queue queue = {.bytes = cached}; frame_queue_take(&queue, &frame);) {
+		struct cursor messages = frame_contents(&frame, &scratch);
+
+		if (message_read(&messages, &message, &part))
+			buffer_add(contents, part.data, part.size);
+	}
 	return true;
 }
 

@@ -18,6 +18,9 @@ char *kernel_cache_path(const struct session *session, const char *kind);
 int kernel_cache_open(struct session *session, const char *path, uint64_t stamp);
 /* Adds the file to the recording, under the same conditions. */
 bool kernel_cache_record(struct session *session, const char *path, uint64_t stamp);
+/* Appends the file itself, under the same conditions. */
+bool kernel_cache_read(struct session *session, const char *path, uint64_t stamp,
+		       struct buffer *contents);
 /* A cache that cannot be written only costs time. */
 void kernel_cache_store(const char *path, struct cache_header header, tw_KernelFile_Kind kind,
 			struct bytes contents);

@@ -125,6 +125,15 @@ void kernel_files_cache_symbols(struct session *session)
 		fetch_symbols(session, stamp, &symbols, &unused);
 }
 
+bool kernel_files_read_symbols(struct session *session, struct buffer *symbols, struct error *error)
+{
+	uint64_t stamp = symbols_stamp(session);
+	AUTO_FREE char *path = symbols_path(session, stamp);
+
+	return kernel_cache_read(session, path, stamp, symbols) ||
+	       fetch_symbols(session, stamp, symbols, error);
+}
+
 void kernel_files_add_symbols(struct session *session)
 {
 	AUTO(buffer_free) struct buffer symbols = {0};

@@ -11,6 +11,9 @@ void kernel_files_add_types(struct session *session);
 void kernel_files_add_symbols(struct session *session);
 /* Before a session that will need them, since reading them keeps the agent from its buffers. */
 void kernel_files_cache_symbols(struct session *session);
+/* Appends them, through the cache. Of a table with hidden addresses, only the start. */
+bool kernel_files_read_symbols(struct session *session, struct buffer *symbols,
+			       struct error *error);
 /* False for code that comes and goes, such as a BPF program. */
 bool kernel_files_cache_covers(const struct session *session, uint64_t address);
 /* False if a sysctl hides them. The start of /proc/kallsyms is enough to tell. */

@@ -225,6 +225,19 @@ bool kallsyms_named(struct kallsyms *kallsyms, const char *name, struct kernel_s
 	return false;
 }
 
+bool kallsyms_next_code(struct kallsyms *kallsyms, size_t *at, struct kernel_symbol *symbol)
+{
+	while (ready(kallsyms) && *at < kallsyms->entries.count) {
+		const struct entry *entry = &kallsyms->entries.items[(*at)++];
+
+		if (entry->name && entry->is_code) {
+			*symbol = describe(kallsyms, entry, index_after(kallsyms, entry->address));
+			return true;
+		}
+	}
+	return false;
+}
+
 /* NULL is the kernel proper. */
 static bool is_in_module(const struct kallsyms *kallsyms, const struct entry *entry,
 			 const char *module)

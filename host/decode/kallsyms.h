@@ -16,6 +16,8 @@ struct kernel_symbol {
 struct kallsyms *kallsyms_new(struct bytes text);
 bool kallsyms_at(struct kallsyms *kallsyms, uint64_t address, struct kernel_symbol *symbol);
 bool kallsyms_named(struct kallsyms *kallsyms, const char *name, struct kernel_symbol *symbol);
+/* Steps through the code symbols by address, from an `at` of 0. */
+bool kallsyms_next_code(struct kallsyms *kallsyms, size_t *at, struct kernel_symbol *symbol);
 /* The address of the only symbol with this name, module (or NULL) and, if need be, size; or 0. */
 uint64_t kallsyms_only_match(struct kallsyms *kallsyms, const char *name, const char *module,
 			     uint64_t size);

@@ -1,14 +1,11 @@
 #include "host/images/elf/debug_info.h"
 
-#include <dwarf.h>
-
 #include "host/base/map.h"
+#include "host/images/elf/dies.h"
 #include "host/images/elf/elf_file.h"
-#include "host/images/elf/lines.h"
 
 enum {
-	MAX_NESTING = 1024, /* of DIEs: bounds the recursion on a hostile file */
-	NO_PARENT = -1,
+	NO_PARENT = -1
 };
 
 /* A function, or an inlined copy of one. */
@@ -36,7 +33,8 @@ struct debug_info {
 	struct line_sections sections;
 	range_table ranges; /* value: the offset of the unit's DIE */
 	bool all_units_listed;
-	struct map units; /* by that offset */
+	struct map units;	 /* by that offset */
+	struct map unread_lines; /* tables without rows, by their own offset */
 	const char *missing_split;
 };
 
@@ -105,26 +103,10 @@ struct debug_info *debug_info_new(Dwarf *dwarf)
 	return info;
 }
 
-static const char *string_attribute(Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
-static uint64_t number_attribute(Dwarf_Die *die, unsigned name, uint64_t otherwise)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word value;
-
-	return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? value : otherwise;
-}
-
 /* Replaces a skeleton by its split unit, where that is found. */
 static void enter_split_unit(struct debug_info *info, Dwarf_Die *die)
 {
-	const char *name =
-		string_attribute(die, DW_AT_dwo_name) ?: string_attribute(die, DW_AT_GNU_dwo_name);
+	const char *name = die_string(die, DW_AT_dwo_name) ?: die_string(die, DW_AT_GNU_dwo_name);
 	Dwarf_Die split;
 
 	if (!name)
@@ -195,9 +177,9 @@ static struct unit *unit_at(struct debug_info *info, uint64_t address)
 		return unit;
 	unit = NEW(struct unit);
 	map_put(&info->units, dwarf_dieoffset(&die), unit);
-	unit->lines = line_table_read(&info->sections,
-				      number_attribute(&die, DW_AT_stmt_list, UINT64_MAX),
-				      string_attribute(&die, DW_AT_comp_dir));
+	unit->lines =
+		line_table_read(&info->sections, die_number(&die, DW_AT_stmt_list, UINT64_MAX),
+				die_string(&die, DW_AT_comp_dir));
 	enter_split_unit(info, &die);
 	unit->die = die;
 	list_functions(unit, &unit->die, false, 0);
@@ -244,8 +226,7 @@ static void list_scopes(struct function *function, Dwarf_Die *parent, int64_t sc
 			add_die_ranges(&function->ranges, &die, index);
 			vector_push(&function->scopes, (struct scope){die, scope});
 			list_scopes(function, &die, (int64_t)index, depth + 1);
-		} else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
-			   tag == DW_TAG_catch_block) {
+		} else if (die_is_block(tag)) {
 			list_scopes(function, &die, scope, depth + 1);
 		}
 	} while (dwarf_siblingof(&die, &die) == 0);
@@ -264,15 +245,15 @@ static const struct scope *innermost_scope(struct function *function, uint64_t a
 	return &function->scopes.items[deepest ? deepest->value : 0];
 }
 
-static const char *function_name(Dwarf_Die *die)
+const char *debug_info_function_name(Dwarf_Die *die)
 {
-	const char *linkage = string_attribute(die, DW_AT_linkage_name)
-				      ?: string_attribute(die, DW_AT_MIPS_linkage_name);
+	const char *linkage =
+		die_string(die, DW_AT_linkage_name) ?: die_string(die, DW_AT_MIPS_linkage_name);
 
 	/* In C a linkage name is an assembler alias, such as glibc's __GI_ ones. */
 	if (linkage && (starts_with(linkage, "_Z") || starts_with(linkage, "_R")))
 		return linkage;
-	return string_attribute(die, DW_AT_name) ?: linkage;
+	return die_string(die, DW_AT_name) ?: linkage;
 }
 
 /* GCC gives a lambda no place of its own, but its object's type has one. */
@@ -290,16 +271,6 @@ static bool find_closure_type(Dwarf_Die *function, Dwarf_Die *type)
 	return false;
 }
 
-static unsigned inherited_number(Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word value;
-
-	return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &value) == 0
-		       ? (unsigned)value
-		       : 0;
-}
-
 static struct definition definition_of(struct unit *unit, Dwarf_Die *function)
 {
 	struct definition definition = {.external =
@@ -310,14 +281,15 @@ static struct definition definition_of(struct unit *unit, Dwarf_Die *function)
 	if (!dwarf_hasattr_integrate(function, DW_AT_decl_line) &&
 	    !find_closure_type(function, &die))
 		return definition;
-	definition.line = inherited_number(&die, DW_AT_decl_line);
-	definition.column = inherited_number(&die, DW_AT_decl_column);
+	definition.line = die_inherited_number(&die, DW_AT_decl_line);
+	definition.column = die_inherited_number(&die, DW_AT_decl_column);
 	/* After LTO or dwz, the file's number is one of another unit. */
 	if (dwarf_attr_integrate(&die, DW_AT_decl_file, &file))
-		definition.file = file.cu == unit->die.cu
-					  ? line_table_file(unit->lines,
-							    inherited_number(&die, DW_AT_decl_file))
-					  : dwarf_decl_file(&die);
+		definition.file =
+			file.cu == unit->die.cu
+				? line_table_file(unit->lines,
+						  die_inherited_number(&die, DW_AT_decl_file))
+				: dwarf_decl_file(&die);
 	return definition;
 }
 
@@ -340,16 +312,63 @@ void debug_info_places(struct debug_info *info, uint64_t address, source_places 
 	     scope = &function->scopes.items[scope->parent]) {
 		Dwarf_Die die = scope->die;
 
-		place.function = function_name(&die);
+		place.function = debug_info_function_name(&die);
 		place.definition = definition_of(unit, &die);
 		place.instance = scope->parent == NO_PARENT ? 0 : dwarf_dieoffset(&die);
 		vector_push(places, place);
 		if (scope->parent == NO_PARENT)
 			return;
-		place.file = line_table_file(unit->lines,
-					     number_attribute(&die, DW_AT_call_file, UINT64_MAX));
-		place.line = (unsigned)number_attribute(&die, DW_AT_call_line, 0);
+		place.file =
+			line_table_file(unit->lines, die_number(&die, DW_AT_call_file, UINT64_MAX));
+		place.line = (unsigned)die_number(&die, DW_AT_call_line, 0);
 	}
+}
+
+bool debug_info_next_unit(struct debug_info *info, Dwarf_Off *at, Dwarf_Die *unit)
+{
+	Dwarf_Off start = *at;
+	size_t header_size;
+
+	if (dwarf_nextcu(info->dwarf, start, at, &header_size, NULL, NULL, NULL) != 0 ||
+	    !dwarf_offdie(info->dwarf, start + header_size, unit))
+		return false;
+	enter_split_unit(info, unit);
+	return true;
+}
+
+struct line_table *debug_info_lines(struct debug_info *info, Dwarf_CU *unit)
+{
+	Dwarf_Die die, skeleton;
+	uint8_t type;
+
+	if (dwarf_cu_info(unit, NULL, &type, &die, &skeleton, NULL, NULL, NULL) != 0)
+		return NULL;
+	if (type == DW_UT_split_compile && skeleton.addr)
+		die = skeleton;
+	if (dwarf_cu_getdwarf(die.cu) != info->dwarf)
+		return NULL;
+
+	uint64_t offset = die_number(&die, DW_AT_stmt_list, UINT64_MAX);
+	struct line_table *lines = map_get(&info->unread_lines, offset);
+
+	if (!lines) {
+		lines = line_table_open(&info->sections, offset, die_string(&die, DW_AT_comp_dir));
+		map_put(&info->unread_lines, offset, lines);
+	}
+	return lines;
+}
+
+const char *debug_info_declared_file(struct debug_info *info, Dwarf_Die *die)
+{
+	Dwarf_Attribute file;
+
+	if (!dwarf_attr_integrate(die, DW_AT_decl_file, &file))
+		return NULL;
+
+	struct line_table *lines = debug_info_lines(info, file.cu);
+
+	return lines ? line_table_file(lines, die_inherited_number(die, DW_AT_decl_file))
+		     : dwarf_decl_file(die);
 }
 
 const char *debug_info_missing_split(const struct debug_info *info)
@@ -371,11 +390,17 @@ static void free_unit(void *pointer)
 	free(unit);
 }
 
+static void free_lines(void *lines)
+{
+	line_table_free(lines);
+}
+
 void debug_info_free(struct debug_info *info)
 {
 	if (!info)
 		return;
 	map_free(&info->units, free_unit);
+	map_free(&info->unread_lines, free_lines);
 	vector_free(&info->ranges);
 	free(info);
 }

@@ -216,14 +216,15 @@ static bool inflate_section(struct elf_file *file, Elf_Scn *section, GElf_Shdr *
 	return gelf_update_shdr(section, header);
 }
 
-static bool is_unread(const char *name)
+static bool is_unread(const struct elf_file *file, const char *name)
 {
 	/* libdw would follow the altlink to a file of this machine without checking its build-id.
 	 */
-	static const char *const prefixes[] = {".debug_loc",	 ".debug_mac",
-					       ".debug_pub",	 ".debug_types",
-					       ".debug_gnu_pub", ".gnu_debugaltlink"};
+	static const char *const prefixes[] = {".debug_mac", ".debug_pub", ".debug_gnu_pub",
+					       ".gnu_debugaltlink"};
 
+	if (starts_with(name, ".debug_loc") || starts_with(name, ".debug_types"))
+		return !file->describes_variables;
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
 		if (starts_with(name, prefixes[i]))
 			return true;
@@ -237,7 +238,7 @@ void elf_file_prepare_dwarf(struct elf_file *file)
 		const char *name = section_name(file->elf, section, &header);
 		bool packed = starts_with(name, ".debug_") && (header.sh_flags & SHF_COMPRESSED);
 
-		if (is_unread(name) || (packed && !inflate_section(file, section, &header))) {
+		if (is_unread(file, name) || (packed && !inflate_section(file, section, &header))) {
 			header.sh_type = SHT_NOBITS;
 			gelf_update_shdr(section, &header);
 		}

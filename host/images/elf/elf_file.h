@@ -15,8 +15,9 @@ struct elf_file {
 	struct bytes contents;
 	VECTOR(GElf_Phdr) segments; /* the loadable ones */
 	bool big_endian;
-	bool has_code;	/* false for a separate debug file */
-	bool has_dwarf; /* .debug_info */
+	bool has_code;		  /* false for a separate debug file */
+	bool has_dwarf;		  /* .debug_info */
+	bool describes_variables; /* elf_file_prepare_dwarf is to keep their places and types */
 	int fd;
 	VECTOR(void *) inflated;
 };

@@ -15,25 +15,32 @@ struct line_file {
 
 typedef VECTOR(struct line_file) file_list;
 
-struct line_table {
-	const char *compile_directory;
-	file_list directories, files;
-	VECTOR(struct line_row) rows;
-	range_table sequences; /* value: first row << 32 | row count */
-};
-
 struct line_header {
 	const struct line_sections *sections;
 	unsigned version, offset_size;
 	unsigned instruction_size, line_range, opcode_base;
 	int line_base;
+	bool starts_as_statement;
 	struct bytes operand_counts;
 };
 
+struct line_table {
+	const char *compile_directory;
+	file_list directories, files;
+	struct line_header header;
+	struct cursor program; /* empty if the header is damaged */
+	VECTOR(struct line_row) rows;
+	range_table sequences; /* value: first row << 32 | row count */
+};
+
 struct line_state {
-	uint64_t address, sequence_start;
-	uint32_t file, line;
+	struct line_step step;
+	uint64_t sequence_start;
 	size_t first_row;
+	/* If set, rows go here and not into the table. */
+	void (*visit)(void *context, const struct line_step *step);
+	void *context;
+	bool in_sequence;
 };
 
 static int64_t read_signed(struct cursor *cursor)
@@ -158,7 +165,8 @@ static bool read_header(struct cursor *unit, struct line_header *header, struct 
 		cursor_bytes(unit, cursor_uint(unit, header->offset_size)), unit->big_endian);
 
 	header->instruction_size = cursor_u8(&cursor);
-	cursor_skip(&cursor, header->version >= 4 ? 2 : 1); /* operation count, default is_stmt */
+	cursor_skip(&cursor, header->version >= 4); /* operation count */
+	header->starts_as_statement = cursor_u8(&cursor);
 	header->line_base = (cursor_u8(&cursor) ^ 0x80) - 0x80;
 	header->line_range = cursor_u8(&cursor);
 	header->opcode_base = cursor_u8(&cursor);
@@ -174,21 +182,41 @@ static bool read_header(struct cursor *unit, struct line_header *header, struct 
 	return true;
 }
 
-static void add_row(struct line_table *table, struct line_state *state)
+static void keep_row(struct line_table *table, const struct line_state *state)
 {
-	if (table->rows.count == state->first_row) {
-		state->sequence_start = state->address;
-	} else {
+	const struct line_step *step = &state->step;
+
+	if (table->rows.count > state->first_row) {
 		const struct line_row *last = &vector_last(&table->rows);
 
-		if (last->file == state->file && last->line == state->line)
+		if (last->file == step->file && last->line == step->line)
 			return;
-		if (state->sequence_start + last->offset == state->address)
+		if (state->sequence_start + last->offset == step->address)
 			table->rows.count--; /* the last row at an address holds */
 	}
 	vector_push(&table->rows,
-		    (struct line_row){(uint32_t)(state->address - state->sequence_start),
-				      state->file, state->line});
+		    (struct line_row){(uint32_t)(step->address - state->sequence_start), step->file,
+				      step->line});
+}
+
+static void add_row(struct line_table *table, struct line_state *state)
+{
+	if (!state->in_sequence)
+		state->sequence_start = state->step.address;
+	state->in_sequence = true;
+	if (!state->visit)
+		keep_row(table, state);
+	else if (!is_discarded_address(state->sequence_start))
+		state->visit(state->context, &state->step);
+	state->step.view++;
+}
+
+static void begin_sequence(const struct line_table *table, struct line_state *state)
+{
+	state->step = (struct line_step){
+		.file = 1, .line = 1, .is_statement = table->header.starts_as_statement};
+	state->first_row = table->rows.count;
+	state->in_sequence = false;
 }
 
 static void end_sequence(struct line_table *table, struct line_state *state)
@@ -196,9 +224,15 @@ static void end_sequence(struct line_table *table, struct line_state *state)
 	size_t count = table->rows.count - state->first_row;
 
 	if (count && !is_discarded_address(state->sequence_start))
-		ranges_add(&table->sequences, state->sequence_start, state->address,
+		ranges_add(&table->sequences, state->sequence_start, state->step.address,
 			   (uint64_t)state->first_row << 32 | count);
-	*state = (struct line_state){.file = 1, .line = 1, .first_row = table->rows.count};
+	begin_sequence(table, state);
+}
+
+static void advance(const struct line_header *header, struct line_step *step, uint64_t instructions)
+{
+	step->address += instructions * header->instruction_size;
+	step->view = instructions ? 0 : step->view;
 }
 
 static void run_extended(struct cursor *program, struct line_table *table, struct line_state *state)
@@ -207,34 +241,44 @@ static void run_extended(struct cursor *program, struct line_table *table, struc
 		cursor_over(cursor_bytes(program, cursor_varint(program)), program->big_endian);
 	uint8_t opcode = cursor_u8(&operands);
 
-	if (opcode == DW_LNE_end_sequence)
+	if (opcode == DW_LNE_end_sequence) {
 		end_sequence(table, state);
-	else if (opcode == DW_LNE_set_address)
-		state->address = cursor_uint(&operands, cursor_left(&operands));
+	} else if (opcode == DW_LNE_set_address) {
+		state->step.address = cursor_uint(&operands, cursor_left(&operands));
+		state->step.view = 0;
+	}
 }
 
-static void run_standard(struct cursor *program, const struct line_header *header, unsigned opcode,
-			 struct line_table *table, struct line_state *state)
+static void run_standard(struct cursor *program, unsigned opcode, struct line_table *table,
+			 struct line_state *state)
 {
+	const struct line_header *header = &table->header;
+	struct line_step *step = &state->step;
+
 	switch (opcode) {
 	case DW_LNS_copy:
 		add_row(table, state);
 		break;
 	case DW_LNS_advance_pc:
-		state->address += cursor_varint(program) * header->instruction_size;
+		advance(header, step, cursor_varint(program));
 		break;
 	case DW_LNS_advance_line:
-		state->line += (uint32_t)read_signed(program);
+		step->line += (uint32_t)read_signed(program);
 		break;
 	case DW_LNS_set_file:
-		state->file = (uint32_t)cursor_varint(program);
+		step->file = (uint32_t)cursor_varint(program);
+		break;
+	case DW_LNS_set_column:
+		step->column = (uint32_t)cursor_varint(program);
+		break;
+	case DW_LNS_negate_stmt:
+		step->is_statement = !step->is_statement;
 		break;
 	case DW_LNS_const_add_pc:
-		state->address += (uint64_t)((255 - header->opcode_base) / header->line_range) *
-				  header->instruction_size;
+		advance(header, step, (255 - header->opcode_base) / header->line_range);
 		break;
 	case DW_LNS_fixed_advance_pc:
-		state->address += cursor_u16(program);
+		step->address += cursor_u16(program);
 		break;
 	default:
 		for (unsigned i = 0; i < header->operand_counts.data[opcode - 1]; i++)
@@ -242,42 +286,69 @@ static void run_standard(struct cursor *program, const struct line_header *heade
 	}
 }
 
-static void run_program(struct cursor *program, const struct line_header *header,
-			struct line_table *table)
+static void run_program(struct line_table *table, struct line_state *state)
 {
-	struct line_state state = {.file = 1, .line = 1};
+	const struct line_header *header = &table->header;
+	struct cursor program = table->program;
 
-	while (cursor_left(program)) {
-		unsigned opcode = cursor_u8(program);
+	begin_sequence(table, state);
+	while (cursor_left(&program)) {
+		unsigned opcode = cursor_u8(&program);
 
 		if (opcode >= header->opcode_base) {
-			unsigned step = opcode - header->opcode_base;
+			unsigned special = opcode - header->opcode_base;
 
-			state.address +=
-				(uint64_t)(step / header->line_range) * header->instruction_size;
-			state.line += header->line_base + step % header->line_range;
-			add_row(table, &state);
+			advance(header, &state->step, special / header->line_range);
+			state->step.line += header->line_base + special % header->line_range;
+			add_row(table, state);
 		} else if (opcode == 0) {
-			run_extended(program, table, &state);
+			run_extended(&program, table, state);
 		} else {
-			run_standard(program, header, opcode, table, &state);
+			run_standard(&program, opcode, table, state);
 		}
 	}
-	ranges_sort(&table->sequences);
+}
+
+struct line_table *line_table_open(const struct line_sections *sections, uint64_t offset,
+				   const char *compile_directory)
+{
+	struct line_table *table = NEW(struct line_table);
+	struct cursor cursor = cursor_over(sections->line, sections->big_endian);
+
+	table->compile_directory = compile_directory;
+	table->header.sections = sections;
+	cursor_skip(&cursor, offset);
+	table->program =
+		read_header(&cursor, &table->header, table) ? cursor : cursor_over(NO_BYTES, false);
+	return table;
 }
 
 struct line_table *line_table_read(const struct line_sections *sections, uint64_t offset,
 				   const char *compile_directory)
 {
-	struct line_table *table = NEW(struct line_table);
-	struct cursor cursor = cursor_over(sections->line, sections->big_endian);
-	struct line_header header = {.sections = sections};
+	struct line_table *table = line_table_open(sections, offset, compile_directory);
 
-	table->compile_directory = compile_directory;
-	cursor_skip(&cursor, offset);
-	if (read_header(&cursor, &header, table))
-		run_program(&cursor, &header, table);
+	run_program(table, &(struct line_state){0});
+	ranges_sort(&table->sequences);
 	return table;
+}
+
+void line_table_walk(struct line_table *table, void (*visit)(void *, const struct line_step *),
+		     void *context)
+{
+	run_program(table, &(struct line_state){.visit = visit, .context = context});
+}
+
+size_t line_table_file_count(const struct line_table *table)
+{
+	return table->files.count;
+}
+
+const char *line_table_file_name(const struct line_table *table, uint64_t index)
+{
+	const char *name = index < table->files.count ? table->files.items[index].name : NULL;
+
+	return name ? basename(name) : NULL;
 }
 
 static char *join_path(const char *directory, const char *name)

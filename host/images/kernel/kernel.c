@@ -7,6 +7,7 @@
 #include "host/images/kernel/given_kallsyms.h"
 #include "host/images/kernel/kernel_dwarf.h"
 #include "host/images/kernel/kernel_layout.h"
+#include "host/images/kernel/vmlinux.h"
 #include "host/model/transient_code.h"
 
 struct kernel {
@@ -43,21 +44,12 @@ static struct kallsyms *kallsyms_of(const struct kernel *kernel)
 	return kernel->given ?: unless_hidden(kernel->target->kallsyms) ?: kernel->own_kallsyms;
 }
 
-static tw_FileIdentity kernel_identity(const struct target *target)
-{
-	tw_FileIdentity identity = {0};
-
-	identity_set_build_id(&identity, (struct bytes){target->about.kernel_build_id.bytes,
-							target->about.kernel_build_id.size});
-	return identity;
-}
-
 /* Only for the same build at the same address on the same machine. */
 static void borrow_own_kallsyms(struct kernel *kernel)
 {
 	AUTO(buffer_free) struct buffer notes = {0};
 	AUTO(buffer_free) struct buffer text = {0};
-	tw_FileIdentity recorded = kernel_identity(kernel->target), own = {0};
+	tw_FileIdentity recorded = vmlinux_wanted(&kernel->target->about).identity, own = {0};
 	uint64_t address;
 	const char *anchor = kernel_anchor(kernel->target, &address);
 	struct kernel_symbol symbol;
@@ -78,80 +70,12 @@ static void borrow_own_kallsyms(struct kernel *kernel)
 	kallsyms_free(all);
 }
 
-/* For a recording without a build-id: all functions that both name must be equally far apart. */
-static bool agrees_with_kallsyms(void *context, const struct elf_file *file)
-{
-	struct kallsyms *kallsyms = kallsyms_of(context);
-	struct symbols symbols = {0};
-	struct kernel_symbol named;
-	size_t agreeing = 0, differing = 0;
-
-	symbols_add(&symbols, file->elf);
-
-	const struct symbol *anchor = symbols_named(&symbols, "_stext");
-
-	if (anchor && kallsyms_named(kallsyms, "_stext", &named)) {
-		uint64_t bias = named.address - anchor->address;
-
-		vector_for_each(symbol, &symbols.all) {
-			if (!symbol->global || !symbol->size)
-				continue;
-			if (kallsyms_at(kallsyms, symbol->address + bias, &named) &&
-			    named.address == symbol->address + bias)
-				agreeing++;
-			else
-				differing++;
-		}
-	}
-	symbols_free(&symbols);
-	/* Some code is outside what kallsyms lists. */
-	return agreeing > 20 * differing;
-}
-
-static void offer_given_vmlinux(struct kernel *kernel, struct wanted_image wanted)
-{
-	const char *path = kernel->images->finder.options->vmlinux;
-	struct found_files *files = &kernel->vmlinux->files;
-
-	/* With nothing to check it against, the user's word stands. */
-	if (!kallsyms_of(kernel))
-		wanted.accept = NULL;
-	found_files_offer(files, &wanted, elf_file_open(path));
-	if (!image_found(kernel->vmlinux))
-		files->mismatch = format_text(
-			"%s is from a different build than the target's kernel (%s%s%s) and was not used",
-			path, kernel->target->about.kernel,
-			wanted.identity.build_id.size ? ", build-id " : "",
-			kernel->vmlinux->build_id.text);
-}
-
 static void find_vmlinux(struct kernel *kernel)
 {
-	const char *release = kernel->target->about.kernel;
-	char *versioned[] = {format_text("/usr/lib/debug/boot/vmlinux-%s", release),
-			     format_text("/usr/lib/debug/lib/modules/%s/vmlinux", release),
-			     format_text("/lib/modules/%s/build/vmlinux", release),
-			     format_text("/boot/vmlinux-%s", release)};
-	const char *paths[] = {versioned[0],	versioned[1], versioned[2], versioned[3],
-			       "/boot/vmlinux", "/vmlinux",   NULL};
-	struct wanted_image wanted = {
-		.target = &kernel->target->about,
-		.path = KERNEL_MODULE_NAME,
-		.identity = kernel_identity(kernel->target),
-		.name = "vmlinux",
-		.usual_paths = paths,
-		.debug_only = true,
-		.accept = agrees_with_kallsyms,
-		.context = kernel,
-	};
+	struct wanted_image wanted = vmlinux_wanted(&kernel->target->about);
 
 	kernel->vmlinux = images_add(kernel->images, kernel->target, &wanted);
-	kernel->vmlinux->in_kernel = true;
-	if (kernel->images->finder.options->vmlinux)
-		offer_given_vmlinux(kernel, wanted);
-	finder_search(&kernel->images->finder, &wanted, &kernel->vmlinux->files);
-	for (size_t i = 0; i < ARRAY_SIZE(versioned); i++)
-		free(versioned[i]);
+	vmlinux_search(kernel->vmlinux, wanted, kallsyms_of(kernel));
 }
 
 /* How far KASLR moved the kernel. */
