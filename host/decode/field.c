@@ -1,5 +1,6 @@
 /* An event's fields: libtraceevent reads their lines in the format file, and this file their bytes.
  */
+#include "host/decode/joined_fields.h"
 #include "host/decode/text/c_type.h"
 
 #include <regex.h>
@@ -132,6 +133,11 @@ static void adopt_fields(struct format *format, const struct tep_format_field *p
 			details->common_count++;
 		details->fields[details->field_count++] = adopt_field(format->owner, parsed);
 	}
+	if (strstr(format->system, "probe"))
+		details->field_count = details->common_count +
+				       fields_join(details->fields + details->common_count,
+						   details->field_count - details->common_count,
+						   &format->owner->arena);
 }
 
 /*

@@ -3,6 +3,7 @@
 
 #include "host/base/buffer.h"
 #include "host/decode/kallsyms.h"
+#include "host/layouts/probes.h"
 
 /* The formats of one target, with the symbols and types that printing them needs. */
 struct formats;
@@ -35,6 +36,8 @@ struct field {
 	bool is_signed, is_pointer;
 	bool dynamic, relative; /* __data_loc, __rel_loc */
 	bool big_endian;
+	uint8_t join,
+		part_sizes[2]; /* an enum field_join, for what a probe recorded in two parts */
 };
 
 struct format {
@@ -83,11 +86,15 @@ static inline uint64_t sign_extend(uint64_t value, unsigned size)
 	return (uint64_t)((int64_t)(value << spare) >> spare);
 }
 
+uint64_t field_joined_number(const struct field *field, struct bytes event);
+
 /* A field that lies outside the event gives 0 or nothing. Signed numbers are sign-extended. */
 static inline uint64_t field_number(const struct field *field, struct bytes event)
 {
 	if (field->kind != FIELD_NUMBER || (size_t)field->offset + field->size > event.size)
 		return 0;
+	if (field->join)
+		return field_joined_number(field, event);
 	uint64_t value = load_uint(event.data + field->offset, field->size, field->big_endian);
 
 	return field->is_signed ? sign_extend(value, field->size) : value;
