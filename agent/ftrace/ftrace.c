@@ -72,8 +72,11 @@ bool ftrace_open(struct ftrace **opened, const struct scope *scope, struct perf 
 		&(tw_KernelFile){.kind = tw_KernelFile_Kind_EVENT_FORMAT, .name = "ftrace"},
 		ftrace->instances.tracefs, "events/ftrace/print/format");
 	/* Probes come first, so that they are removed after the instances that use them. */
-	return probes_define(&ftrace->instances, failure) &&
-	       (!CONFIG_LATENCY_TRIGGER ||
+	if (!probes_define(&ftrace->instances, failure))
+		return false;
+	if (CONFIG_PERF)
+		probes_identify_counters(&ftrace->instances, perf);
+	return (!CONFIG_LATENCY_TRIGGER ||
 		wakeups_measure(&ftrace->wakeups, &ftrace->instances, failure)) &&
 	       (!tracer || set_tracer_up(ftrace, tracer, failure)) &&
 	       events_enable(&ftrace->events, &ftrace->instances, perf, failure);

@@ -61,6 +61,21 @@ bool probes_define(struct instances *instances, tw_Failure *failure)
 	return true;
 }
 
+void probes_identify_counters(const struct instances *instances, struct perf *perf)
+{
+	size_t index = 0;
+
+	request_for_each(item, instances->scope->request, add_counter) {
+		const char *probe = item->message.add_counter.probe;
+		const char *path = FORMAT("events/" PROBE_PREFIX "%s_%s/id", instances->tag, probe);
+
+		if (probe[0])
+			perf_set_counter_config(perf, index,
+						read_number(instances->tracefs, path, 0));
+		index++;
+	}
+}
+
 const char *probes_public_system(const struct instances *instances, const char *system)
 {
 	if (!starts_with(system, PROBE_PREFIX))

@@ -103,6 +103,7 @@ static void greet(struct connection *connection)
 {
 	uint32_t features = CONFIG_FTRACE * tw_Feature_FEATURE_FTRACE |
 			    CONFIG_PERF * tw_Feature_FEATURE_PERF |
+			    CONFIG_FTRACE * CONFIG_PERF * tw_Feature_FEATURE_COUNTED_PROBES |
 			    CONFIG_COMMANDS * tw_Feature_FEATURE_COMMANDS |
 			    CONFIG_COMMANDS * tw_Feature_FEATURE_INPUT |
 			    CONFIG_STACK_FILTER * tw_Feature_FEATURE_STACK_FILTER |

@@ -149,6 +149,11 @@ bool perf_add_tracepoint(struct perf *perf, const tw_AddTracepoint *wanted, uint
 	return add_event(perf, event, name);
 }
 
+void perf_set_counter_config(struct perf *perf, size_t index, uint64_t config)
+{
+	perf->set.events[index].about.attr.config = config;
+}
+
 bool perf_has_samples(const struct perf *perf)
 {
 	for (size_t i = 0; i < perf->set.event_count; i++) {

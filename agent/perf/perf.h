@@ -15,6 +15,8 @@ struct perf *perf_new(const struct scope *scope);
 /* Before perf_open. */
 bool perf_add_tracepoint(struct perf *perf, const tw_AddTracepoint *wanted, uint64_t id,
 			 const char *name);
+/* Before perf_open, for the counter that came at this place among the request's. */
+void perf_set_counter_config(struct perf *perf, size_t index, uint64_t config);
 /* Tracking runs from here on. With `all_names`, it covers the whole system's task names. */
 bool perf_open(struct perf *perf, bool all_names, tw_Failure *failure);
 bool perf_has_samples(const struct perf *perf);

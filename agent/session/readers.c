@@ -7,6 +7,7 @@
 bool readers_need_ftrace(const struct scope *scope)
 {
 	return REQUEST_FIND(scope->request, add_tracepoint) ||
+	       REQUEST_FIND(scope->request, add_probe) ||
 	       REQUEST_FIND(scope->request, set_tracer) || scope->start->extract;
 }
 
