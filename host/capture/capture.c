@@ -9,6 +9,7 @@
 #include "host/capture/kernel_files.h"
 #include "host/capture/request/build.h"
 #include "host/capture/request/event_catalog.h"
+#include "host/capture/request/request_probes.h"
 #include "host/capture/session_link.h"
 #include "host/capture/signals.h"
 
@@ -172,7 +173,8 @@ static void handle_refusal(struct session *session)
 	struct error cause;
 
 	session->run.refused = false;
-	if (!request_do_without(&session->request, session, &session->run.failure)) {
+	if (!probes_do_without(&session->request, session, &session->run.failure) &&
+	    !request_do_without(&session->request, session, &session->run.failure)) {
 		explain_failure(session, &session->run.failure, &cause);
 		suggest_event(session, &session->run.failure, &cause);
 		session_fail(session, &cause);

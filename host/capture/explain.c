@@ -88,6 +88,16 @@ static const char *kernel_words(const tw_Failure *failure, struct buffer *words)
 	return words->size ? buffer_text(words) : strerror(failure->error);
 }
 
+/* As in "vfs_read count=count", where the kernel needs BTF. */
+static bool leaves_names_to_kernel(const char *definition)
+{
+	for (const char *at = definition; (at = strchr(at, '=')); at++)
+		if (isalpha((unsigned char)at[1]) || at[1] == '_' || at[1] == '*' ||
+		    strstr(at, "->"))
+			return true;
+	return false;
+}
+
 static void explain_event(const struct session *session, const tw_Failure *failure,
 			  struct error *error)
 {
@@ -109,7 +119,9 @@ static void explain_event(const struct session *session, const tw_Failure *failu
 		     "cannot probe %s: no such function; it may be inlined, or its module not loaded",
 		     name);
 	else
-		fail(error, "cannot probe %s: %s", name, kernel_words(failure, &words));
+		fail(error, "cannot probe %s: %s%s", name, kernel_words(failure, &words),
+		     leaves_names_to_kernel(name) ? "; with --vmlinux, the host looks variables up"
+						  : "");
 }
 
 static void explain_missing_tracer(const char *name, struct error *error)

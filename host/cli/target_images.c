@@ -1,14 +1,12 @@
 #include "host/cli/target_images.h"
 
-#include <inttypes.h>
-
 #include "host/base/terminal.h"
 #include "host/base/text.h"
+#include "host/capture/kernel_files.h"
 #include "host/capture/query.h"
 #include "host/capture/transfers.h"
 #include "host/images/find/search.h"
 #include "host/images/find/store.h"
-#include "host/images/probe/probe.h"
 
 static bool read_file(void *session, const char *path, struct buffer *contents, struct error *error)
 {
@@ -37,37 +35,84 @@ static bool identify_file(void *session, const char *path, tw_FileIdentity *iden
 	return true;
 }
 
-static bool resolve_probe(void *images, struct session *session, const struct event_spec *probe,
-			  const char *program, struct buffer *location, struct error *error)
+static bool read_kernel_symbols(void *session, struct buffer *text, struct error *error)
 {
-	const struct target_files files = {read_file, list_directory, identify_file, session};
-	const struct probe_request request = {.target = &session->target,
-					      .files = &files,
-					      .images = images,
-					      .object = probe->object,
-					      .symbol = probe->symbol,
-					      .program = program};
-	struct probe_site site;
+	return kernel_files_read_symbols(session, text, error);
+}
 
-	if (!session->capture)
-		return fail_usage(error, "a uprobe needs a look at the target, so name it with -t");
-	if (!session_has_feature(session, tw_Feature_FEATURE_SERVE_FILES))
-		return fail(error, "a uprobe needs an agent that is built with SERVE_FILES");
-	if (!probe_resolve(&request, &site, error))
-		return false;
-	AUTO_FREE char *path = site.path;
+struct prober *target_prober_new(struct session *session, const struct image_options *images,
+				 const char *program)
+{
+	return prober_new(&(struct probe_target){
+		&session->target,
+		{read_file, list_directory, identify_file, read_kernel_symbols, session},
+		images,
+		program});
+}
 
-	if (strpbrk(path, " \t\n"))
-		return fail(error,
-			    "the kernel cannot probe '%s', since its path has a space; rename it",
-			    path);
-	buffer_printf(location, "%s:0x%" PRIx64, path, site.offset);
-	return true;
+bool target_can_probe(const struct session *session, const struct probe_request *request,
+		      struct error *error)
+{
+	return !request->object || session_has_feature(session, tw_Feature_FEATURE_SERVE_FILES) ||
+	       fail(error, "a uprobe needs an agent that is built with SERVE_FILES");
+}
+
+static bool has_counterpart(const struct probe_batch *batch, const struct event_spec *probe)
+{
+	for (const struct event_spec *other = batch->specs; other < batch->specs + batch->count;
+	     other++)
+		if (other->symbol && other->kind == probe->kind &&
+		    other->on_return != probe->on_return &&
+		    strcmp(other->symbol, probe->symbol) == 0 &&
+		    strcmp(other->object ?: "", probe->object ?: "") == 0)
+			return true;
+	return false;
+}
+
+static bool resolve_probe(struct prober *prober, const struct probe_batch *batch,
+			  struct event_spec *spec, struct error *error)
+{
+	const struct probe_request request = {.object = spec->object,
+					      .place = spec->symbol,
+					      .arguments =
+						      batch->counts_only ? NULL : spec->arguments,
+					      .is_static = spec->is_static,
+					      .ignores_source = spec->ignores_source,
+					      .on_return = spec->on_return,
+					      .has_return = has_counterpart(batch, spec)};
+	probe_definitions found = {0};
+	bool placed = target_can_probe(batch->session, &request, error) &&
+		      probe_resolve(prober, &request, &found, error);
+
+	vector_for_each(definition, &found) {
+		definition->stem = arena_printf(batch->arena, "%s", definition->stem);
+		definition->text = arena_printf(batch->arena, "%s", definition->text);
+	}
+	if (placed) {
+		spec->definitions =
+			arena_copy(batch->arena, found.items, found.count * sizeof(*found.items));
+		spec->definition_count = found.count;
+	}
+	vector_free(&found);
+	return placed || fail_within(error, "%s", spec->text);
+}
+
+static bool resolve_probes(void *images, const struct probe_batch *batch, struct error *error)
+{
+	struct prober *prober = target_prober_new(batch->session, images, batch->program);
+	bool placed = true;
+
+	for (struct event_spec *spec = batch->specs; placed && spec < batch->specs + batch->count;
+	     spec++)
+		if (spec->symbol && !spec->definitions)
+			placed = resolve_probe(prober, batch, spec, error);
+	prober_free(prober);
+	return placed;
 }
 
 struct probe_resolver target_probe_resolver(struct image_options *images)
 {
-	return (struct probe_resolver){resolve_probe, images};
+	return (struct probe_resolver){resolve_probes, images};
 }
 
 struct download {

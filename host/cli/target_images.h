@@ -2,10 +2,15 @@
 #pragma once
 
 #include "host/capture/capture.h"
-#include "host/images/images.h"
+#include "host/images/probe/probe.h"
 
 /* The options must outlive the resolver. */
 struct probe_resolver target_probe_resolver(struct image_options *images);
+/* `program` is as in struct probe_target. */
+struct prober *target_prober_new(struct session *session, const struct image_options *images,
+				 const char *program);
+bool target_can_probe(const struct session *session, const struct probe_request *request,
+		      struct error *error);
 /* Whether the host lacks the file, and the target can send it. */
 bool target_image_is_wanted(const struct session *session, const struct image_options *images,
 			    const struct mapped_file *file);

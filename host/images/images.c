@@ -28,7 +28,7 @@ static bool check_directory(const char *option, const char *path, struct error *
 	       fail(error, "cannot use %s %s: it is not a directory", option, path);
 }
 
-static bool check_options(const struct image_options *options, struct error *error)
+bool image_options_check(const struct image_options *options, struct error *error)
 {
 	vector_for_each(root, &options->sysroots)
 		if (!check_directory("--sysroot", *root, error))
@@ -76,7 +76,7 @@ struct images *images_new(const struct image_options *options, struct error *err
 {
 	struct kallsyms *kallsyms = NULL;
 
-	if (!check_options(options, error) ||
+	if (!image_options_check(options, error) ||
 	    (options->kallsyms && !(kallsyms = read_kallsyms(options->kallsyms, error))))
 		return NULL;
 

@@ -13,6 +13,9 @@ struct image_options {
 	bool python_only; /* stacks keep only their Python functions */
 };
 
+/* Whether the folders and the vmlinux that they name can be read. */
+bool image_options_check(const struct image_options *options, struct error *error);
+
 /* A place in the code. Interned, so it lives as long as its images and can be compared by id. */
 struct stack_frame {
 	uint32_t id;	      /* dense */

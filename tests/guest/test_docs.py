@@ -20,7 +20,7 @@ EXCUSES = [
     (r"--tracer|^noise", 1, r"the kernel has no \w+ tracer|record with --tracer"),
     (r"--instance", 1, r"boot_map"),
     (r"--vmlinux", 1, r"cannot use --vmlinux vmlinux: No such file"),
-    (r"uprobe:(?!libc)", 1, r"/opt/app"),
+    (r"(uprobe|usdt):(?!libc)", 1, r"/opt/app"),
     (r"--baseline", 4, r"FAILED: "),
     (r"", 1, r"matches the selectors|no stack in \S+ goes through"),
 ]

@@ -17,15 +17,10 @@ struct parser {
 	struct error *error;
 };
 
-static const struct probe_prefix {
-	const char *text;
-	enum spec_kind kind;
-	bool on_return;
-} probe_prefixes[] = {
-	{"kprobe:", SPEC_KPROBE, false},
-	{"kretprobe:", SPEC_KPROBE, true},
-	{"uprobe:", SPEC_UPROBE, false},
-	{"uretprobe:", SPEC_UPROBE, true},
+static const struct probe_prefix probe_prefixes[] = {
+	{"kprobe:", SPEC_KPROBE, false, false}, {"kretprobe:", SPEC_KPROBE, true, false},
+	{"uprobe:", SPEC_UPROBE, false, false}, {"uretprobe:", SPEC_UPROBE, true, false},
+	{"usdt:", SPEC_UPROBE, false, true},
 };
 
 static const struct {
@@ -73,12 +68,21 @@ static bool parse_terms(struct parser *parser, struct event_spec *spec)
 	return event_terms_apply(spec, terms, parser->arena, parser->error);
 }
 
+/* A slash starts the terms, unless it is in a source file's path, which a colon follows. */
+static size_t place_length(const char *text)
+{
+	const char *colon = memrchr(text, ':', strcspn(text, ",}=" SPACES));
+	size_t path = colon ? (size_t)(colon - text) : 0;
+
+	return path + strcspn(text + path, ",/}" SPACES);
+}
+
 static bool parse_symbol(struct parser *parser, struct event_spec *spec)
 {
 	const char quote[] = {*parser->at, '\0'};
 
 	if (!accept(parser, '"') && !accept(parser, '\'')) {
-		spec->symbol = take_until(parser, ",/}" SPACES);
+		spec->symbol = take(parser, place_length(parser->at));
 		return true;
 	}
 	AUTO(buffer_free) struct buffer symbol = {0};
@@ -107,15 +111,18 @@ static bool parse_probe(struct parser *parser, const struct probe_prefix *prefix
 {
 	const char *start = parser->at;
 
+	spec->text = prefix->text;
 	spec->kind = prefix->kind;
 	spec->on_return = prefix->on_return;
+	spec->is_static = prefix->is_static;
 	parser->at += strlen(prefix->text);
 	if (spec->kind == SPEC_UPROBE) {
 		spec->object = take_until(parser, ":");
 		if (!*spec->object || !accept(parser, ':'))
-			return fail_usage(parser->error,
-					  "name a file and a function, as in %slibc:malloc",
-					  prefix->text);
+			return fail_usage(parser->error, "name a file and a %s, as in %s%s",
+					  spec->is_static ? "probe" : "function", prefix->text,
+					  spec->is_static ? "python3:python:gc__start"
+							  : "libc:malloc");
 	}
 	if (!parse_symbol(parser, spec))
 		return false;
@@ -129,6 +136,14 @@ static bool parse_probe(struct parser *parser, const struct probe_prefix *prefix
 		return fail_usage(parser->error, "a probe's arguments must be on one line");
 	return parse_terms(parser, spec) &&
 	       (!spec->pmu_terms || event_terms_refuse(spec->pmu_terms, parser->error));
+}
+
+bool probe_needs_target(const struct event_spec *spec)
+{
+	const char *dot = strchr(spec->symbol, '.');
+
+	return spec->kind == SPEC_UPROBE || strpbrk(spec->symbol, "*?[") ||
+	       (dot && strchr(dot, ':'));
 }
 
 static bool classify_tracepoint(struct parser *parser, struct event_spec *spec)
@@ -186,12 +201,20 @@ static bool parse_modifiers(struct parser *parser, struct event_spec *spec)
 	return event_modifiers_apply(spec, letters, parser->error);
 }
 
-static bool parse_spec(struct parser *parser, struct event_spec *spec)
+const struct probe_prefix *probe_prefix_of(const char *text)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(probe_prefixes); i++)
-		if (strncasecmp(parser->at, probe_prefixes[i].text,
-				strlen(probe_prefixes[i].text)) == 0)
-			return parse_probe(parser, &probe_prefixes[i], spec);
+		if (strncasecmp(text, probe_prefixes[i].text, strlen(probe_prefixes[i].text)) == 0)
+			return &probe_prefixes[i];
+	return NULL;
+}
+
+static bool parse_spec(struct parser *parser, struct event_spec *spec)
+{
+	const struct probe_prefix *prefix = probe_prefix_of(parser->at);
+
+	if (prefix)
+		return parse_probe(parser, prefix, spec);
 	spec->text = take_until(parser, ",/{}" SPACES);
 	if (!*spec->text)
 		return fail_usage(parser->error, "an event's name is missing");

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/wire.pb.h"
-#include "host/base/memory.h"
+#include "host/layouts/probes.h"
 
 enum call_graph {
 	CALL_GRAPH_UNSAID,
@@ -55,9 +55,12 @@ struct event_spec {
 	bool optional, fallback, dropped;
 	/* A probe. */
 	bool on_return;
-	bool span; /* one of the two that /span/ makes: it belongs only where a return probe can go
-		    */
+	bool span;	     /* one of the two that /span/ makes */
+	bool is_static;	     /* usdt: */
+	bool ignores_source; /* it follows a symbol's interface, whatever DWARF says */
 	const char *object, *symbol, *arguments;
+	struct probe_definition *definitions; /* once it is placed on a target */
+	size_t definition_count;
 };
 
 struct event_list {
@@ -71,6 +74,17 @@ bool event_list_parse(struct event_list *list, const char *text, struct arena *a
 /* Filters the events of the last -e. */
 bool event_list_filter(struct event_list *list, const char *filter, struct arena *arena,
 		       struct error *error);
+
+struct probe_prefix {
+	const char *text;
+	enum spec_kind kind;
+	bool on_return, is_static;
+};
+
+/* NULL unless the text starts as a probe does. */
+const struct probe_prefix *probe_prefix_of(const char *text);
+/* Whether the kernel could not find the probe's place by itself. */
+bool probe_needs_target(const struct event_spec *spec);
 
 /* Reads fp, dwarf[,BYTES], kernel or no. */
 bool call_graph_parse(struct stack_setting *setting, const char *text, struct error *error);

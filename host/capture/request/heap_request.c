@@ -7,6 +7,7 @@
 #include "host/base/text.h"
 #include "host/capture/link/agents.h"
 #include "host/capture/query.h"
+#include "host/capture/request/request_probes.h"
 #include "host/layouts/architectures.h"
 #include "host/layouts/heap_probes.h"
 
@@ -128,6 +129,7 @@ static bool add_spec(struct event_list *list, struct request_builder *builder, c
 	struct event_spec *spec = &vector_last(&list->specs);
 
 	spec->object = arena_copy(&builder->request->arena, object, strlen(object));
+	spec->ignores_source = true;
 	/* Through perf, which disturbs only the traced processes. */
 	spec->sampling.period = 1;
 	spec->stack.mode = CALL_GRAPH_NO;
@@ -142,17 +144,14 @@ static bool add_spec(struct event_list *list, struct request_builder *builder, c
 static bool try_function(struct request_builder *builder, const char *object,
 			 const struct heap_probe *probe, struct interner *places, bool *is_new)
 {
-	const struct probe_resolver *resolver = builder->resolver;
-	AUTO(buffer_free) struct buffer place = {0};
 	struct event_list trial = {0};
 	uint64_t number;
 	bool found = add_spec(&trial, builder, object, probe, false) &&
-		     resolver->resolve(resolver->context, builder->session, trial.specs.items,
-				       builder->program, &place, builder->error);
+		     probes_place(builder, trial.specs.items, 1);
+	const char *place = found ? trial.specs.items->definitions->text : "";
 
 	vector_free(&trial.specs);
-	*is_new = found && intern_number(places, buffer_text(&place),
-					 strcspn(buffer_text(&place), " "), &number);
+	*is_new = found && intern_number(places, place, strcspn(place, " "), &number);
 	return found;
 }
 

@@ -102,6 +102,8 @@ static bool check_for_boot(const struct event_spec *spec, const struct target_op
 
 	if (spec->grouped || (spec->kind != SPEC_TRACEPOINT && spec->kind != SPEC_KPROBE))
 		what = "anything but tracepoints and kprobes";
+	else if (spec->kind == SPEC_KPROBE && probe_needs_target(spec))
+		what = "a source line or a glob";
 	else if (spec->filter)
 		what = "a filter";
 	else if (stack_setting_resolve(spec->stack, target->stack).mode != CALL_GRAPH_NO)

@@ -1,6 +1,5 @@
 #include "host/capture/request/request_events.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 #include "common/perf_flags.h"
@@ -9,14 +8,13 @@
 #include "host/capture/query.h"
 #include "host/capture/request/event_catalog.h"
 #include "host/capture/request/pmu.h"
+#include "host/capture/request/request_probes.h"
 #include "host/capture/request/second_dump_program.h"
 #include "host/layouts/architectures.h"
 #include "host/layouts/counter_names.h"
 
 enum {
-	/* The kernel's MAX_EVENT_NAME_LEN, less room for a suffix. */
-	MAX_PROBE_NAME = 48,
-	MAX_COUNTED_TRACEPOINTS = 4096,
+	MAX_COUNTED_TRACEPOINTS = 4096
 };
 
 #define READ_FORMAT                                                                                \
@@ -136,11 +134,6 @@ static bool add_counted_tracepoints(struct request_builder *builder, const struc
 	tw_AddCounter blank = message->add_counter;
 	unsigned matches = 0;
 
-	if (spec->filter || spec->kind != SPEC_TRACEPOINT)
-		return fail_usage(
-			builder->error,
-			"%s cannot be counted or grouped; record it, and `info` gives its count",
-			spec->filter ? "an event with a filter" : "a probe");
 	if (!catalog_tracepoints(builder->session, &names, builder->error))
 		return false;
 	names_for_each(name, &names) {
@@ -161,6 +154,62 @@ static bool add_counted_tracepoints(struct request_builder *builder, const struc
 	return matches || catalog_fail_unknown(builder->session, spec->pattern, builder->error);
 }
 
+static bool define_probe(struct request_builder *builder, const struct event_spec *spec)
+{
+	tw_Message *message =
+		MESSAGE(add_probe, .user = spec->kind == SPEC_UPROBE, .on_return = spec->on_return);
+
+	COPY_TEXT(message->add_probe.system, probe_system(spec));
+	for (size_t i = 0; i < spec->definition_count; i++) {
+		COPY_TEXT(message->add_probe.name, spec->definitions[i].name);
+		if (!SET_TEXT(builder, message->add_probe.location, spec->definitions[i].text))
+			return false;
+		add_message(builder, message);
+	}
+	return true;
+}
+
+static bool starts_event(const struct event_spec *spec, size_t definition)
+{
+	return !definition ||
+	       spec->definitions[definition].name != spec->definitions[definition - 1].name;
+}
+
+static const char *probe_event(struct request_builder *builder, const struct event_spec *spec,
+			       size_t definition, char separator)
+{
+	return arena_printf(&builder->request->arena, "%s%c%s", probe_system(spec), separator,
+			    spec->definitions[definition].name);
+}
+
+/* A probe has no id until the agent defines it. */
+static bool add_counted_probe(struct request_builder *builder, const struct event_spec *spec,
+			      tw_Message *message)
+{
+	tw_AddCounter blank = message->add_counter, *counter = &message->add_counter;
+	bool has_several =
+		spec->definitions[0].name != spec->definitions[spec->definition_count - 1].name;
+
+	if (builder->session->capture &&
+	    !session_has_feature(builder->session, tw_Feature_FEATURE_COUNTED_PROBES))
+		return fail(
+			builder->error,
+			"this agent cannot count a probe; use a newer one, with FTRACE and PERF");
+	if (has_several && spec->grouped)
+		return fail_usage(builder->error, "it matches too many events");
+	for (size_t i = 0; i < spec->definition_count; i++) {
+		if (!starts_event(spec, i))
+			continue;
+		*counter = blank;
+		counter->attr.type = PERF_TYPE_TRACEPOINT;
+		COPY_TEXT(counter->probe, probe_event(builder, spec, i, '/'));
+		if (!spec->alias || has_several)
+			COPY_TEXT(counter->name, probe_event(builder, spec, i, ':'));
+		add_counter(builder, spec, message);
+	}
+	return define_probe(builder, spec);
+}
+
 static bool add_as_counter(struct request_builder *builder, const struct event_spec *spec,
 			   uint32_t number)
 {
@@ -169,7 +218,13 @@ static bool add_as_counter(struct request_builder *builder, const struct event_s
 
 	if (!SET_TEXT(builder, counter->name, spec->alias ? spec->alias : spec->text))
 		return false;
-	if (spec->kind != SPEC_COUNTER && spec->kind != SPEC_PMU)
+	if (spec->filter)
+		return fail_usage(
+			builder->error,
+			"an event with a filter cannot be counted or grouped; record it, and `info` gives its count");
+	if (spec->symbol)
+		return add_counted_probe(builder, spec, message);
+	if (spec->kind == SPEC_TRACEPOINT)
 		return add_counted_tracepoints(builder, spec, message);
 	return (spec->kind != SPEC_PMU || pmu_resolve(builder->session, spec->pattern,
 						      spec->pmu_terms, counter, builder->error)) &&
@@ -225,62 +280,16 @@ static bool add_tracepoint(struct request_builder *builder, const struct event_s
 	return true;
 }
 
-static void add_probe_stem(struct buffer *name, const struct event_spec *spec)
-{
-	const char *text = spec->alias ? spec->alias : spec->symbol;
-
-	if (isdigit((unsigned char)*text))
-		buffer_add_text(name, "at_");
-	for (; *text && name->size < MAX_PROBE_NAME; text++)
-		buffer_add_char(name, isalnum((unsigned char)*text) ? *text : '_');
-	if (spec->on_return && !spec->alias)
-		buffer_add_text(name, "__return");
-}
-
-/* The function's name as the kernel allows it, with a number if an earlier probe has it too. */
-static void name_probe(const struct request *request, const struct event_spec *spec,
-		       struct buffer *name)
-{
-	unsigned namesakes = 0;
-
-	add_probe_stem(name, spec);
-	for (const struct event_spec *other = request->events.specs.items; other < spec; other++) {
-		AUTO(buffer_free) struct buffer other_name = {0};
-
-		if (!other->symbol)
-			continue;
-		add_probe_stem(&other_name, other);
-		namesakes += strcmp(buffer_text(&other_name), buffer_text(name)) == 0;
-	}
-	if (namesakes)
-		buffer_printf(name, "_%u", namesakes + 1);
-}
-
 static bool add_probe(struct request_builder *builder, const struct event_spec *spec,
 		      uint32_t number)
 {
-	tw_Message *message =
-		MESSAGE(add_probe, .user = spec->kind == SPEC_UPROBE, .on_return = spec->on_return);
-	tw_AddProbe *probe = &message->add_probe;
-	AUTO(buffer_free) struct buffer name = {0}, location = {0};
-	const struct probe_resolver *resolver = builder->resolver;
-
-	if (!probe->user)
-		buffer_add_text(&location, spec->symbol);
-	else if (!resolver->resolve(resolver->context, builder->session, spec, builder->program,
-				    &location, builder->error))
+	if (!define_probe(builder, spec))
 		return false;
-	if (*spec->arguments)
-		buffer_printf(&location, " %s", spec->arguments);
-	name_probe(builder->request, spec, &name);
-	COPY_TEXT(probe->system, probe->user ? "uprobe" : "kprobe");
-	COPY_TEXT(probe->name, buffer_text(&name));
-	if (!SET_TEXT(builder, probe->location, buffer_text(&location)))
-		return false;
-	add_message(builder, message);
-	AUTO_FREE char *pattern = format_text("%s:%s", probe->system, probe->name);
-
-	return add_tracepoint(builder, spec, number, pattern);
+	for (size_t i = 0; i < spec->definition_count; i++)
+		if (starts_event(spec, i) &&
+		    !add_tracepoint(builder, spec, number, probe_event(builder, spec, i, ':')))
+			return false;
+	return true;
 }
 
 static void add_event_options(struct request *request, const struct event_spec *spec,
@@ -302,6 +311,8 @@ bool request_add_event(struct request_builder *builder, uint32_t number)
 	const struct event_spec *spec = request_event(builder->request, number);
 	bool added;
 
+	if (spec->symbol && !builder->has_probes && !probes_prepare(builder))
+		return false;
 	add_event_options(builder->request, spec, number);
 	if (builder->counting || spec->grouped || spec->kind == SPEC_COUNTER ||
 	    spec->kind == SPEC_PMU)

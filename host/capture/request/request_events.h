@@ -11,6 +11,7 @@ struct request_builder {
 	const struct probe_resolver *resolver;
 	const char *program; /* that uprobes look for libraries through; may be NULL */
 	bool counting, needs_maps, dumps_stacks;
+	bool has_probes;	/* they are placed and named */
 	uint64_t max_frequency; /* 0 until asked */
 	struct error *error;
 };

@@ -1,4 +1,4 @@
-/* `tracewire list`: lists a target's counters and tracepoints. */
+/* `tracewire list`: lists a target's counters and tracepoints, and what can be probed. */
 #include "host/base/strings.h"
 #include "host/base/text.h"
 #include "host/capture/query.h"
@@ -6,6 +6,8 @@
 #include "host/capture/request/pmu.h"
 #include "host/cli/command.h"
 #include "host/cli/each_target.h"
+#include "host/cli/list_probes.h"
+#include "host/cli/options/view_options.h"
 #include "host/decode/format.h"
 #include "host/layouts/counter_names.h"
 #include "host/views/table.h"
@@ -19,6 +21,7 @@ static const struct column field_columns[] = {{.width = 24, .left = true, .gap =
 struct settings {
 	char **patterns; /* NULL for all */
 	bool fields;
+	struct image_options images;
 };
 
 struct listing {
@@ -29,7 +32,8 @@ struct listing {
 };
 
 static const struct option_row rows[] = {
-	{"fields", 0, NULL, "show each tracepoint's fields, for filters", option_flag,
+	{"fields", 0, NULL,
+	 "show each tracepoint's fields, and the values that each probe can record", option_flag,
 	 offsetof(struct settings, fields)},
 	{0},
 };
@@ -50,6 +54,21 @@ static void add_line(struct listing *listing, const char *name, const char *kind
 	table_text(&table, kind);
 	table_end_row(&table);
 	listing->count++;
+}
+
+static void add_probe(void *listing, const char *name, const char *kind)
+{
+	add_line(listing, name, kind);
+}
+
+static void add_value(void *context, const char *name, const char *type)
+{
+	struct listing *listing = context;
+	struct table table = TABLE(&listing->output->buffer, field_columns, 4);
+
+	table_text(&table, name);
+	table_text(&table, type);
+	table_end_row(&table);
 }
 
 static void list_counters(struct listing *listing)
@@ -80,7 +99,6 @@ static void add_fields(struct listing *listing, const char *name)
 	AUTO_FREE char *path = format_text("events/%.*s/%s/format", system_length, name,
 					   name + system_length + !!name[system_length]);
 	AUTO(buffer_free) struct buffer text = {0};
-	struct table table = TABLE(&listing->output->buffer, field_columns, 4);
 	struct error unused;
 	size_t count = 0;
 
@@ -91,11 +109,8 @@ static void add_fields(struct listing *listing, const char *name)
 	struct format *format = formats_add(formats, "", buffer_bytes(&text));
 	const struct field *fields = format ? format_fields(format, &count) : NULL;
 
-	for (size_t i = 0; i < count; i++) {
-		table_text(&table, fields[i].name);
-		table_text(&table, fields[i].type);
-		table_end_row(&table);
-	}
+	for (size_t i = 0; i < count; i++)
+		add_value(listing, fields[i].name, fields[i].type);
 	formats_free(formats);
 }
 
@@ -142,26 +157,51 @@ static bool list_events(struct session *session, void *pointer, struct output *o
 	const struct settings *settings = pointer;
 	struct listing listing = {.settings = settings, .session = session, .output = output};
 
-	list_counters(&listing);
-	list_tracepoints(&listing);
-	return listing.count || !settings->patterns ||
-	       catalog_fail_unknown(session, settings->patterns[0], error);
+	const char *plain = settings->patterns ? NULL : "";
+
+	for (char **pattern = settings->patterns; pattern && *pattern; pattern++)
+		if (!plain && !probe_prefix_of(*pattern))
+			plain = *pattern;
+	if (plain) {
+		list_counters(&listing);
+		list_tracepoints(&listing);
+	}
+	if (plain && settings->patterns && !listing.count)
+		return catalog_fail_unknown(session, plain, error);
+
+	struct probe_printer printer = {add_probe, settings->fields ? add_value : NULL, &listing};
+
+	for (char **pattern = settings->patterns; pattern && *pattern; pattern++)
+		if (probe_prefix_of(*pattern) &&
+		    !list_probes(session, &settings->images, *pattern, &printer, error))
+			return fail_within(error, "%s", *pattern);
+	return true;
+}
+
+static void free_settings(struct settings *settings)
+{
+	image_options_free(&settings->images);
 }
 
 static int run(int argc, char **argv, struct error *error)
 {
 	AUTO(record_options_free) struct record_options record = {0};
-	struct settings settings = {0};
+	AUTO(free_settings) struct settings settings = {0};
 	const struct usage usage = {
 		.synopsis = "tracewire list [OPTION...] [PATTERN...]",
 		.description =
 			"Lists the target's counters and tracepoints: all, or those that contain a\n"
-			"pattern or match it as a glob.",
+			"pattern or match it as a glob. A pattern that starts with kprobe:, uprobe: or usdt:\n"
+			"lists what can be probed.",
 		.examples = "  tracewire list -t ssh://root@board\n"
 			    "  tracewire list 'syscalls:sys_enter_*'\n"
-			    "  tracewire list --fields sched_switch\n",
+			    "  tracewire list --fields sched_switch\n"
+			    "  tracewire list --fields 'uprobe:/opt/app:handle_*'\n"
+			    "  tracewire list usdt:/opt/app\n",
 		.tables = (const struct option_table[]){{"Options", rows, &settings},
 							{"Targets", target_option_rows, &record},
+							{"Where images are", image_option_rows,
+							 &settings.images},
 							{0}},
 	};
 

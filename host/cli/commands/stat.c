@@ -4,11 +4,14 @@
 #include "host/cli/command.h"
 #include "host/cli/compare_run.h"
 #include "host/cli/options/record_options.h"
+#include "host/cli/options/view_options.h"
+#include "host/cli/target_images.h"
 #include "host/layouts/counter_names.h"
 #include "host/views/stat/counter_table.h"
 
 struct settings {
 	struct record_options record;
+	struct image_options images;
 	const char *output, *baseline_file;
 	struct baseline baseline;
 	struct gate gate;
@@ -42,7 +45,7 @@ static void describe_target(struct counter_table *table, const struct session *s
 	counter_table_add_target(table, session->name, session_common_start(session),
 				 follows_tasks);
 	vector_for_each(spec, &session->request.events.specs)
-		if (spec->kind != SPEC_TRACEPOINT)
+		if (spec->kind == SPEC_COUNTER || spec->kind == SPEC_PMU)
 			counter_table_expect(table, number, spec->alias ? spec->alias : spec->text);
 	vector_for_each(missing, &session->missing_counters)
 		counter_table_miss(table, number, missing->name,
@@ -96,6 +99,7 @@ static int count(struct settings *settings, struct output *output, struct error 
 
 	if (!capture)
 		return exit_status_of(error);
+	capture->resolver = target_probe_resolver(&settings->images);
 	struct counter_table *table =
 		counter_table_new(&(struct counter_style){.per_cpu = options->per_cpu_reads,
 							  .intervals = options->read_interval,
@@ -142,6 +146,7 @@ static bool read_baseline(struct settings *settings, struct error *error)
 static void free_settings(struct settings *settings)
 {
 	record_options_free(&settings->record);
+	image_options_free(&settings->images);
 	baseline_free(&settings->baseline);
 	gate_free(&settings->gate);
 }
@@ -165,6 +170,7 @@ static int run(int argc, char **argv, struct error *error)
 				{"Targets", target_option_rows, &settings.record},
 				{"What to count", counter_option_rows, &settings.record},
 				{"Whom, and how long", scope_option_rows, &settings.record},
+				{"Debug files for probes", image_option_rows, &settings.images},
 				{0}},
 	};
 	struct output output;

@@ -139,6 +139,12 @@ const struct option_row image_option_rows[] = {
 	{0},
 };
 
+void image_options_free(struct image_options *options)
+{
+	vector_free(&options->sysroots);
+	vector_free(&options->debug_dirs);
+}
+
 const struct option_row report_option_rows[] = {
 	{"format", 0, "KIND", "text (the default) or jsonl", option_jsonl,
 	 offsetof(struct report_settings, jsonl)},
@@ -162,6 +168,5 @@ void view_options_free(struct view_options *options)
 	free((void *)selection->cpus);
 	*selection = (struct selection){0};
 	vector_free(&options->inputs);
-	vector_free(&options->images.sysroots);
-	vector_free(&options->images.debug_dirs);
+	image_options_free(&options->images);
 }

@@ -26,6 +26,7 @@ void view_options_free(struct view_options *options);
 extern const struct option_row view_option_rows[];
 /* --sysroot, --debug-dir, --vmlinux, --kallsyms; settings: struct image_options. */
 extern const struct option_row image_option_rows[];
+void image_options_free(struct image_options *options);
 /* --format, --wall and --dump; settings: struct report_settings. */
 extern const struct option_row report_option_rows[];
 /* -o and --strict, for a command that prints as it records; settings: struct view_options. */

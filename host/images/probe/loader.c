@@ -14,7 +14,7 @@ enum {
 };
 
 struct lookup {
-	const struct probe_request *request;
+	const struct probe_target *target;
 	struct target_file program; /* whose architecture a library must have; may be empty */
 	struct target_file *found;
 };
@@ -38,10 +38,10 @@ static void keep_in_store(const tw_Target *target, const char *path,
 		store_entry_abandon(entry);
 }
 
-static bool open_target_file(const struct probe_request *request, const char *path,
+static bool open_target_file(const struct probe_target *target, const char *path,
 			     struct target_file *file, struct error *error)
 {
-	const struct target_files *files = request->files;
+	const struct target_files *files = &target->files;
 	AUTO(buffer_free) struct buffer real_path = {0};
 	AUTO(buffer_free) struct buffer contents = {0};
 	tw_FileIdentity identity = {0};
@@ -53,12 +53,12 @@ static bool open_target_file(const struct probe_request *request, const char *pa
 	 */
 	const char *usable = starts_with(path, "/proc/") ? path : buffer_text(&real_path);
 
-	file->copy = find_local_binary(request->images, request->target, buffer_text(&real_path),
+	file->copy = find_local_binary(target->images, target->about, buffer_text(&real_path),
 				       &identity);
 	if (!file->copy) {
 		if (!files->read(files->context, usable, &contents, error))
 			return false;
-		keep_in_store(request->target, buffer_text(&real_path), &identity,
+		keep_in_store(target->about, buffer_text(&real_path), &identity,
 			      buffer_bytes(&contents));
 		file->copy = elf_file_from_bytes(usable, buffer_bytes(&contents));
 	}
@@ -68,18 +68,18 @@ static bool open_target_file(const struct probe_request *request, const char *pa
 	return true;
 }
 
-static bool find_program(const struct probe_request *request, const char *name,
+static bool find_program(const struct probe_target *target, const char *name,
 			 struct target_file *file)
 {
 	char directories[] = PROGRAM_DIRECTORIES;
 	struct error ignored;
 
 	if (strchr(name, '/'))
-		return open_target_file(request, name, file, &ignored);
+		return open_target_file(target, name, file, &ignored);
 	for (char *rest = directories, *directory; (directory = strsep(&rest, ":"));) {
 		AUTO_FREE char *path = format_text("%s/%s", directory, name);
 
-		if (open_target_file(request, path, file, &ignored))
+		if (open_target_file(target, path, file, &ignored))
 			return true;
 	}
 	return false;
@@ -104,7 +104,7 @@ static bool try_library(struct lookup *lookup, const char *path)
 	const struct elf_file *program = lookup->program.copy;
 	struct error ignored;
 
-	if (!open_target_file(lookup->request, path, lookup->found, &ignored))
+	if (!open_target_file(lookup->target, path, lookup->found, &ignored))
 		return false;
 
 	const GElf_Ehdr *header = &lookup->found->copy->header;
@@ -118,7 +118,7 @@ static bool try_library(struct lookup *lookup, const char *path)
 
 static bool list(const struct lookup *lookup, const char *directory, struct buffer *names)
 {
-	const struct target_files *files = lookup->request->files;
+	const struct target_files *files = &lookup->target->files;
 	struct error ignored;
 
 	return directory[0] == '/' && files->list(files->context, directory, names, &ignored);
@@ -170,7 +170,7 @@ static bool try_directories(struct lookup *lookup, const char *list_text, const 
 
 static bool try_glibc_cache(struct lookup *lookup, const char *wanted)
 {
-	const struct target_files *files = lookup->request->files;
+	const struct target_files *files = &lookup->target->files;
 	AUTO(buffer_free) struct buffer file = {0};
 	struct error ignored;
 
@@ -182,7 +182,7 @@ static bool try_glibc_cache(struct lookup *lookup, const char *wanted)
 		memmem(buffer_text(&file), file.size, GLIBC_CACHE_MAGIC, strlen(GLIBC_CACHE_MAGIC));
 	size_t size = table ? file.size - (size_t)(table - file.data) : 0;
 	struct cursor cursor = cursor_over((struct bytes){(const uint8_t *)table, size},
-					   lookup->request->target->big_endian);
+					   lookup->target->about->big_endian);
 
 	cursor_skip(&cursor, strlen(GLIBC_CACHE_MAGIC));
 
@@ -232,10 +232,9 @@ static const char *interpreter(const struct elf_file *program)
 	return cursor_string(&cursor);
 }
 
-static bool find_library(struct lookup *lookup)
+static bool find_library(struct lookup *lookup, const char *object)
 {
 	const struct elf_file *program = lookup->program.copy;
-	const char *object = lookup->request->object;
 	const char *wanted = dynamic_string(program, DT_NEEDED, object) ?: object;
 	const char *own_directories = dynamic_string(program, DT_RUNPATH, NULL)
 					      ?: dynamic_string(program, DT_RPATH, NULL);
@@ -249,29 +248,29 @@ static bool find_library(struct lookup *lookup)
 	       try_directories(lookup, LIBRARY_DIRECTORIES, wanted);
 }
 
-bool loader_find(const struct probe_request *request, struct target_file *file, struct error *error)
+bool loader_find(const struct probe_target *target, const char *object, struct target_file *file,
+		 struct error *error)
 {
-	struct lookup lookup = {.request = request, .found = file};
-	const char *object = request->object;
+	struct lookup lookup = {.target = target, .found = file};
 
 	if (object[0] == '/')
-		return open_target_file(request, object, file, error);
+		return open_target_file(target, object, file, error);
 	if (strchr(object, '/'))
 		return fail_usage(error, "%s is a relative path; give the whole path on the target",
 				  object);
 
 	bool has_program =
-		request->program && find_program(request, request->program, &lookup.program);
+		target->program && find_program(target, target->program, &lookup.program);
 
-	if (has_program && strcmp(basename(request->program), object) == 0) {
+	if (has_program && strcmp(basename(target->program), object) == 0) {
 		*file = lookup.program;
 		return true;
 	}
 	/* A script, or no command at all: the shell stands for the target's usual programs. */
 	if (!has_program)
-		find_program(request, "/bin/sh", &lookup.program);
+		find_program(target, "/bin/sh", &lookup.program);
 
-	bool found = find_library(&lookup) || find_program(request, object, file);
+	bool found = find_library(&lookup, object) || find_program(target, object, file);
 
 	target_file_free(&lookup.program);
 	return found ||

@@ -10,7 +10,7 @@ struct target_file {
 	struct elf_file *copy;
 };
 
-/* Finds the request's object on the target, as the loader or the shell there would. */
-bool loader_find(const struct probe_request *request, struct target_file *file,
+/* Finds the object on the target, as the loader or the shell there would. */
+bool loader_find(const struct probe_target *target, const char *object, struct target_file *file,
 		 struct error *error);
 void target_file_free(struct target_file *file);

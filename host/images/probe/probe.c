@@ -1,207 +1,219 @@
 #include "host/images/probe/probe.h"
 
-#include <ctype.h>
-#include <inttypes.h>
+#include "host/base/text.h"
+#include "host/images/probe/fetch.h"
+#include "host/images/probe/sites.h"
+#include "host/images/probe/usdt.h"
 
-#include "host/images/image.h"
-#include "host/images/probe/loader.h"
-
-/* How well a symbol answers to a name; more is better. */
-enum match {
-	MATCH_NONE,
-	MATCH_OLD_VERSION,
-	MATCH_LOCAL,
-	MATCH_GLOBAL,
+enum {
+	/* An agent holds about 900 messages, and each place may need two. */
+	MAX_PLACES = 400,
+	MAX_NAMES_SHOWN = 300, /* characters */
 };
 
-static bool same_but_for_spaces(const char *a, const char *b)
+/* How one value fared. */
+struct tally {
+	size_t misses;
+	const struct site *first_miss;
+	struct error cause; /* there */
+};
+
+struct resolver {
+	struct subject subject;
+	site_list sites;
+	argument_list arguments;
+	bool records_operands; /* each site's own, as the user named no values */
+	struct tally *tallies;
+	probe_definitions *definitions;
+	struct error *error;
+};
+
+/* A site's definition, and the names and types in it, which the sites of an event must share. */
+struct draft {
+	const char *text, *fields;
+	size_t index;
+};
+
+static void free_resolver(struct resolver *resolver)
 {
-	for (;; a++, b++) {
-		a += strspn(a, " ");
-		b += strspn(b, " ");
-		if (*a != *b || !*a)
-			return *a == *b;
+	vector_free(&resolver->sites);
+	vector_free(&resolver->arguments);
+	free(resolver->tallies);
+}
+
+static bool is_wanted(const struct resolver *resolver, const struct site *site, size_t index)
+{
+	return !resolver->records_operands || index < usdt_operand_count(site);
+}
+
+/* If one site needs two fields for a value, all get them. */
+static enum field_join common_join(const struct resolver *resolver, const struct site *sites,
+				   size_t count, const struct argument *argument)
+{
+	struct error ignored;
+	struct fetch fetch;
+
+	for (size_t i = 0; i < count && count > 1; i++)
+		if (fetch_argument(&resolver->subject, &sites[i], argument, JOIN_NONE, &fetch,
+				   &ignored) &&
+		    fetch.join)
+			return fetch.join;
+	return JOIN_NONE;
+}
+
+static void add_fetch(const char *name, const struct fetch *fetch, struct buffer *text,
+		      struct buffer *fields)
+{
+	for (int i = 0; i <= (fetch->join != JOIN_NONE); i++) {
+		const char *suffix = field_join_suffix(fetch->join, i), *type = fetch->type[i];
+
+		buffer_printf(text, " %s%s%s%s%s%s", name ?: "", suffix, name ? "=" : "",
+			      fetch->text[i], type ? ":" : "", type ?: "");
+		/* Of a bit-field's type, only the size of its unit shows. */
+		buffer_printf(fields, " %s%s:%s", name ?: "", suffix,
+			      type ? strchr(type, '/') ?: type : "");
 	}
 }
 
-static enum match match(const struct symbol *symbol, const char *name)
+static bool make_draft(struct resolver *resolver, const struct site *site,
+		       const enum field_join *joins, struct draft *draft)
 {
-	size_t size = strlen(name);
-	bool same = strncmp(symbol->name, name, size) == 0 &&
-		    (!symbol->name[size] || symbol->name[size] == '@');
-	bool mangled = starts_with(symbol->name, "_Z") || starts_with(symbol->name, "_R");
+	const struct subject *subject = &resolver->subject;
+	const char *place = site_text(subject, site, resolver->error);
+	AUTO(buffer_free) struct buffer text = {0}, fields = {0};
+	struct error cause;
+	struct fetch fetch;
 
-	/* A suffix marks a part that the compiler split off or specialised. */
-	if (!same && mangled && !strstr(symbol->name, ".cold") && !strstr(symbol->name, ".part.")) {
-		AUTO_FREE char *readable = readable_name(symbol->name, strchr(name, '(') != NULL);
+	for (size_t i = 0; place && i < resolver->arguments.count; i++) {
+		const struct argument *argument = &resolver->arguments.items[i];
+		struct tally *tally = &resolver->tallies[i];
 
-		same = same_but_for_spaces(readable, name);
+		if (!is_wanted(resolver, site, i))
+			continue;
+		if (fetch_argument(subject, site, argument, joins[i], &fetch, &cause))
+			add_fetch(argument->name, &fetch, &text, &fields);
+		else if (!tally->misses++)
+			*tally = (struct tally){1, site, cause};
 	}
-	if (!same || symbol->stub)
-		return MATCH_NONE;
-	return symbol->old_version ? MATCH_OLD_VERSION
-	       : symbol->global	   ? MATCH_GLOBAL
-				   : MATCH_LOCAL;
+	draft->text = arena_printf(subject->arena, "%s%s", place ?: "", buffer_text(&text));
+	draft->fields = arena_printf(subject->arena, "%s", buffer_text(&fields));
+	return place;
 }
 
-static bool fail_unknown(struct image *image, const char *name, struct error *error)
+static int compare_drafts(const void *left, const void *right)
 {
-	size_t size = strlen(name);
+	const struct draft *a = left, *b = right;
 
-	vector_for_each(symbol, &image_symbols(image)->all)
-		if (starts_with(symbol->name, name) && symbol->name[size] == '.')
-			return fail(error,
-				    "%s has no function %s, but the compiler made %s from it",
-				    image->path, name, symbol->name);
-	if (image->files.debug)
-		return fail(
-			error,
-			"%s has no function %s; check the name, and that it is not always inlined",
-			image->path, name);
-	return fail(
-		error,
-		"%s is stripped and does not export %s; name its debug file's directory with --debug-dir or --sysroot%s%s",
-		image->path, name, image->files.mismatch ? "; " : "", image->files.mismatch ?: "");
+	return COMPARE(strlen(b->fields), strlen(a->fields)) ?:
+	       strcmp(a->fields, b->fields)		     ?:
+							       COMPARE(a->index, b->index);
 }
 
-static bool fail_ambiguous(const struct image *image, const char *name, const struct symbol *first,
-			   const struct symbol *second, struct error *error)
+/* The sites of one name make one event, or more if they differ in fields; the fullest comes first.
+ */
+static bool define_events(struct resolver *resolver, const struct site *sites, size_t count)
 {
-	AUTO_FREE char *first_name = readable_name(first->name, true);
-	AUTO_FREE char *second_name = readable_name(second->name, true);
-	uint64_t first_offset = 0, second_offset = 0;
+	probe_definitions *definitions = resolver->definitions;
+	AUTO_FREE enum field_join *joins = allocate(resolver->arguments.count + 1, sizeof(*joins));
+	AUTO_FREE struct draft *drafts = allocate(count, sizeof(*drafts));
+	unsigned event = definitions->count ? vector_last(definitions).event : 0;
 
-	elf_file_code_offset(image->files.binary, first->address, &first_offset);
-	elf_file_code_offset(image->files.binary, second->address, &second_offset);
-	return fail(error,
-		    "%s has several functions named %s, such as %s at %#" PRIx64
-		    " and %s at %#" PRIx64 "; give the full name or the offset",
-		    image->path, name, first_name, first_offset, second_name, second_offset);
-}
-
-static const struct symbol *find_function(struct image *image, const char *name,
-					  struct error *error)
-{
-	const struct symbol *best = NULL, *rival = NULL;
-	enum match best_match = MATCH_NONE;
-
-	vector_for_each(symbol, &image_symbols(image)->all) {
-		enum match quality = match(symbol, name);
-
-		if (quality > best_match) {
-			best = symbol;
-			best_match = quality;
-			rival = NULL;
-		} else if (best && quality == best_match && symbol->address != best->address) {
-			rival = symbol;
-		}
+	for (size_t i = 0; i < resolver->arguments.count; i++)
+		joins[i] = common_join(resolver, sites, count, &resolver->arguments.items[i]);
+	for (size_t i = 0; i < count; i++) {
+		drafts[i].index = i;
+		if (!make_draft(resolver, &sites[i], joins, &drafts[i]))
+			return false;
 	}
-	if (!best)
-		fail_unknown(image, name, error);
-	else if (rival)
-		fail_ambiguous(image, name, best, rival, error);
-	else if (best->indirect)
-		fail(error,
-		     "%s in %s only picks one of several implementations at start-up; probe that one, which a profile will name",
-		     name, image->path);
-	else
-		return best;
-	return NULL;
-}
-
-/* Splits NAME+OFFSET, but not operator+. The caller frees the name. */
-static char *split_offset(const char *text, uint64_t *offset)
-{
-	const char *plus = strrchr(text, '+');
-	char *end = NULL;
-
-	*offset = plus && isdigit((unsigned char)plus[1]) ? strtoull(plus + 1, &end, 0) : 0;
-	return duplicate(text, end && !*end ? (size_t)(plus - text) : strlen(text));
-}
-
-static bool find_address(struct image *image, const char *text, uint64_t *address,
-			 struct error *error)
-{
-	uint64_t offset;
-	char *end;
-
-	if (isdigit((unsigned char)text[0])) {
-		offset = strtoull(text, &end, 0);
-		return (!*end && elf_file_code_address(image->files.binary, offset, address)) ||
-		       fail(error, "%s is not the file offset of any code in %s", text,
-			    image->path);
+	qsort(drafts, count, sizeof(*drafts), compare_drafts);
+	for (size_t i = 0; i < count; i++) {
+		event += !i || strcmp(drafts[i].fields, drafts[i - 1].fields) != 0;
+		vector_push(definitions,
+			    (struct probe_definition){sites->name, event, drafts[i].text, NULL});
 	}
-
-	AUTO_FREE char *name = split_offset(text, &offset);
-	const struct symbol *function = find_function(image, name, error);
-
-	if (!function)
-		return false;
-	if (function->size && offset >= function->size)
-		return fail(error, "%s lies past the end of %s, which has %" PRIu64 " bytes", text,
-			    name, function->size);
-	*address = function->address + offset;
 	return true;
 }
 
-/* The kernel takes the place for an ARM instruction, and overwrites Thumb code with garbage. */
-static bool check_arm(const struct probe_request *request, struct image *image, uint64_t address,
-		      struct error *error)
+static void add_name(void *context, const char *name, const char *type __attribute__((unused)))
 {
-	const struct symbol *function = symbols_at(image_symbols(image), address);
+	struct buffer *names = context;
 
-	if (request->target->long_size == 8)
-		return fail(
-			error,
-			"%s is 32-bit ARM code, which an arm64 kernel cannot probe; use a 64-bit build, or sample it with -e cpu-clock",
-			image->path);
-	if (!function || function->label)
-		return fail(
-			error,
-			"%s in %s may be Thumb code, which a probe would corrupt; name its debug file's directory with --debug-dir, to tell",
-			request->symbol, image->path);
-	if (function->thumb)
-		return fail(
-			error,
-			"%s in %s is Thumb code, which the kernel cannot probe without corrupting it; build it with -marm, or probe a system call",
-			request->symbol, image->path);
+	if (names->size < MAX_NAMES_SHOWN)
+		buffer_printf(names, "%s%s", names->size ? ", " : "", name);
+}
+
+static bool fail_missing(const struct resolver *resolver, const struct tally *tally)
+{
+	const struct site *site = tally->first_miss;
+	AUTO(buffer_free) struct buffer names = {0};
+
+	*resolver->error = tally->cause;
+	if (tally->cause.usage || site->on_return || (!site->is_described && !site->operands))
+		return false;
+	fetch_survey(&resolver->subject, site, add_name, &names);
+	return fail(resolver->error, "%s; %s%s", tally->cause.text,
+		    names.size ? "the values there are " : "no variable has a value there",
+		    buffer_text(&names));
+}
+
+/* A value that some places have is recorded there. One that none has is a mistake. */
+static bool judge_misses(const struct resolver *resolver, const struct probe_request *request)
+{
+	size_t places = resolver->sites.count;
+
+	for (size_t i = 0; i < resolver->arguments.count; i++)
+		if (resolver->tallies[i].misses == places && !resolver->records_operands)
+			return fail_missing(resolver, &resolver->tallies[i]);
+	for (size_t i = 0; i < resolver->arguments.count; i++) {
+		const struct tally *tally = &resolver->tallies[i];
+
+		if (tally->misses)
+			warn_user("%s: going on without %s in %zu of %zu places: at %s, %s",
+				  request->place, resolver->arguments.items[i].expression,
+				  tally->misses, places, tally->first_miss->name,
+				  tally->cause.text);
+	}
 	return true;
 }
 
-static bool find_offset(const struct probe_request *request, struct image *image, uint64_t *offset,
-			struct error *error)
+static bool want_all_operands(struct resolver *resolver)
 {
-	uint64_t address = 0;
+	AUTO(buffer_free) struct buffer text = {0};
+	unsigned most = 0;
 
-	if (!find_address(image, request->symbol, &address, error) ||
-	    (image->files.binary->header.e_machine == EM_ARM &&
-	     !check_arm(request, image, address, error)))
-		return false;
-	return elf_file_code_offset(image->files.binary, address, offset) ||
-	       fail(error, "%s is not among the code of %s", request->symbol, image->path);
+	vector_for_each(site, &resolver->sites)
+		most = MAX(most, usdt_operand_count(site));
+	for (unsigned position = 1; position <= most; position++)
+		buffer_printf(&text, " $arg%u", position);
+	resolver->records_operands = true;
+	return arguments_parse(&resolver->arguments, buffer_text(&text), resolver->subject.arena,
+			       resolver->error);
 }
 
-bool probe_resolve(const struct probe_request *request, struct probe_site *site,
-		   struct error *error)
+bool probe_resolve(struct prober *prober, const struct probe_request *request,
+		   probe_definitions *definitions, struct error *error)
 {
-	AUTO(target_file_free) struct target_file file = {0};
-	AUTO(finder_free) struct finder finder = {.options = request->images};
+	AUTO(free_resolver) struct resolver resolver = {.definitions = definitions, .error = error};
+	site_list *sites = &resolver.sites;
 
-	if (!loader_find(request, &file, error))
+	if (!arguments_parse(&resolver.arguments, request->arguments ?: "", &prober->arena,
+			     error) ||
+	    !sites_find(prober, request, arguments_need_source(&resolver.arguments), false,
+			&resolver.subject, sites, error))
 		return false;
-
-	struct wanted_image wanted = {request->target, file.path, .identity = file.copy->identity};
-	struct image *image = image_new(&finder, &wanted);
-
-	found_files_offer(&image->files, &wanted, TAKE(file.copy));
-	finder_search(&finder, &wanted, &image->files);
-
-	bool found =
-		image->files.binary
-			? find_offset(request, image, &site->offset, error)
-			: fail(error, "%s is a debug file; probe the program itself", file.path);
-
-	image_free(image);
-	site->path = found ? TAKE(file.path) : NULL;
-	return found;
+	if (sites->count > MAX_PLACES)
+		return fail(
+			error,
+			"it is in %zu places, and a probe may have %d; `tracewire list` shows them, so as to choose fewer",
+			sites->count, MAX_PLACES);
+	if (request->is_static && request->arguments && !resolver.arguments.count &&
+	    !want_all_operands(&resolver))
+		return false;
+	resolver.tallies = allocate(resolver.arguments.count + 1, sizeof(*resolver.tallies));
+	for (size_t at = 0, count; at < sites->count; at += count) {
+		count = sites_of_one_name(sites, at);
+		if (!define_events(&resolver, &sites->items[at], count))
+			return false;
+	}
+	return judge_misses(&resolver, request);
 }

@@ -1,8 +1,9 @@
-/* Turns a function's name into the file and offset of a uprobe. */
+/* Turns a probe as the user wrote it into what the kernel takes, and lists what can be probed. */
 #pragma once
 
 #include "host/base/buffer.h"
 #include "host/images/images.h"
+#include "host/layouts/probes.h"
 
 /* How to look at a target's files. Paths are absolute. A failure sets error->code to the errno. */
 struct target_files {
@@ -13,26 +14,53 @@ struct target_files {
 	/* Appends the path with its links resolved. Fails for anything but an ELF file. */
 	bool (*identify)(void *context, const char *path, tw_FileIdentity *identity,
 			 struct buffer *real_path, struct error *error);
+	/* Appends /proc/kallsyms. */
+	bool (*read_kernel_symbols)(void *context, struct buffer *text, struct error *error);
 	void *context;
 };
 
-struct probe_request {
-	const tw_Target *target;
-	const struct target_files *files;
+struct probe_target {
+	const tw_Target *about;
+	struct target_files files;
 	const struct image_options *images;
-	/* A path, a library ("libc", "libz.so.1") or a program in the usual directories. */
-	const char *object;
-	/* NAME, NAME+OFFSET or a file offset (0x...), unquoted. C++ names may be demangled. */
-	const char *symbol;
 	/* The traced command or /proc/PID/exe, whose loader picks the library. May be NULL. */
 	const char *program;
 };
 
-struct probe_site {
-	char *path; /* on the target; the caller frees it */
-	uint64_t offset;
+struct probe_request {
+	/* A path, a library ("libc", "libz.so.1") or a program's name. NULL for the kernel. */
+	const char *object;
+	const char *place;     /* unquoted; see place.h */
+	const char *arguments; /* NULL: not even those of a static probe */
+	bool is_static;	       /* the place is [PROVIDER:]NAME */
+	bool ignores_source;   /* only the object's symbols count */
+	bool on_return;
+	bool has_return; /* it is one of an entry and a return, which must go to the same places */
 };
 
-/* Where to put a uprobe. Changes nothing on the target, and refuses what the kernel would break. */
-bool probe_resolve(const struct probe_request *request, struct probe_site *site,
-		   struct error *error);
+/* Changes nothing on the target. What the probe_target points to must outlive it. */
+struct prober *prober_new(const struct probe_target *target);
+void prober_free(struct prober *prober);
+
+/* Appends texts that last as long as the prober. Refuses what the kernel would break. */
+bool probe_resolve(struct prober *prober, const struct probe_request *request,
+		   probe_definitions *definitions, struct error *error);
+
+/* A function, line or static probe. */
+struct probe_offer {
+	const char *name;
+	const char *source; /* FILE:LINE of its function, or NULL */
+	size_t places, inlined;
+	bool is_line;
+};
+
+struct probe_lister {
+	void (*offer)(void *context, const struct probe_offer *offer);
+	/* After each offer, for the values that its places have. May be NULL. */
+	void (*value)(void *context, const char *name, const char *type);
+	void *context;
+};
+
+/* A source file as the place means all its lines. */
+bool probe_list(struct prober *prober, const struct probe_request *request,
+		const struct probe_lister *lister, struct error *error);
