@@ -2,13 +2,7 @@
 
 #include "host/cli/command.h"
 #include "host/cli/compare_run.h"
-
-static bool option_key(void *setting, const char *value, struct error *error)
-{
-	static const char *const keys[] = {"function", "line", "module", "thread", "cpu", NULL};
-
-	return option_choice(value, keys, setting, error);
-}
+#include "host/cli/options/row_options.h"
 
 static bool option_sort(void *setting, const char *value, struct error *error)
 {
@@ -29,7 +23,7 @@ static bool option_percent(void *setting, const char *value, struct error *error
 #define AT(member) offsetof(struct profile_options, member)
 
 const struct option_row profile_shape_rows[] = {
-	{"by", 0, "KEY", "function, line, module, thread or cpu", option_key, AT(key)},
+	{"by", 0, "KEY", PROFILE_KEY_HELP, option_profile_key, AT(key)},
 	{"sort", 0, "COLUMN", "order a flat table by self or total", option_sort, AT(by_total)},
 	{"invert", 0, NULL, "start the tree at the innermost frames", option_flag,
 	 AT(reshaping.invert)},
@@ -49,6 +43,8 @@ static bool check_options(const struct profile *profile, struct error *error)
 
 	if (options->reshaping.callers_of && options->reshaping.callees_of)
 		return fail_usage(error, "give --callers or --callees, not both");
+	if (options->format == PROFILE_FOLDED && options->rows.limit)
+		return fail_usage(error, "--limit is for tables and trees, not for folded lines");
 	if (!options->old_file && (options->compares_shares || profile->gate.rules.count))
 		return fail_usage(error, "%s needs --diff, with the recording to compare with",
 				  options->compares_shares ? "--shares" : "--fail-if");

@@ -1,5 +1,6 @@
 #include "host/images/image.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 
 #include "host/images/elf/function_bounds.h"
@@ -28,6 +29,7 @@ void image_free(struct image *image)
 	map_free(&image->names, free);
 	vector_free(&image->function_bounds);
 	interner_free(&image->made_names);
+	scoped_names_free(&image->scoped_names);
 	debug_info_free(image->debug_info);
 	symbols_free(&image->symbols);
 	go_table_free(image->go_table);
@@ -261,6 +263,33 @@ static void define_by_symbol(struct definition *definition, const struct symbol 
 	}
 }
 
+/*
+ * GCC gives no mangled name to what other files cannot call, such as a lambda. An inlined copy
+ * takes the symbol of a real one, so that the two are one function, unless the linker has folded
+ * that into another. Otherwise it gets its scopes.
+ */
+static const char *name_inlined(struct image *image, const struct source_place *place,
+				uint64_t address)
+{
+	struct scoped_name found;
+	Dwarf_Die real;
+
+	if (!place->function || starts_with(place->function, "_Z") ||
+	    !debug_info_function(image->debug_info, address, &real) ||
+	    !scoped_names_find(&image->scoped_names, &real, place->instance, &found))
+		return place->function;
+	/* One in a C header goes on matching its copies in C files. */
+	if (!strchr(found.name, ':') && fnmatch("*.h", place->definition.file ?: "", 0) == 0)
+		return found.name;
+	const struct symbol *copy =
+		found.copy_address ? symbols_at(image_symbols(image), found.copy_address) : NULL;
+	const char *name = copy ? readable(image, copy->name, false) : NULL;
+
+	if (!name || !memmem(name, strlen(name), place->function, strcspn(place->function, "<")))
+		return found.name;
+	return intern(&image->made_names, copy->name, strcspn(copy->name, "."));
+}
+
 const struct location *image_location(struct image *image, uint64_t address)
 {
 	struct location *location = map_get(&image->locations, address);
@@ -284,6 +313,8 @@ const struct location *image_location(struct image *image, uint64_t address)
 		define_by_symbol(&vector_last(&places).definition, location->symbol);
 	}
 	vector_for_each(place, &places) {
+		if (place->instance && !in_go)
+			place->function = name_inlined(image, place, address);
 		place->function = readable(image, place->function,
 					   location->symbol && location->symbol->stub);
 		location->places[location->count++] = *place;

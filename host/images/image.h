@@ -4,6 +4,7 @@
 #include <elfutils/libdwfl.h>
 
 #include "host/images/elf/debug_info.h"
+#include "host/images/elf/scoped_names.h"
 #include "host/images/elf/symbols.h"
 #include "host/images/find/search.h"
 #include "host/images/go/functions.h"
@@ -34,6 +35,7 @@ struct image {
 	struct go_table *go_table;
 	bool go_table_loaded;
 	struct debug_info *debug_info;
+	struct scoped_names scoped_names;
 	struct map locations; /* by address */
 	struct map names;     /* readable ones, by the address of the raw one */
 	range_table function_bounds;

@@ -64,5 +64,43 @@ def test_a_link_that_stays_down_ends_it_with_a_message(guest, tracewire):
     guest.stop_agent("TERM")
 
 
+@on("qemu-arm64", full("qemu-s390x"), full("qemu-arm"))
+def test_opening_hiding_and_focusing(guest, tracewire):
+    with busy(guest), Terminal(tracewire, "top", *guest.target, "-g", "-F", 199, "--no-inline",
+                               "--refresh", "300ms", "--sysroot", guest.sysroot) as terminal:
+        assert "burn" not in terminal.expect("thirty")
+        terminal.press("i")
+        terminal.expect("burn (inlined)")
+        choose(terminal, "sixty")
+        terminal.press("o")
+        terminal.expect(lambda screen: "LINES OF sixty" in screen and "sixty shares.c:" in screen)
+        terminal.press("o")
+        terminal.expect(lambda screen: "ADDRESSES OF sixty" in screen and "sixty+0x" in screen)
+        terminal.press("Left")
+        choose(terminal, "sixty")
+        terminal.press("F", "Left")
+        terminal.expect(lambda screen: "focus on sixty" in screen and "%  main" in screen
+                        and "thirty" not in screen)
+        choose(terminal, "sixty")
+        terminal.press("h", "Left")
+        terminal.expect(lambda screen: "%  burn" in screen and "%  sixty" not in screen)
+        terminal.press("u")
+        terminal.expect("thirty")
+        terminal.press("P")
+        terminal.expect(lambda screen: "PROCESS" in screen and "shares-" in screen)
+        terminal.press("q")
+        terminal.expect("exit status 0")
+
+
+@on("qemu-arm64", full("qemu-s390x"), full("qemu-arm"))
+def test_jsonl_needs_no_terminal(guest, tracewire):
+    rows = tracewire.jsonl("top", *guest.target, "-g", "--refresh", "100ms", "--focus", "sixty",
+                           "--no-inline", "--sysroot", guest.sysroot, "--",
+                           guest.build("shares.c", "-pthread"), 10)
+    assert not {"burn", "thirty"} & {row["function"] for row in rows}
+    assert sum(row["self"] for row in rows) == \
+        sum(row["total"] for row in rows if row["function"] == "sixty") > 0
+
+
 def test_it_needs_a_terminal(tracewire):
     assert "needs a terminal" in tracewire("top", status=2).stderr

@@ -37,7 +37,7 @@ def test_a_profile_compares_cost_and_begins_with_the_total(profile):
     text = profile().stdout
     # The counts' difference has a deviation of sqrt(1000 + 2000) samples.
     assert text.startswith("cpu-clock: +100.0% (1.00 s to 2.00 s, noise 107 ms)\n")
-    assert rows(text)[5:] == [["+800 ms", "+200.0%", "400 ms", "1.20 s", "mix<int>"],
+    assert rows(text)[5:] == [["+800 ms", "+200.0%", "400 ms", "1.20 s", "mix<>"],
                               ["+198 ms", "new", "0 ns", "198 ms", "log"],
                               ["-20.0 ms", "-100.0%", "20.0 ms", "0 ns", "gone"],
                               ["+20.0 ms", "noise", "580 ms", "600 ms", "copy"],

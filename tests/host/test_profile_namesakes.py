@@ -10,7 +10,8 @@ from namesakes import build, record
 from scenario import CODE, MS, Machine, message, packed_words, save
 
 PROCESSES = {"process (disk/queue.c)": 100, "process (net/queue.c)": 200}
-LAMBDAS = {"operator() (main.cc:25)": 20, "operator() (main.cc:29)": 20}
+LAMBDA = "main::{lambda}::operator()"
+LAMBDAS = {f"{LAMBDA} (main.cc:25)": 20, f"{LAMBDA} (main.cc:29)": 20}
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +42,7 @@ def test_folded_stacks(tracewire, recorded):
 
 
 def test_the_table(tracewire, recorded):
-    rows = [row for row in totals(tracewire, recorded) if re.match("process|oper|common", row[0])]
+    rows = [row for row in totals(tracewire, recorded) if re.match("process|main:|common", row[0])]
     assert rows == sorted({**PROCESSES, **LAMBDAS, "common": 5}.items())
 
 
@@ -89,7 +90,7 @@ def test_diff_matches_across_a_move_a_rename_and_an_edit(tracewire, recorded, tm
     record(build(tmp_path / "elsewhere", name="app2", edit=edit), tmp_path / "trace.twr")
     assert callers(tracewire, "--diff", recorded) == {
         "process (disk/queue.c)": (100, 100), "process (net/queue.c)": (200, 50),
-        "operator() (main.cc:26)": (20, 20), "operator() (main.cc:30)": (20, 70), "common": (5, 5)}
+        f"{LAMBDA} (main.cc:26)": (20, 20), f"{LAMBDA} (main.cc:30)": (20, 70), "common": (5, 5)}
 
 
 def test_diff_when_one_namesake_is_gone(tracewire, recorded, tmp_path):
@@ -131,6 +132,6 @@ def test_go_reads_them_apart(tracewire, recorded, tmp_path):
     text = subprocess.run(["go", "tool", "pprof", "-top", "-unit=ms", "-nodefraction=0",
                            "cpu.pb.gz"], cwd=tmp_path, env=tracewire.env, check=True,
                           capture_output=True, text=True).stdout
-    rows = re.findall(r" (\d+)ms +\S+%  ((?:process|operator|common).*?)(?: \(\S*inline\))?$",
+    rows = re.findall(r" (\d+)ms +\S+%  ((?:process|main::|common).*?)(?: \(\S*inline\))?$",
                       text, re.M)
     assert {name: int(time) for time, name in rows} == {**PROCESSES, **LAMBDAS, "common": 5}

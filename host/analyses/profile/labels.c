@@ -1,6 +1,10 @@
 #include "host/analyses/profile/labels.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
+
+#include "host/analyses/profile/clones.h"
+#include "host/analyses/profile/outline.h"
 
 /* The functions of one name on one target, by recording. */
 struct family {
@@ -21,7 +25,8 @@ const char *label_module_name(const struct label *label)
 
 static struct label *find_or_add(struct labels *labels, struct label wanted)
 {
-	wanted.name = wanted.bare_name = intern_text(&labels->texts, wanted.name);
+	wanted.name = wanted.bare_name = wanted.short_name =
+		intern_text(&labels->texts, wanted.name);
 	wanted.module = intern_text(&labels->texts, wanted.module);
 	const uintptr_t key[] = {(uintptr_t)wanted.name,
 				 (uintptr_t)wanted.module,
@@ -42,34 +47,46 @@ static struct label *find_or_add(struct labels *labels, struct label wanted)
 
 const struct label *labels_get(struct labels *labels, enum label_kind kind, const char *name)
 {
-	return find_or_add(labels, (struct label){.kind = kind, .name = name, .module = ""});
+	return find_or_add(labels,
+			   (struct label){.kind = kind, .name = name, .module = "", .number = -1});
 }
 
-static void add_line(struct buffer *name, const struct stack_frame *frame)
+/* Without a line, a place is an offset from a symbol, which may be a clone's. */
+static void add_place(struct labels *labels, struct label *label, const struct stack_frame *frame)
 {
-	if (frame->function)
-		buffer_add_text(name, frame->function);
-	if (frame->file)
-		buffer_printf(name, "%s%s:%u", frame->function ? " " : "",
+	struct buffer *name = &labels->scratch;
+
+	if (frame->file && labels->key == BY_LINE) {
+		label->file = intern_text(&labels->texts, frame->file);
+		label->number = frame->line;
+		buffer_printf(name, "%s%s%s:%u", label->subject ?: "", label->subject ? " " : "",
 			      path_last_part(frame->file), frame->line);
-	else if (frame->function)
-		buffer_printf(name, "+0x%" PRIx64, frame->function_offset);
-	else
+	} else if (frame->function) {
+		label->subject = intern_text(&labels->texts, frame->function);
+		label->number = (int64_t)frame->function_offset;
+		buffer_printf(name, "%s+0x%" PRIx64, frame->function, frame->function_offset);
+	} else {
+		label->number = (int64_t)frame->address;
 		buffer_printf(name, "0x%" PRIx64, frame->address);
+	}
+}
+
+static bool names_places(const struct labels *labels)
+{
+	return labels->key == BY_LINE || labels->key == BY_ADDRESS;
 }
 
 /* Whether the frame is shown only as its module. A run of such frames becomes one label. */
 static bool stands_for_module(const struct labels *labels, const struct stack_frame *frame)
 {
 	return labels->key == BY_MODULE || (labels->fold_kernel && frame->kernel) ||
-	       (!frame->function && labels->key != BY_LINE);
+	       (!frame->function && !names_places(labels));
 }
 
 static struct family *family_of(struct labels *labels, const struct target *target,
-				const struct stack_frame *frame)
+				const struct label *label)
 {
-	const uint32_t key[] = {target->index, frame->kernel,
-				interned_index(intern_text(&labels->texts, frame->function))};
+	const uint32_t key[] = {target->index, label->kernel, interned_index(label->subject)};
 	struct family **slot = vector_slot(
 		&labels->families, interned_index(intern(&labels->family_keys, key, sizeof(key))));
 
@@ -97,18 +114,24 @@ static void learn_definition(struct definition *known, const struct definition *
 {
 	uint64_t address = known->address ?: more->address;
 
-	if (!known->line && (more->line || more->address))
+	if (!known->line && (more->line || more->address || more->external))
 		*known = *more;
 	known->address = address;
 }
 
 static struct labelled_function *function_of(struct labels *labels, const struct target *target,
+					     const struct label *label,
 					     const struct stack_frame *frame)
 {
-	struct family *family = family_of(labels, target, frame);
+	struct family *family = family_of(labels, target, label);
 	namesake_list *members = &family->members[labels->recording];
 	struct namesake wanted = namesake_of(labels, frame);
 
+	/* A clone's own symbol says nothing of its function's. */
+	if (frame->function[interned_size(label->subject)]) {
+		wanted.definition.address = 0;
+		wanted.definition.external &= wanted.definition.line != 0;
+	}
 	vector_for_each(member, members) {
 		if ((*member)->module == wanted.module &&
 		    definitions_may_be_same(&(*member)->definition, &wanted.definition)) {
@@ -127,21 +150,24 @@ static const struct label *label_frame(struct labels *labels, const struct targe
 				       const struct stack_frame *frame)
 {
 	struct label label = {.module = frame->module ? frame->module : "",
+			      .number = -1,
 			      .kernel = frame->kernel};
 	const char *module = *label.module ? path_last_part(label.module) : "unknown";
 	struct buffer *name = &labels->scratch;
 
-	if (frame->function && !stands_for_module(labels, frame))
-		label.function = function_of(labels, target, frame);
+	if (frame->function && !stands_for_module(labels, frame)) {
+		label.subject = intern(&labels->texts, frame->function, clone_origin_length(frame));
+		label.function = function_of(labels, target, &label, frame);
+	}
 	name->size = 0;
 	if (labels->key == BY_MODULE)
 		buffer_add_text(name, *label.module ? module : "[unknown]");
 	else if (stands_for_module(labels, frame))
 		buffer_printf(name, *module == '[' ? "%s" : "[%s]", module);
-	else if (labels->key == BY_LINE)
-		add_line(name, frame);
+	else if (names_places(labels))
+		add_place(labels, &label, frame);
 	else
-		buffer_add_text(name, frame->function);
+		buffer_add_text(name, label.subject);
 	label.name = buffer_text(name);
 	if (labels->comparable && !label.function)
 		label.module = "";
@@ -160,28 +186,52 @@ const struct label *labels_of_frame(struct labels *labels, const struct target *
 	return *slot;
 }
 
+/* A group without its name. */
+static struct label group_of(struct labels *labels, const struct weighted_stack *weighted)
+{
+	struct label group = {.kind = LABEL_GROUP, .module = "", .number = -1};
+	const char *comm = weighted->comm;
+
+	if (labels->key == BY_CPU) {
+		group.number = weighted->cpu;
+		return group;
+	}
+	if (labels->key == BY_PROCESS && weighted->pid > 0 && weighted->pid != weighted->tid)
+		comm = target_comm(weighted->measure->target, weighted->pid);
+	if (labels->key >= BY_THREAD && !labels->comparable)
+		group.number = labels->key == BY_PROCESS ? weighted->pid : weighted->tid;
+	group.subject = intern_text(&labels->texts, comm ?: "<...>");
+	return group;
+}
+
 static const struct label *label_group(struct labels *labels, const struct weighted_stack *weighted)
 {
-	bool numbered = labels->key == BY_THREAD && !labels->comparable;
-	const char *comm = weighted->comm ? weighted->comm : "<...>";
-	uint32_t number = numbered ? (uint32_t)weighted->tid : 0;
-	uint64_t key = (uint64_t)interned_index(intern_text(&labels->texts, comm)) << 32 | number;
-
-	if (labels->key == BY_CPU)
-		key = (uint32_t)weighted->cpu;
+	struct label group = group_of(labels, weighted);
+	uint64_t key = (uint64_t)(group.subject ? interned_index(group.subject) : 0) << 32 |
+		       (uint32_t)group.number;
 	const struct label *label = map_get(&labels->groups, key);
 	struct buffer *name = &labels->scratch;
 
 	if (label)
 		return label;
 	name->size = 0;
-	if (labels->key == BY_CPU)
-		buffer_printf(name, weighted->cpu < 0 ? "unknown CPU" : "CPU %d", weighted->cpu);
+	if (!group.subject)
+		buffer_printf(name, group.number < 0 ? "unknown CPU" : "CPU %d", (int)group.number);
 	else
-		buffer_printf(name, numbered ? "%s-%d" : "%s", comm, weighted->tid);
-	label = labels_get(labels, LABEL_GROUP, buffer_text(name));
+		buffer_printf(name, group.number < 0 ? "%s" : "%s-%d", group.subject,
+			      (int)group.number);
+	group.name = buffer_text(name);
+	label = find_or_add(labels, group);
 	map_put(&labels->groups, key, (void *)label);
 	return label;
+}
+
+/* Whether the frame only goes on with its caller's. */
+static bool continues(const struct labels *labels, const struct label *caller,
+		      const struct label *label, const struct stack_frame *frame)
+{
+	return caller->plain == label->plain &&
+	       (stands_for_module(labels, frame) || clone_is_split_off(frame));
 }
 
 struct label_path labels_path(struct labels *labels, const struct weighted_stack *weighted)
@@ -195,10 +245,14 @@ struct label_path labels_path(struct labels *labels, const struct weighted_stack
 		path[count++] = labels_get(labels, LABEL_INCOMPLETE, "[incomplete]");
 	for (size_t i = weighted->stack.count; i-- > 0;) {
 		const struct stack_frame *frame = weighted->stack.frames[i];
+
+		/* All of an inline chain is at one address. */
+		if (frame->inlined && labels->key == BY_ADDRESS)
+			continue;
 		const struct label *label =
 			labels_of_frame(labels, weighted->measure->target, frame);
 
-		if (path[count - 1] != label || !stands_for_module(labels, frame))
+		if (!continues(labels, path[count - 1], label, frame))
 			path[count++] = label;
 	}
 	if (weighted->state)
@@ -246,9 +300,39 @@ void labels_tell_apart(struct labels *labels)
 		buffer_printf(name, "%s (", label->bare_name);
 		namesake_add_qualifier(name, &label->function->namesake, &shown);
 		buffer_add_char(name, ')');
-		label->name = intern_text(&labels->texts, buffer_text(name));
+		label->name = label->short_name = intern_text(&labels->texts, buffer_text(name));
 	}
 	vector_free(&shown);
+}
+
+/* A line matches by its function, and a function without its suffix. */
+static bool name_matches(const char *name, const char *pattern)
+{
+	size_t length = strlen(pattern);
+
+	if (strncmp(name, pattern, length) == 0 &&
+	    (strchr("( +", name[length]) || strcmp(name + length, "<>") == 0))
+		return true;
+	return strpbrk(pattern, "*?") && fnmatch(pattern, name, 0) == 0;
+}
+
+bool label_matches(const struct label *label, const char *pattern)
+{
+	AUTO(buffer_free) struct buffer outline = {0};
+
+	if (label->kind == LABEL_GROUP)
+		return false;
+	if (name_matches(label->name, pattern) || name_matches(label->short_name, pattern))
+		return true;
+	if (!label->function)
+		return false;
+	outline_add(&outline, label->subject, OUTLINE_BARE);
+	return name_matches(buffer_text(&outline), pattern);
+}
+
+const struct definition *label_definition(const struct label *label)
+{
+	return &label->function->namesake.definition;
 }
 
 bool label_has_namesake_elsewhere(const struct label *label)
@@ -269,6 +353,9 @@ static const struct label *match_of(struct labels *labels, const struct label *l
 	struct label match = {.name = label->bare_name,
 			      .module = function->namesake.partner->module,
 			      .function = (struct labelled_function *)function->namesake.partner,
+			      .subject = label->subject,
+			      .file = label->file,
+			      .number = label->number,
 			      .kernel = label->kernel};
 
 	match.plain = find_or_add(labels, match);

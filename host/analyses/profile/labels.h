@@ -7,8 +7,10 @@
 enum profile_key {
 	BY_FUNCTION,
 	BY_LINE,
+	BY_ADDRESS,
 	BY_MODULE,
-	BY_THREAD,
+	BY_THREAD, /* from here on, they are groups */
+	BY_PROCESS,
 	BY_CPU
 };
 
@@ -25,7 +27,12 @@ struct label {
 	enum label_kind kind;
 	const char *name, *module;	    /* the module may be "" */
 	const char *bare_name;		    /* without what labels_tell_apart adds */
+	const char *short_name;		    /* the same as `name` until labels_shorten */
 	struct labelled_function *function; /* NULL for anything else */
+	/* What the name was made from. */
+	const char *subject; /* the function or command that it begins with; or NULL */
+	const char *file;    /* of a line; or NULL */
+	int64_t number;	     /* that line, else an offset, address, thread, process or CPU; or -1 */
 	bool inlined, kernel;
 	const struct label *plain; /* the same but not inlined; else itself */
 };
@@ -59,6 +66,10 @@ const struct label *labels_of_frame(struct labels *labels, const struct target *
 				    const struct stack_frame *frame);
 /* Before names are shown: gives those that a module has several of a suffix, as "process (a.c)". */
 void labels_tell_apart(struct labels *labels);
+/* By its whole or short name, with or without the lists in it, or by a glob. Never a group. */
+bool label_matches(const struct label *label, const char *pattern);
+/* Of a label that has a function. */
+const struct definition *label_definition(const struct label *label);
 /* Whether another module of the target has a function of this name. */
 bool label_has_namesake_elsewhere(const struct label *label);
 /*

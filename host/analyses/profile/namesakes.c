@@ -56,6 +56,8 @@ bool definitions_may_be_same(const struct definition *a, const struct definition
 		       ((a->external && b->external) || may_be_same_file(a->file, b->file));
 	if ((a->external && b->address && !b->line) || (b->external && a->address && !a->line))
 		return false;
+	if (!a->line && !b->line && !(a->address && b->address))
+		return may_be_same_file(a->file, b->file);
 	return !a->address || !b->address || a->address == b->address;
 }
 

@@ -1,7 +1,5 @@
 #include "host/analyses/profile/stack_tree.h"
 
-#include <fnmatch.h>
-
 static void weight_add(struct weight *sum, struct weight more)
 {
 	for (size_t side = 0; side < SIDE_COUNT; side++)
@@ -132,18 +130,6 @@ void stack_tree_relabel(struct stack_tree *tree, const struct label *const *repl
 	}
 	stack_tree_free(tree);
 	*tree = result;
-}
-
-/* A C++ function also matches without its parameters, and a line by its function's name. */
-static bool label_matches(const struct label *label, const char *pattern)
-{
-	size_t length = strlen(pattern);
-
-	if (label->kind == LABEL_GROUP)
-		return false;
-	if (strncmp(label->name, pattern, length) == 0 && strchr("( +", label->name[length]))
-		return true;
-	return strpbrk(pattern, "*?") && fnmatch(pattern, label->name, 0) == 0;
 }
 
 /* Narrows an innermost-first path to one side of its matching frame. False if it has none. */

@@ -1,5 +1,6 @@
 /* `tracewire heap`: shows who holds memory. */
 #include "host/cli/command.h"
+#include "host/cli/options/row_options.h"
 #include "host/cli/profile_run.h"
 #include "host/views/heap/heap_view.h"
 
@@ -45,7 +46,8 @@ static bool asks_for_profile(const struct profile_options *options)
 
 	return options->format || options->key || options->by_total || options->old_file ||
 	       options->min_percent >= 0 || reshaping->invert || reshaping->callers_of ||
-	       reshaping->callees_of;
+	       reshaping->callees_of || pruning_is_wanted(&options->rows.pruning) ||
+	       options->rows.full_names || options->rows.limit;
 }
 
 static bool settle(struct settings *settings, struct view_options *options, struct error *error)
@@ -96,6 +98,7 @@ static int run(int argc, char **argv, struct error *error)
 			(const struct option_table[]){
 				{"Heap", rows, &settings},
 				{"Tables and trees", profile_shape_rows, &profile->options},
+				{"Their frames and rows", row_option_rows, &profile->options.rows},
 				{"What to read", view_option_rows, &options},
 				{"Where images are", image_option_rows, &options.images},
 				{0}},

@@ -1,11 +1,12 @@
 /* `tracewire profile`: shows where the samples or the time went. */
 #include "host/cli/command.h"
 #include "host/cli/compare_run.h"
+#include "host/cli/options/row_options.h"
 #include "host/cli/profile_run.h"
 
 static bool option_format(void *setting, const char *value, struct error *error)
 {
-	static const char *const formats[] = {"flat", "tree", "folded", NULL};
+	static const char *const formats[] = {"flat", "tree", "folded", "jsonl", NULL};
 	unsigned index = 0;
 	bool known = option_choice(value, formats, &index, error);
 
@@ -16,7 +17,7 @@ static bool option_format(void *setting, const char *value, struct error *error)
 #define AT(member) offsetof(struct profile_options, member)
 
 static const struct option_row rows[] = {
-	{"format", 0, "FORMAT", "flat, tree or folded", option_format, AT(format)},
+	{"format", 0, "FORMAT", "flat, tree, folded or jsonl", option_format, AT(format)},
 	{"fold-kernel", 0, NULL, "show the kernel as one frame", option_flag, AT(fold_kernel)},
 	{"off-cpu", 0, NULL, "count time off the CPU, in a file not made by record --off-cpu",
 	 option_flag, AT(off_cpu)},
@@ -42,6 +43,7 @@ static int run(int argc, char **argv, struct error *error)
 		.examples = "  tracewire profile\n"
 			    "  tracewire profile --format tree --comm nginx\n"
 			    "  tracewire profile --callers memcpy\n"
+			    "  tracewire profile --hide 'std::*' --no-inline --limit 20\n"
 			    "  tracewire profile --by line perf.data\n"
 			    "  tracewire profile --diff trace.twr.old --fail-if 'total > +10%'\n"
 			    "  tracewire profile --format folded -o stacks.txt\n",
@@ -49,6 +51,7 @@ static int run(int argc, char **argv, struct error *error)
 			(const struct option_table[]){
 				{"Profile", rows, &profile.options},
 				{"Tables and trees", profile_shape_rows, &profile.options},
+				{"Frames and rows", row_option_rows, &profile.options.rows},
 				{"With --diff", diff_rows, &profile},
 				{"What to read", view_option_rows, &options},
 				{"Where images are", image_option_rows, &options.images},

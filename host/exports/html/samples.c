@@ -1,5 +1,6 @@
 #include "host/exports/html/samples.h"
 
+#include "host/analyses/profile/short_names.h"
 #include <inttypes.h>
 
 #include "host/views/profile/profile.h"
@@ -111,12 +112,14 @@ static void write_names(struct buffer *json, const struct samples *samples)
 		const struct label *label = *each;
 
 		json_open_array(json, NULL);
-		json_string(json, NULL, label->name);
+		json_string(json, NULL, label->short_name);
 		json_string(json, NULL, label_module_name(label));
 		json_unsigned(json, NULL, label->kind);
 		json_unsigned(json, NULL, label->inlined);
 		json_unsigned(json, NULL, label->kernel);
 		json_unsigned(json, NULL, label->plain->index);
+		if (label->name != label->short_name)
+			json_string(json, NULL, label->name);
 		json_close_array(json);
 	}
 	json_close_array(json);
@@ -142,6 +145,7 @@ void samples_write(struct samples *samples, const struct weigher *weigher, struc
 	size_t node_count = samples->tree.nodes.count;
 
 	labels_tell_apart(&samples->labels);
+	labels_shorten(&samples->labels, SHORT_NAME_WIDTH);
 	write_measures(&payload->json, weigher);
 	write_names(&payload->json, samples);
 	varint_add(numbers, node_count);

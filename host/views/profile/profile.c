@@ -1,5 +1,6 @@
 #include "host/views/profile/profile.h"
 
+#include "host/analyses/profile/short_names.h"
 #include "host/base/suggest.h"
 #include "host/base/text.h"
 #include "host/views/cells.h"
@@ -112,14 +113,20 @@ static enum profile_format format_of(const struct profile_options *options,
 }
 
 /* False if the function asked for is in none of its stacks. */
-static bool print_section(struct output *output, const struct profile *profile,
+static bool print_section(struct output *output, struct profile *profile,
 			  struct profile_section *section, bool first)
 {
 	enum profile_format format = format_of(&profile->options, section);
 	struct reshaping reshaping = profile->options.reshaping;
 	struct stack_tree reshaped = {0}, *tree = &reshaped;
 
-	reshaping.invert = format != PROFILE_FLAT &&
+	if (pruning_is_wanted(&profile->options.rows.pruning)) {
+		AUTO(stack_tree_free) struct stack_tree whole = section->tree;
+
+		section->tree =
+			stack_tree_prune(&whole, &profile->labels, &profile->options.rows.pruning);
+	}
+	reshaping.invert = format != PROFILE_FLAT && format != PROFILE_JSONL &&
 			   (reshaping.invert || (reshaping.callers_of && format == PROFILE_TREE));
 	if (reshaping.invert || reshaping.callers_of || reshaping.callees_of)
 		reshaped = stack_tree_reshape(&section->tree, &profile->labels, reshaping);
@@ -129,6 +136,8 @@ static bool print_section(struct output *output, const struct profile *profile,
 
 	if (found && format == PROFILE_FOLDED) {
 		profile_print_folded(output, profile, section, tree);
+	} else if (found && format == PROFILE_JSONL) {
+		profile_print_jsonl(output, profile, section, tree);
 	} else if (found) {
 		buffer_fill(&output->buffer, '\n', !first);
 		profile_print(output, profile, section, tree, format);
@@ -138,15 +147,13 @@ static bool print_section(struct output *output, const struct profile *profile,
 }
 
 static bool fail_unknown_function(const struct analysis *analysis, const struct profile *profile,
-				  struct error *error)
+				  const char *typed, struct error *error)
 {
-	const struct reshaping *reshaping = &profile->options.reshaping;
-	struct suggestion suggestion = {.typed = reshaping->callers_of ? reshaping->callers_of
-								       : reshaping->callees_of};
+	struct suggestion suggestion = {.typed = typed};
 
 	vector_for_each(label, &profile->labels.all) {
 		if ((*label)->kind == LABEL_CODE)
-			suggestion_offer(&suggestion, (*label)->name);
+			suggestion_offer(&suggestion, (*label)->short_name);
 	}
 	if (suggestion.best)
 		return fail(error, "no stack in %s goes through '%s'; did you mean '%s'?",
@@ -209,6 +216,32 @@ static void settle_labels(struct profile *profile)
 		stack_tree_relabel(&(*section)->tree, matches);
 }
 
+/* A list of what to hide may serve many recordings, so one that is not in this is no error. */
+static bool check_patterns(const struct analysis *analysis, const struct profile *profile,
+			   struct error *error)
+{
+	const struct pruning *pruning = &profile->options.rows.pruning;
+	const char *unmatched = frame_patterns_unmatched(&pruning->hide, &profile->labels);
+
+	if (unmatched)
+		warn_user("--hide: no stack in %s goes through '%s'", analysis->input_name,
+			  unmatched);
+	unmatched = frame_patterns_unmatched(&pruning->focus, &profile->labels);
+	return !unmatched || fail_unknown_function(analysis, profile, unmatched, error);
+}
+
+static bool fail_nothing_left(const struct analysis *analysis, const struct profile *profile,
+			      struct error *error)
+{
+	const struct profile_options *options = &profile->options;
+	const char *function = options->reshaping.callers_of ?: options->reshaping.callees_of;
+
+	if (function && !pruning_is_wanted(&options->rows.pruning))
+		return fail_unknown_function(analysis, profile, function, error);
+	return fail(error, "no stack in %s meets all of the options; leave some out",
+		    analysis->input_name);
+}
+
 bool profile_view(struct analysis *analysis, void *settings, struct error *error)
 {
 	struct profile *profile = settings;
@@ -219,6 +252,11 @@ bool profile_view(struct analysis *analysis, void *settings, struct error *error
 	if (!profile->sections.count)
 		return true;
 	settle_labels(profile);
+	if (!profile->options.rows.full_names)
+		labels_shorten(&profile->labels,
+			       profile_name_width(analysis->output, &profile->options));
+	if (!check_patterns(analysis, profile, error))
+		return false;
 	vector_for_each(section, &profile->sections) {
 		if (can_show(profile, *section)) {
 			candidates++;
@@ -230,7 +268,7 @@ bool profile_view(struct analysis *analysis, void *settings, struct error *error
 		return fail(error,
 			    "%s and %s have no event in common; record both with the same -e",
 			    profile->options.old_file, analysis->input_name);
-	return shown || fail_unknown_function(analysis, profile, error);
+	return shown || fail_nothing_left(analysis, profile, error);
 }
 
 void profile_free(struct profile *profile)
@@ -243,5 +281,6 @@ void profile_free(struct profile *profile)
 	}
 	vector_free(&profile->sections);
 	labels_free(&profile->labels);
+	pruning_free(&profile->options.rows.pruning);
 	gate_free(&profile->gate);
 }

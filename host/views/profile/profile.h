@@ -4,18 +4,21 @@
 #include "host/analyses/profile/stack_tree.h"
 #include "host/analyses/profile/weights.h"
 #include "host/views/compare/gate.h"
+#include "host/views/profile/rows.h"
 
 enum profile_format {
 	PROFILE_AUTOMATIC,
 	PROFILE_FLAT,
 	PROFILE_TREE,
-	PROFILE_FOLDED
+	PROFILE_FOLDED,
+	PROFILE_JSONL
 };
 
 struct profile_options {
 	enum profile_format format;
 	enum profile_key key;
 	struct reshaping reshaping;
+	struct row_options rows;
 	bool off_cpu, by_total, fold_kernel;
 	double min_percent; /* below 0: the format's default */
 	const char *old_file;
@@ -64,5 +67,9 @@ void profile_print(struct output *output, const struct profile *profile,
 		   enum profile_format format);
 void profile_print_folded(struct output *output, const struct profile *profile,
 			  const struct profile_section *section, const struct stack_tree *tree);
+void profile_print_jsonl(struct output *output, const struct profile *profile,
+			 const struct profile_section *section, const struct stack_tree *tree);
+/* What a row leaves for a function's name, in 120 columns or a wider terminal. */
+size_t profile_name_width(const struct output *output, const struct profile_options *options);
 /* "256 samples, 1.02 s, 0.4% of stacks incomplete" */
 void measure_describe(struct buffer *out, const struct measure *measure);

@@ -1,10 +1,11 @@
 /* A profile as a table or a tree. */
 #include <inttypes.h>
 #include <math.h>
+#include <sys/ioctl.h>
 
+#include "host/analyses/profile/outline.h"
 #include "host/base/strings.h"
 #include "host/views/compare/changes.h"
-#include "host/views/profile/headings.h"
 #include "host/views/profile/profile.h"
 #include "host/views/table.h"
 
@@ -13,6 +14,21 @@
 #define DEFAULT_TREE_PERCENT 0.5
 #define HOT_PERCENT 5.0
 #define WARM_PERCENT 0.5
+#define INLINED " (inlined)"
+
+enum {
+	MIN_WIDTH = 120,
+	DIFF_EXTRA_WIDTH = 8, /* that a comparison's numbers take from the names */
+	MIN_MODULE_WIDTH = 8,
+	LEVEL_WIDTH = 3,
+	MIN_LEVELS = 4,
+	SKIPPED_LEVELS_WIDTH = 4
+};
+
+/* How deep a tree has branched. Where that would not fit, a count stands for the outer levels. */
+struct indentation {
+	size_t levels, skipped_levels, skipped_bytes;
+};
 
 struct printer {
 	struct output *output;
@@ -24,8 +40,26 @@ struct printer {
 	double min_percent;
 	struct column columns[6];
 	struct table table;
+	size_t width, numbers_width; /* of a row, and of its cells before the label */
+	bool *shown_nodes;
 	struct buffer branches;
+	size_t max_levels;
 };
+
+static size_t row_width(const struct output *output)
+{
+	struct winsize window = {0};
+
+	if (output->terminal)
+		(void)ioctl(STDOUT_FILENO, TIOCGWINSZ, &window);
+	return MAX(window.ws_col, MIN_WIDTH);
+}
+
+size_t profile_name_width(const struct output *output, const struct profile_options *options)
+{
+	return SHORT_NAME_WIDTH + row_width(output) - MIN_WIDTH -
+	       (options->old_file ? DIFF_EXTRA_WIDTH : 0);
+}
 
 void measure_describe(struct buffer *out, const struct measure *measure)
 {
@@ -97,10 +131,14 @@ static double change_of(const struct printer *printer, struct weight weight)
 	return share_of(printer, weight, SIDE_NEW) - share_of(printer, weight, SIDE_OLD);
 }
 
+static double larger_share(const struct printer *printer, struct weight weight)
+{
+	return MAX(share_of(printer, weight, SIDE_NEW), share_of(printer, weight, SIDE_OLD));
+}
+
 static bool is_shown(const struct printer *printer, struct weight total)
 {
-	return MAX(share_of(printer, total, SIDE_NEW), share_of(printer, total, SIDE_OLD)) >=
-	       printer->min_percent;
+	return larger_share(printer, total) >= printer->min_percent;
 }
 
 static void add_share(struct printer *printer, struct weight weight, enum side side)
@@ -190,6 +228,8 @@ static void start_table(struct printer *printer, bool total_first, enum profile_
 		*next++ = (struct column){"TOTAL", .width = SHARE_WIDTH};
 	}
 	*next++ = (struct column){amount, .width = AMOUNT_WIDTH, .gap = 2};
+	for (const struct column *column = printer->columns; column < next; column++)
+		printer->numbers_width += column->width + column->gap;
 	*next++ = (struct column){profile_key_heading(key), .left = true};
 	printer->table = (struct table){.out = &printer->output->buffer,
 					.columns = printer->columns,
@@ -197,7 +237,28 @@ static void start_table(struct printer *printer, bool total_first, enum profile_
 	table_print_headings(&printer->table, printer->output->colour, STYLE_DIM);
 }
 
-static void add_label(struct printer *printer, const struct label *label)
+static size_t label_width(const struct label *label)
+{
+	return strlen(label->short_name) + (label->inlined ? strlen(INLINED) : 0);
+}
+
+/* It gives way to a long name, unless it is what tells two functions apart. */
+static void add_module(struct printer *printer, const struct label *label, size_t indent)
+{
+	size_t used = printer->numbers_width + indent + label_width(label) + strlen("  ");
+	size_t room = printer->width - MIN(used, printer->width);
+	AUTO(buffer_free) struct buffer module = {0};
+
+	if (label_has_namesake_elsewhere(label))
+		room = MAX(room, MIN_MODULE_WIDTH);
+	if (room < MIN(MIN_MODULE_WIDTH, strlen(label_module_name(label))))
+		return;
+	outline_add_clipped(&module, label_module_name(label), room);
+	buffer_add_text(&printer->output->buffer, "  ");
+	text_add_printable_string(&printer->output->buffer, buffer_text(&module));
+}
+
+static void add_label(struct printer *printer, const struct label *label, size_t indent)
 {
 	static const enum style styles[] = {[LABEL_STATE] = STYLE_CYAN,
 					    [LABEL_GROUP] = STYLE_BOLD,
@@ -206,16 +267,14 @@ static void add_label(struct printer *printer, const struct label *label)
 	bool colour = printer->output->colour;
 
 	style_add(out, colour, label->kernel ? STYLE_YELLOW : styles[label->kind]);
-	text_add_printable_string(out, label->name);
+	text_add_printable_string(out, label->short_name);
 	style_add(out, colour, STYLE_PLAIN);
 	style_add(out, colour, STYLE_DIM);
 	if (label->inlined)
-		buffer_add_text(out, " (inlined)");
+		buffer_add_text(out, INLINED);
 	if (printer->show_module && *label->module && *label->name != '[' &&
-	    (!printer->diff || label_has_namesake_elsewhere(label))) {
-		buffer_add_text(out, "  ");
-		text_add_printable_string(out, label_module_name(label));
-	}
+	    (!printer->diff || label_has_namesake_elsewhere(label)))
+		add_module(printer, label, indent);
 	style_add(out, colour, STYLE_PLAIN);
 	table_end_row(&printer->table);
 }
@@ -233,6 +292,7 @@ static void print_flat(struct printer *printer, const struct profile *profile)
 	bool groups = profile->options.key >= BY_THREAD;
 	bool by_total = profile->options.by_total || profile->options.reshaping.callers_of;
 	struct flat_rows rows = stack_tree_flatten(printer->tree, &profile->labels, groups);
+	size_t left = profile->options.rows.limit ?: SIZE_MAX;
 
 	flat_rows_sort(&rows, by_total);
 	/* From here on `self` is the weight to show first. */
@@ -250,15 +310,67 @@ static void print_flat(struct printer *printer, const struct profile *profile)
 		if (!is_shown(printer, by_total ? row->self : row->total) ||
 		    (printer->diff && !row->self.of[SIDE_NEW] && !row->self.of[SIDE_OLD]))
 			continue;
+		if (!left--)
+			break;
 		add_numbers(printer, row->self, row->total);
-		add_label(printer, row->label);
+		add_label(printer, row->label, 0);
 		output_pace(printer->output);
 	}
 	vector_free(&rows.list);
 }
 
+/* Heaviest first. A caller weighs no less than its callee, and has the lower index. */
+static int compare_nodes(const void *left, const void *right, void *context)
+{
+	const struct printer *printer = context;
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+	const struct stack_node *nodes = printer->tree->nodes.items;
+
+	return COMPARE(larger_share(printer, nodes[b].total), larger_share(printer, nodes[a].total))
+		       ?: COMPARE(a, b);
+}
+
+/* Also finds how many levels of branches fit beside the longest of their names. */
+static void choose_nodes(struct printer *printer, unsigned limit)
+{
+	const struct stack_node *nodes = printer->tree->nodes.items;
+	size_t count = 0, used = 0;
+	AUTO_FREE uint32_t *chosen = allocate(printer->tree->nodes.count, sizeof(*chosen));
+
+	for (uint32_t node = 1; node < printer->tree->nodes.count; node++) {
+		if (is_shown(printer, nodes[node].total))
+			chosen[count++] = node;
+	}
+	if (limit && limit < count) {
+		qsort_r(chosen, count, sizeof(*chosen), compare_nodes, printer);
+		count = limit;
+	}
+	printer->shown_nodes = allocate(printer->tree->nodes.count, sizeof(bool));
+	for (size_t i = 0; i < count; i++) {
+		printer->shown_nodes[chosen[i]] = true;
+		used = MAX(used, label_width(nodes[chosen[i]].label));
+	}
+	used += printer->numbers_width + SKIPPED_LEVELS_WIDTH;
+	printer->max_levels =
+		MAX((printer->width - MIN(used, printer->width)) / LEVEL_WIDTH, MIN_LEVELS);
+}
+
+/* Returns their width, with that of a branch still to be added. */
+static size_t add_branches(struct printer *printer, struct indentation indentation)
+{
+	struct buffer *out = &printer->output->buffer;
+
+	if (indentation.skipped_levels)
+		buffer_printf(out, "+%-*zu", SKIPPED_LEVELS_WIDTH - 1, indentation.skipped_levels);
+	if (printer->branches.size)
+		buffer_add(out, printer->branches.data + indentation.skipped_bytes,
+			   printer->branches.size - indentation.skipped_bytes);
+	return (indentation.levels - indentation.skipped_levels) * LEVEL_WIDTH +
+	       (indentation.skipped_levels ? SKIPPED_LEVELS_WIDTH : 0);
+}
+
 /* An only callee is not indented, so that deep stacks fit. */
-static void print_children(struct printer *printer, uint32_t parent)
+static void print_children(struct printer *printer, uint32_t parent, struct indentation indentation)
 {
 	const struct stack_node *nodes = printer->tree->nodes.items;
 	struct buffer *out = &printer->output->buffer;
@@ -266,23 +378,27 @@ static void print_children(struct printer *printer, uint32_t parent)
 	const uint32_t *children = stack_tree_children(printer->tree, parent, &count);
 
 	for (size_t i = 0; i < count; i++)
-		left += is_shown(printer, nodes[children[i]].total);
+		left += printer->shown_nodes[children[i]];
 	bool branching = parent && left > 1;
 
+	if (branching && indentation.levels - indentation.skipped_levels == printer->max_levels)
+		indentation = (struct indentation){indentation.levels, indentation.levels, indent};
+	indentation.levels += branching;
 	for (size_t i = 0; left && output_pace(printer->output); i++) {
 		const struct stack_node *node = &nodes[children[i]];
 
-		if (!is_shown(printer, node->total))
+		if (!printer->shown_nodes[children[i]])
 			continue;
 		left--;
 		add_numbers(printer, node->total, node->self);
-		buffer_add(out, printer->branches.data, indent);
+		size_t width = add_branches(printer, indentation);
+
 		if (branching) {
 			buffer_add_text(out, left ? "├─ " : "└─ ");
 			buffer_add_text(&printer->branches, left ? "│  " : "   ");
 		}
-		add_label(printer, node->label);
-		print_children(printer, children[i]);
+		add_label(printer, node->label, width);
+		print_children(printer, children[i], indentation);
 		printer->branches.size = indent;
 		buffer_fill(out, '\n', !parent && left);
 	}
@@ -304,6 +420,7 @@ void profile_print(struct output *output, const struct profile *profile,
 		.show_module = options->key != BY_MODULE,
 		.show_self = !options->reshaping.invert && !options->reshaping.callers_of,
 		.min_percent = options->min_percent,
+		.width = options->rows.full_names ? SIZE_MAX : row_width(output),
 	};
 
 	print_title(output, profile, section);
@@ -317,6 +434,8 @@ void profile_print(struct output *output, const struct profile *profile,
 				      share_of(&printer, tree->nodes.items[0].total, SIDE_NEW) /
 				      100;
 	start_table(&printer, true, options->key < BY_THREAD ? options->key : BY_FUNCTION);
-	print_children(&printer, 0);
+	choose_nodes(&printer, options->rows.limit);
+	print_children(&printer, 0, (struct indentation){0});
+	free(printer.shown_nodes);
 	buffer_free(&printer.branches);
 }

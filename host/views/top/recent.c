@@ -1,7 +1,6 @@
 #include "host/views/top/recent.h"
 
 enum {
-	WEIGHT_SCALE = 256,	 /* so that a weight of 1 can fade */
 	FORGOTTEN_BELOW = 100000 /* a stack goes when it is less than one part in this many */
 };
 
@@ -27,9 +26,11 @@ void recent_add(void *context, const struct weighted_stack *weighted)
 	tree->measure = weighted->measure;
 	add_load(recent, weighted);
 	/* The CPUs' loads already tell how much is idle. */
-	if (weighted->tid != 0 || !weighted->measure->is_time)
-		stack_tree_add(&tree->growing, labels_path(&recent->labels, weighted),
-			       (struct weight){.of = {weighted->weight * WEIGHT_SCALE}});
+	if (weighted->tid == 0 && weighted->measure->is_time)
+		return;
+	stack_tree_add(&tree->growing, labels_path(&recent->labels, weighted),
+		       (struct weight){.of = {weighted->weight * WEIGHT_SCALE}});
+	place_weights_add(&tree->places, weighted->stack, weighted->weight * WEIGHT_SCALE);
 }
 
 static void fade(struct recent *recent, struct recent_tree *tree, bool show)
@@ -45,6 +46,7 @@ static void fade(struct recent *recent, struct recent_tree *tree, bool show)
 
 		*weight = *weight > floor ? *weight / 2 : 0;
 	}
+	place_weights_fade(&tree->places, show);
 	stack_tree_free(show ? &tree->shown : &old);
 	if (show)
 		tree->shown = old;
@@ -85,6 +87,7 @@ void recent_restart(struct recent *recent, enum profile_key key)
 	vector_for_each(tree, &recent->trees) {
 		stack_tree_free(&tree->growing);
 		stack_tree_free(&tree->shown);
+		place_weights_free(&tree->places);
 	}
 	labels_free(&recent->labels);
 	recent->labels = (struct labels){.key = key};

@@ -1,7 +1,11 @@
 /* What `top` shows: a profile in which old samples fade, and the load of each CPU. */
 #pragma once
 
-#include "host/analyses/profile/stack_tree.h"
+#include "host/views/top/places.h"
+
+enum {
+	WEIGHT_SCALE = 256 /* so that a weight of 1 can fade */
+};
 
 struct cpu_load {
 	uint64_t busy, idle, samples; /* in the interval that is running */
@@ -19,6 +23,7 @@ struct target_load {
 struct recent_tree {
 	const struct measure *measure;
 	struct stack_tree growing, shown;
+	struct place_weights places;
 };
 
 /* All zero is empty. */

@@ -5,7 +5,6 @@
 #include <locale.h>
 #include <wchar.h>
 
-#include "host/views/profile/headings.h"
 #include "host/views/table.h"
 
 enum {
@@ -16,6 +15,7 @@ enum {
 	WIDE_CPU_CELL = 38,
 	NARROW_CPU_CELL = 11,
 	MODULE_WIDTH = 22,
+	NUMBERS_WIDTH = 18,
 	HOT_PERCENT = 5,
 	ESCAPE_DELAY_MS = 50
 };
@@ -49,6 +49,11 @@ void screen_close(void)
 {
 	endwin();
 	delscreen(screen);
+}
+
+size_t screen_name_width(void)
+{
+	return (size_t)MAX(COLS - NUMBERS_WIDTH - MODULE_WIDTH - 1, 0);
 }
 
 /* Adds printable text, as much as fits before the column `end`. */
@@ -168,12 +173,39 @@ static void put_cells(struct table *table, attr_t attributes)
 	table->out->size = 0;
 }
 
+static const char *name_of(const struct top_state *state, const struct label *label)
+{
+	return state->choices->full_names ? label->name : label->short_name;
+}
+
+static void draw_choices(const struct top_state *state)
+{
+	const struct pruning *pruning = &state->choices->pruning;
+
+	if (pruning->no_inline)
+		PUT(A_DIM, "  no inlining");
+	if (state->opened)
+		return;
+	if (pruning->hide.count)
+		PUT(A_DIM, "  %zu hidden", pruning->hide.count);
+	if (pruning->focus.count)
+		PUT(A_DIM, "  focus on %s%s", pruning->focus.items[0],
+		    pruning->focus.count > 1 ? " and others" : "");
+}
+
+static const char *last_heading(const struct top_state *state)
+{
+	if (state->opened)
+		return state->places.key == BY_LINE ? "LINES OF " : "ADDRESSES OF ";
+	return state->callers_of ? "CALLERS OF " : profile_key_heading(state->recent.labels.key);
+}
+
 static void draw_row(const struct top_state *state, struct table table, const struct flat_row *row,
 		     int line)
 {
 	const struct label *label = row->label;
 	double self = percent_of(row->self.of[SIDE_NEW], state->total);
-	bool has_modules = state->recent.labels.key <= BY_LINE && COLS >= 3 * MODULE_WIDTH;
+	bool has_modules = state->recent.labels.key < BY_MODULE && COLS >= 3 * MODULE_WIDTH;
 	int name_end = has_modules ? COLS - MODULE_WIDTH : COLS;
 
 	move(line, 0);
@@ -186,7 +218,8 @@ static void draw_row(const struct top_state *state, struct table table, const st
 	table_percent(&table, row->total.of[SIDE_NEW], state->total);
 	table_open_cell(&table);
 	put_cells(&table, A_NORMAL);
-	put_until(name_end - 1, label->kernel ? COLOR_PAIR(PAIR_KERNEL) : A_NORMAL, label->name);
+	put_until(name_end - 1, label->kernel ? COLOR_PAIR(PAIR_KERNEL) : A_NORMAL,
+		  name_of(state, label));
 	put_until(name_end - 1, A_DIM, label->inlined ? " (inlined)" : "");
 	if (has_modules) {
 		move(line, name_end);
@@ -199,8 +232,7 @@ static void draw_table(struct top_state *state, int line)
 	const struct column columns[] = {
 		{state->callers_of ? "" : "SELF", .width = 8},
 		{"TOTAL", .width = 8, .gap = 2},
-		{state->callers_of ? "CALLERS OF " : profile_key_heading(state->recent.labels.key),
-		 .left = true},
+		{last_heading(state), .left = true},
 	};
 	AUTO(buffer_free) struct buffer cells = {0};
 	struct table headings = TABLE(&cells, columns, 0);
@@ -212,10 +244,11 @@ static void draw_table(struct top_state *state, int line)
 	move(line, 0);
 	table_add_headings(&headings);
 	put_cells(&headings, A_BOLD);
-	if (state->callers_of)
-		put_until(COLS, A_BOLD, state->callers_of->name);
+	if (state->opened || state->callers_of)
+		put_until(COLS, A_BOLD, name_of(state, state->opened ?: state->callers_of));
 	if (*state->filter && !state->typing)
 		PUT(A_BOLD, " matching '%s'", state->filter);
+	draw_choices(state);
 	for (size_t at = state->first_row;
 	     at < MIN(state->rows.list.count, state->first_row + page); at++) {
 		draw_row(state, TABLE(&cells, columns, 0), &state->rows.list.items[at], ++line);
@@ -234,7 +267,8 @@ static void draw_footer(const struct top_state *state)
 		PUT(A_BOLD, "Filter: %s_", state->filter);
 	else
 		PUT(A_DIM,
-		    "q quit  Enter callers  f/l/m/t/c by  s sort  / filter  e event  p pause  z zero");
+		    "q quit  Enter callers  o open  f/l/a/m/t/P/c by  s sort  / filter  h hide  "
+		    "F focus  u undo  i inlining  n names  e event  p pause  z zero");
 }
 
 void screen_draw(struct top_state *state)

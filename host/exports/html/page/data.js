@@ -116,8 +116,8 @@ export async function loadReport(base64) {
     tree,
     samples,
     targets,
-    labels: header.labels.map(([name, module, kind, inlined, kernel, plain]) =>
-      ({ name, module, kind: LABEL_KINDS[kind], inlined, kernel, plain })),
+    labels: header.labels.map(([name, module, kind, inlined, kernel, plain, wholeName]) =>
+      ({ name, wholeName, module, kind: LABEL_KINDS[kind], inlined, kernel, plain })),
     streams: header.streams.map(([comm, tid, measure, isSpan]) => ({ comm, tid, measure, isSpan })),
     occupants: header.occupants.map(([comm, tid]) => ({ comm, tid })),
     onTarget: (index, name) => (targets.length > 1 ? `${targets[index].name}: ${name}` : name),

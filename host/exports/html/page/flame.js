@@ -173,7 +173,10 @@ export class Flame {
     const wanted = this.searchBox.value.trim().toLowerCase();
     const covered = new Uint8Array(tree.count);
     let matched = 0;
-    for (const label of labels) label.match = wanted !== '' && label.name.toLowerCase().includes(wanted);
+    for (const label of labels) {
+      label.match = wanted !== '' &&
+        [label.name, label.wholeName].some((name) => name?.toLowerCase().includes(wanted));
+    }
     for (let node = 1; wanted && node < tree.count; node++) {
       covered[node] = covered[tree.parent[node]] || Number(labels[tree.label[node]].match);
       if (covered[node]) matched += this.self[node];
@@ -243,7 +246,7 @@ export class Flame {
     const { label, weight } = frame;
     const self = frame.stacks ? 0 : this.self[frame.node];
     return [
-      label.name + (label.inlined ? ' (inlined)' : ''),
+      (label.wholeName ?? label.name) + (label.inlined ? ' (inlined)' : ''),
       label.module,
       `${formatPercent(weight / this.total[0])}, ${this.format(weight)}` +
         (self ? `; self ${this.format(self)}` : ''),

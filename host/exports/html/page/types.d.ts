@@ -10,6 +10,8 @@ export type Activity = Task & { name?: string };
 
 export interface Label {
   name: string;
+  /** If `name` is shortened. */
+  wholeName?: string;
   module: string;
   kind: string;
   inlined?: Flag;
@@ -95,7 +97,8 @@ interface Facts {
 
 /** The JSON at the start of the payload. */
 export interface Header extends Facts {
-  labels: [name: string, module: string, kind: number, inlined: Flag, kernel: Flag, plain: number][];
+  labels: [name: string, module: string, kind: number, inlined: Flag, kernel: Flag, plain: number,
+    wholeName?: string][];
   streams: [comm: string, tid: number, measure: number, isSpan: Flag][];
   occupants: [comm: string, tid: number][];
   targets: Target<LaneHeader>[];
