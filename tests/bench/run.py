@@ -9,12 +9,14 @@ import time
 from typing import Callable, Iterator
 
 import host_rows
+import name_rows
 import scale_rows
 import span_rows
 import sql_rows
 import stack_rows
 import syscall_rows
 import target_rows
+import why_rows
 from lab.base import LabError, run, run_main, say
 from lab.board import Board, build_agent
 from lab.initramfs import package_root
@@ -32,6 +34,7 @@ HOST_JOBS: dict[str, Job] = {
     "scale": scale_rows.scale, "sample-bytes": target_rows.sample_bytes,
     "complete": stack_rows.complete_stacks,
     "spans": span_rows.spans,
+    "why": why_rows.why, "names": name_rows.names,
     "sql": sql_rows.sql,
     "syscalls": syscall_rows.printing,
 }
