@@ -1,8 +1,10 @@
 #include "agent/ftrace/probes.h"
 
+#include "agent/ftrace/taps.h"
 #include "agent/link/outbox.h"
 #include "agent/system/files.h"
 #include "agent/system/undo.h"
+#include "config.h"
 
 /* Probes are global, so their systems are named PROBE_PREFIX, the session's tag, '_', the system.
  */
@@ -38,6 +40,9 @@ static bool define(struct instances *instances, const tw_AddProbe *probe, tw_Fai
 	 */
 	const char *kind = !probe->on_return ? "p" : probe->user ? "r" : "r4096";
 
+	/* There are many taps, and each call that one could follow takes memory. */
+	if (CONFIG_SYSCALLS && probe->tap && probe->on_return)
+		kind = "r512";
 	format_into(line, sizeof(line), "%s:%s %s", kind, name, probe->location);
 	/* A second line would define something that the log does not know of. */
 	errno = EINVAL;
@@ -52,10 +57,38 @@ static bool define(struct instances *instances, const tw_AddProbe *probe, tw_Fai
 	return false;
 }
 
+/* `defined` gathers the bits of the taps that the kernel has taken. */
+static bool define_tap(struct instances *instances, const tw_AddProbe *tap, uint32_t *defined,
+		       tw_Failure *failure)
+{
+	const char *id = FORMAT("events/" PROBE_PREFIX "%s_%s/%s/id", instances->tag, tap->system,
+				tap->name);
+
+	if (*defined & tap->unless)
+		return true;
+	if (!define(instances, tap, failure)) {
+		bool is_unknown = failure->kind == tw_Failure_Kind_BAD_PROBE;
+
+		if (is_unknown)
+			*failure = (tw_Failure){0};
+		return is_unknown;
+	}
+	*defined |= tap->tap;
+	return taps_add(tap, read_number(instances->tracefs, id, 0)) ||
+	       refuse(failure, tw_Failure_Kind_BAD_PROBE, tap->name);
+}
+
 bool probes_define(struct instances *instances, tw_Failure *failure)
 {
+	uint32_t taps = 0;
+
+	if (CONFIG_SYSCALLS)
+		taps_forget();
 	request_for_each(item, instances->scope->request, add_probe) {
-		if (!define(instances, &item->message.add_probe, failure))
+		const tw_AddProbe *probe = &item->message.add_probe;
+
+		if (!(CONFIG_SYSCALLS && probe->tap ? define_tap(instances, probe, &taps, failure)
+						    : define(instances, probe, failure)))
 			return false;
 	}
 	return true;
@@ -96,6 +129,9 @@ void probes_send_misses(const struct instances *instances)
 	while ((definition = lines_next(&definitions)) && (count = lines_next(&counts))) {
 		uint64_t missed = number_after(strrchr(count, ' ') ?: "", " ");
 
+		/* Before Linux 5.14 each word that a tap cannot read counts as a miss. */
+		if (CONFIG_SYSCALLS && strstr(definition, "_raw_syscalls/"))
+			continue;
 		if (missed && strstr(definition, instances->tag))
 			outbox_loss((tw_Loss){.cause = tw_Loss_Cause_FTRACE_DROPPED,
 					      .time = instances->scope->stopped_at,

@@ -110,6 +110,7 @@ static void greet(struct connection *connection)
 			    CONFIG_HEAP * tw_Feature_FEATURE_HEAP |
 			    CONFIG_NOISE_TRACERS * tw_Feature_FEATURE_NOISE_TRACERS |
 			    CONFIG_LATENCY_TRIGGER * tw_Feature_FEATURE_LATENCY_TRIGGER |
+			    CONFIG_SYSCALLS * tw_Feature_FEATURE_SYSCALLS |
 			    CONFIG_SERVE_FILES * tw_Feature_FEATURE_SERVE_FILES |
 			    CONFIG_FLIGHT_RECORDER * tw_Feature_FEATURE_FLIGHT_RECORDER;
 	tw_Message *message =
