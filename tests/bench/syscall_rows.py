@@ -14,7 +14,7 @@ RUNS = 5
 
 def slowdown(rig: Rig) -> Iterator[Row]:
     """A slowdown is the time that the tracer adds, as a multiple of the program's own."""
-    load = "2000"
+    load = "1000"
 
     def recorded() -> float:
         outcome = rig.ours("--syscalls", load)
@@ -35,7 +35,9 @@ def printing() -> Iterator[Row]:
                                   f"$PERF trace record -m 64M -o out {inputs.on_each_cpu(20000)}")
     ours, theirs = [TRACEWIRE, "syscalls", file], [*tool("perf"), "trace", "-i", file]
     text, their_text = output_of(ours), output_of([*theirs, "--output=/dev/stdout"])
-    expect_same("the counts of munmap", text.count(b" munmap("), their_text.count(b" munmap("))
+    # perf gives a call a second line if another thread's comes between its ends.
+    expect_same("the counts of munmap", text.count(b" munmap("),
+                their_text.count(b" munmap(") - their_text.count(b"[continued]: munmap("))
     label = f"{len(text.splitlines()) / 1000:.0f} k calls, `perf.data`"
     our_cost, their_cost = race(ours, [*theirs, "--output=/dev/null"])
     yield time_row("`syscalls` / `perf trace -i`", label, our_cost, their_cost, 10)
