@@ -78,6 +78,8 @@ bool signals_take_child(void)
 
 void signals_reset(void)
 {
-	for (int number = 1; number <= SIGSYS; number++)
+	const int first_realtime = 32;
+
+	for (int number = 1; number < first_realtime; number++)
 		set_handler(number, SIG_DFL);
 }
