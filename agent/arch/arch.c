@@ -20,12 +20,15 @@ static const struct {
 	 {.mask = 0x1ff,
 	  .stack_pointer = 7,
 	  .program_counters = 1 << 8,
-	  .saved_stack_pointer = 15}},
+	  .saved_stack_pointer = 15,
+	  .saved_depth = 76,
+	  .kernel_stack_size = 8192}},
 	{"aarch64*",
 	 {.mask = 0x1ffffffff,
 	  .stack_pointer = 31,
 	  .frame_pointer = 29,
 	  .program_counters = UINT64_C(1) << 32,
+	  .narrow_program_counter = 15,
 	  .saved_stack_pointer = 31}},
 	{"arm*",
 	 {.mask = 0xffff,
@@ -47,7 +50,9 @@ static const struct {
 	 {.mask = 0xf3ffffff,
 	  .stack_pointer = 27,
 	  .program_counters = 1,
-	  .saved_stack_pointer = 37}},
+	  .saved_stack_pointer = 37,
+	  .saved_depth = 216,
+	  .kernel_stack_size = 8192}},
 };
 
 struct user_registers arch_user_registers(const char *machine)

@@ -18,11 +18,12 @@ struct user_registers {
 	/* These go by place in a sample, which leaves out the registers that are not in the
 	 * mask. */
 	unsigned stack_pointer;
-	unsigned frame_pointer;	     /* 0 unless the kernel's walk by it can add to a dump */
-	unsigned program_counter;    /* 0 unless the host has a use for the generated code there */
-	uint64_t counts;	     /* a bit for each that unwind tables may read as numbers */
-	uint64_t program_counters;   /* a bit for each that holds it */
-	uint8_t saved_stack_pointer; /* its word in the kernel's struct pt_regs */
+	unsigned frame_pointer;	   /* 0 unless the kernel's walk by it can add to a dump */
+	unsigned program_counter;  /* 0 unless the host has a use for the generated code there */
+	uint64_t counts;	   /* a bit for each that unwind tables may read as numbers */
+	uint64_t program_counters; /* a bit for each that holds it */
+	uint8_t narrow_program_counter; /* where a 32-bit process has it as well; else 0 */
+	uint8_t saved_stack_pointer;	/* its word in the kernel's struct pt_regs */
 	/* Where no release has moved that struct: how far it lies before the kernel stack's end. */
 	uint8_t saved_depth;
 	uint16_t kernel_stack_size;

@@ -39,6 +39,8 @@ enum {
 
 /* What loading fills in. */
 enum parameter {
+	FATAL_SIGNALS,
+	HANDLER_OFFSET,
 	WORD_SIZE,
 	WORD_PLACE,
 	ADDRESS_OFFSET,
@@ -89,11 +91,12 @@ static const struct bpf_insn instructions[] = {
 	OP_REGISTER(MOV, CONTEXT, ARGUMENT_1),
 	LOAD(ARGUMENT_1, CONTEXT, SIGNAL),
 	SKIP_IF(ARGUMENT_1, JGT, 31, END),
-	OP(MOV, RESULT, (int32_t)CRASH_SIGNALS),
+	OP(MOV, RESULT, PARAMETER(FATAL_SIGNALS)),
 	OP_REGISTER(RSH, RESULT, ARGUMENT_1),
 	OP(AND, RESULT, 1),
 	SKIP_IF(RESULT, JEQ, 0, END),
 	LOAD(ARGUMENT_3, CONTEXT, ACTION),
+	OP(ADD, ARGUMENT_3, PARAMETER(HANDLER_OFFSET)),
 	READ_WORD,
 	SKIP_IF(RESULT, JNE, 0, END),
 
@@ -204,6 +207,8 @@ int fault_program_attach(const tw_Target *target, int addresses, int stacks)
 	int32_t word = (int32_t)target->long_size;
 	struct user_registers registers = arch_user_registers(target->machine);
 	int32_t parameters[PARAMETER_COUNT] = {
+		[FATAL_SIGNALS] = (int32_t)crash_signals(target->machine),
+		[HANDLER_OFFSET] = has_mips_signals(target->machine) ? word : 0,
 		[WORD_SIZE] = word,
 		[WORD_PLACE] = NATIVE_ORDER == LITTLE_ENDIAN_ORDER ? SCRATCH : -word,
 		/* After the signal's number, errno and code. */

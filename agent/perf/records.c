@@ -88,6 +88,8 @@ static struct bytes without_data(const struct record_sender *sender, struct byte
 	filter.counts = sender->registers.counts;
 	/* A crash may have jumped anywhere. */
 	filter.whole = event->crashes ? sender->registers.program_counters : 0;
+	if (event->crashes && filter.is_32_bit && sender->registers.narrow_program_counter)
+		filter.whole |= UINT32_C(1) << sender->registers.narrow_program_counter;
 	if (CONFIG_SECOND_DUMPS) {
 		filter.goroutine = goroutine;
 		goroutine = goroutine_told_by(&event->about.attr, sample, NATIVE_ORDER);

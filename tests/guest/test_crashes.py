@@ -66,7 +66,8 @@ def check_against_gdb(way, crash, core):
         assert ours == gdbs, way
 
 
-@on(*BOARDS, full("qemu-riscv64"))
+# The big-endian MIPS kernel dumps no cores.
+@on(*BOARDS, *map(full, ["qemu-riscv64", "qemu-armel", "qemu-i386", "qemu-mipsel"]))
 def test_a_stripped_programs_crashes_have_the_stacks_that_gdb_finds(guest, tracewire):
     program = guest.build("crashes.c", strip=True)
     printed, pairs = crash_with_cores(guest, tracewire, program, WAYS)
@@ -76,7 +77,8 @@ def test_a_stripped_programs_crashes_have_the_stacks_that_gdb_finds(guest, trace
     assert re.search(rf"died of SIGSEGV at [\d.]+: address not mapped; fault address "
                      rf"{BAD_ADDRESS:#x}\n.* read_field.*crashes.c:\d+\n.* load\+", printed)
     assert re.search(r"\.\.\. that frame \d+ more times", printed)
-    assert re.search(r"Its last events:\n(.*\n)*?.*sched_switch: .*next_comm=crashes", printed)
+    last = "signal_deliver" if "too slow" in printed else "sched_switch: .*next_comm=crashes"
+    assert re.search(rf"Its last events:\n(.*\n)*?.*{last}", printed)
 
 
 @on(full(Spec(kernel="5.10")), full(Spec(kernel="7.3")), full(Spec(cpus=1)),
@@ -97,6 +99,17 @@ def test_a_32_bit_program_on_a_64_bit_kernel(guest, tracewire, way):
     assert functions(crash).count(WAYS[way][1]) > (DEEP if way == "overflow" else 0)
     if way == "wild":
         assert crash["address"] == crash["stack"][0]["address"] == hex(BAD_ADDRESS)
+
+
+@on("qemu-x86_64", full("qemu-mipsel"))
+def test_signals_are_known_by_the_targets_numbers(guest, tracewire):
+    fatal = ["BUS", "SYS", "XCPU", "XFSZ", "FPE"]
+    script = (f"for name in {' '.join(fatal)} USR1 USR2 PWR; do sh -c 'kill -$0 $$' $name; done; "
+              "sleep 9 & kill -TSTP $!; sleep 0.2; kill -9 $!")
+    tracewire("record", *guest.target, "--", "sh", "-c", script)
+    assert [(crash["signal"], crash["cause"]) for crash in tracewire.info()["crashes"]] == \
+        [("SIG" + name, "sent by kill") for name in fatal]
+    assert len(tracewire.jsonl("report", "-e", "crash")) == len(fatal)
 
 
 def test_what_is_no_crash(guest, tracewire):

@@ -22,10 +22,10 @@ def read_core(core, program, sysroot, limit=500):
     script.write_text(SCRIPT.format(limit=limit))
     settings = [f"set sysroot {sysroot}", f"set debug-file-directory {sysroot}/usr/lib/debug",
                 "set backtrace past-main on", "set backtrace past-entry on",
-                "set debuginfod enabled off", "set auto-load off"]
+                "set debuginfod enabled off", "set auto-load off", "set osabi GNU/Linux"]
     done = subprocess.run(["gdb-multiarch", "-batch", "-nx",
                            *(word for setting in settings for word in ("-iex", setting)),
                            "-x", script, sysroot / program.lstrip("/"), core],
                           capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0 and done.stdout.endswith("}\n"), done.stderr
     return json.loads(done.stdout.splitlines()[-1])

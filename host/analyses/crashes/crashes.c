@@ -163,9 +163,24 @@ static bool is_stack_overflow(const struct crash *crash)
 	return crash->address - stack_pointer < (state.memory.size ?: LARGEST_FRAME);
 }
 
+static const struct signal_kind *kind_of(const struct crash *crash)
+{
+	static const struct signal_kind emulation_trap = {"SIGEMT", {0}};
+	static const struct signal_kind *const on_mips[ARRAY_SIZE(signal_kinds)] = {
+		[7] = &emulation_trap,
+		[10] = &signal_kinds[7],
+		[12] = &signal_kinds[31],
+		[30] = &signal_kinds[24],
+		[31] = &signal_kinds[25]};
+
+	if (has_mips_signals(crash->record.target->arch) && on_mips[crash->signal])
+		return on_mips[crash->signal];
+	return &signal_kinds[crash->signal];
+}
+
 static void find_cause(struct crash *crash, const struct record *record)
 {
-	const struct signal_kind *kind = &signal_kinds[crash->signal];
+	const struct signal_kind *kind = kind_of(crash);
 	const tw_PerfAttr *attr = record->event->attr;
 	int64_t code = number_in(record, "code", CODE_KERNEL);
 
@@ -187,13 +202,14 @@ static struct crash *crash_by_signal(struct crashes *crashes, const struct recor
 {
 	uint64_t signal = (uint64_t)number_in(record, "sig", 0);
 
-	if (signal >= ARRAY_SIZE(signal_kinds) || !(CRASH_SIGNALS >> signal & 1) ||
+	if (signal >= ARRAY_SIZE(signal_kinds) ||
+	    !(crash_signals(record->target->arch) >> signal & 1) ||
 	    number_in(record, "sa_handler", 1))
 		return NULL;
 	struct crash *crash = new_crash(crashes, record, record->tid);
 
 	crash->signal = (int)signal;
-	crash->signal_name = signal_kinds[signal].name;
+	crash->signal_name = kind_of(crash)->name;
 	if (record->stack)
 		copy_stack(crash, record);
 	find_cause(crash, record);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "common/crash.h"
 #include "host/base/text.h"
 #include "host/capture/explain.h"
 #include "host/capture/link/child.h"
@@ -56,6 +57,24 @@ static void add_crashes(struct request *request, const struct session *session)
 {
 	if (session_has_feature(session, tw_Feature_FEATURE_PERF) && !has_crashes(&request->events))
 		add_optional(request, "crash");
+}
+
+/* Only now is it known how the target numbers its signals. */
+static void filter_crashes(struct request *request, const struct session *session)
+{
+	vector_for_each(spec, &request->events.specs) {
+		AUTO(buffer_free) struct buffer filter = {0};
+
+		if (!spec->crashes)
+			continue;
+		for (uint32_t left = crash_signals(session->target.machine); left; left &= left - 1)
+			buffer_printf(&filter, "%ssig==%d", filter.size ? "||" : "sa_handler==0&&(",
+				      __builtin_ctz(left));
+		buffer_add_char(&filter, ')');
+		if (spec->filter)
+			buffer_printf(&filter, "&&(%s)", spec->filter);
+		spec->filter = arena_copy(&request->arena, filter.data, filter.size);
+	}
 }
 
 /* Cycles where they tick. They may still lack the interrupt that sampling needs. */
@@ -130,6 +149,7 @@ static bool choose_events(struct request *request, struct session *session,
 		return false;
 	request->first_trigger = request->events.specs.count;
 	add_all(request, &target->triggers);
+	filter_crashes(request, session);
 	return true;
 }
 

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 
-#include "common/crash.h"
 #include "host/base/strings.h"
 #include "host/capture/request/event_terms.h"
 #include "host/capture/request/span_probes.h"
@@ -224,17 +223,10 @@ static bool parse_spec(struct parser *parser, struct event_spec *spec)
 /* `crash` is two events: the OOM killer's choice, and the signals that dump core. */
 static void expand_crash(struct parser *parser, struct event_spec *spec)
 {
-	AUTO(buffer_free) struct buffer filter = {0};
-
 	vector_push(&parser->list->specs, (struct event_spec){.text = "oom:mark_victim",
 							      .pattern = "oom:mark_victim",
 							      .alias = spec->alias,
 							      .stack.mode = CALL_GRAPH_NO});
-	for (uint32_t signals = CRASH_SIGNALS; signals; signals &= signals - 1)
-		buffer_printf(&filter, "%ssig==%d", filter.size ? "||" : "sa_handler==0&&(",
-			      __builtin_ctz(signals));
-	buffer_add_char(&filter, ')');
-	spec->filter = arena_copy(parser->arena, filter.data, filter.size);
 	spec->crashes = true;
 	spec->stack.mode = spec->stack.mode ?: CALL_GRAPH_DWARF;
 	spec->stack.dump_size = spec->stack.dump_size ?: LARGEST_DUMP_SIZE;
