@@ -371,6 +371,13 @@ const char *debug_info_declared_file(struct debug_info *info, Dwarf_Die *die)
 		     : dwarf_decl_file(die);
 }
 
+const uint8_t *debug_info_checksum(struct debug_info *info, uint64_t address, const char *file)
+{
+	struct unit *unit = unit_at(info, address);
+
+	return unit ? line_table_checksum(unit->lines, file) : NULL;
+}
+
 const char *debug_info_missing_split(const struct debug_info *info)
 {
 	return info->missing_split;

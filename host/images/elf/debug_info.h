@@ -35,6 +35,8 @@ struct line_table *debug_info_lines(struct debug_info *info, Dwarf_CU *unit);
 /* NULL if the entry does not say. */
 const char *debug_info_declared_file(struct debug_info *info, Dwarf_Die *die);
 
+/* As line_table_checksum, for the file of a place at this address. */
+const uint8_t *debug_info_checksum(struct debug_info *info, uint64_t address, const char *file);
 /* The first .dwo file that was needed and not found, or NULL. */
 const char *debug_info_missing_split(const struct debug_info *info);
 void debug_info_free(struct debug_info *info);

@@ -11,6 +11,7 @@ struct line_file {
 	const char *name;
 	uint64_t directory;
 	char *path;
+	const uint8_t *checksum;
 };
 
 typedef VECTOR(struct line_file) file_list;
@@ -118,12 +119,15 @@ static void read_described_entries(struct cursor *cursor, const struct line_head
 		for (unsigned i = 0; i < field_count; i++) {
 			uint64_t content = cursor_varint(&fields), number = 0;
 			const char *text = NULL;
+			const uint8_t *start = cursor->at;
 
 			read_form(cursor, header, cursor_varint(&fields), &text, &number);
 			if (content == DW_LNCT_path)
 				entry.name = text;
 			else if (content == DW_LNCT_directory_index)
 				entry.directory = number;
+			else if (content == DW_LNCT_MD5 && cursor->at - start == LINE_CHECKSUM_SIZE)
+				entry.checksum = start;
 		}
 		if (cursor->overrun)
 			return;
@@ -374,6 +378,18 @@ const char *line_table_file(struct line_table *table, uint64_t index)
 		file->path = join_path(file->directory ? table->compile_directory : NULL, path);
 	}
 	return file->path;
+}
+
+const uint8_t *line_table_checksum(const struct line_table *table, const char *path)
+{
+	static const uint8_t none[LINE_CHECKSUM_SIZE];
+
+	vector_for_each(file, &table->files) {
+		if (file->path == path && file->checksum &&
+		    memcmp(file->checksum, none, sizeof(none)) != 0)
+			return file->checksum;
+	}
+	return NULL;
 }
 
 bool line_table_find(struct line_table *table, uint64_t address, const char **file, unsigned *line)

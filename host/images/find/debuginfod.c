@@ -45,6 +45,16 @@ char *debuginfod_fetch(struct debuginfod *debuginfod, const tw_FileIdentity *ide
 	return fd >= 0 ? path : NULL;
 }
 
+char *debuginfod_fetch_source(struct debuginfod *debuginfod, const tw_FileIdentity *identity,
+			      const char *name)
+{
+	char *path = NULL;
+	AUTO_CLOSE int fd = LOAD(debuginfod->library, debuginfod_find_source)(
+		debuginfod->client, identity->build_id.bytes, identity->build_id.size, name, &path);
+
+	return fd >= 0 ? path : NULL;
+}
+
 void debuginfod_disconnect(struct debuginfod *debuginfod)
 {
 	if (debuginfod)

@@ -11,4 +11,7 @@ struct debuginfod *debuginfod_connect(void);
 /* A path in debuginfod's own cache, or NULL. The caller frees it. */
 char *debuginfod_fetch(struct debuginfod *debuginfod, const tw_FileIdentity *identity,
 		       bool debug_file);
+/* The same for a source file, by its path in the debug information. */
+char *debuginfod_fetch_source(struct debuginfod *debuginfod, const tw_FileIdentity *identity,
+			      const char *name);
 void debuginfod_disconnect(struct debuginfod *debuginfod);

@@ -367,8 +367,12 @@ static struct inline_chain *make_chain(struct kernel *kernel, uint64_t address, 
 	const struct location *location =
 		site.image ? image_location(site.image, inside - site.bias) : NULL;
 	AUTO_FREE char *module = site.module ? format_text("[%s]", site.module) : NULL;
-	struct stack_frame base = {
-		.address = address, .module = module ?: KERNEL_MODULE_NAME, .kernel = true};
+	struct stack_frame base = {.address = address,
+				   .module = module ?: KERNEL_MODULE_NAME,
+				   .kernel = true,
+				   .is_return = inside != address,
+				   .image = site.image,
+				   .image_address = inside - site.bias};
 
 	if (site.symbol.name) {
 		AUTO_FREE char *name = readable_name(site.symbol.name, true);
