@@ -8,6 +8,7 @@ import sys
 import time
 from typing import Callable, Iterator
 
+import annotate_rows
 import host_rows
 import name_rows
 import scale_rows
@@ -35,6 +36,7 @@ HOST_JOBS: dict[str, Job] = {
     "complete": stack_rows.complete_stacks,
     "spans": span_rows.spans,
     "why": why_rows.why, "names": name_rows.names,
+    "annotate": annotate_rows.annotate,
     "sql": sql_rows.sql,
     "syscalls": syscall_rows.printing,
 }
