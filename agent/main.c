@@ -9,6 +9,7 @@
 #include "agent/plan.h"
 #include "agent/query.h"
 #include "agent/session/session.h"
+#include "agent/system/affinity.h"
 #include "agent/system/files.h"
 #include "agent/system/signals.h"
 #include "agent/system/undo.h"
@@ -171,6 +172,8 @@ static bool run(const struct options *options, struct error *error)
 		       fail_errno(error, "cannot write to stdout");
 	prctl(PR_SET_NAME, options->restore ? "tracewire-undo" : "tracewire-agent");
 	fill_standard_descriptors();
+	if (CONFIG_ISOLATION)
+		affinity_leave_isolated_cpus();
 	if (options->restore) {
 		undo_after_kill();
 		return true;

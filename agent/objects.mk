@@ -6,6 +6,7 @@ agent-y += agent/link/backlog.o agent/link/connection.o agent/link/fifo.o agent/
 agent-y += agent/link/outbox.o
 agent-y += agent/system/files.o agent/system/signals.o agent/system/tracefs.o agent/system/undo.o
 agent-y += agent/target/describe.o agent/target/kernel_files.o agent/target/processes.o
+agent-y += agent/system/affinity.o
 agent-y += agent/target/maps.o
 agent-y += agent/target/wall_clock.o agent/arch/arch.o agent/system/glob.o
 agent-y += common/compress.o common/cpuset.o common/elf_identity.o common/error.o common/frame.o

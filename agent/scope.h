@@ -18,6 +18,8 @@ struct scope {
 	struct cpuset possible, online;
 	struct cpuset cpus; /* the possible ones that were asked for */
 	size_t buffer_size; /* per CPU */
+	/* To resize ftrace's buffers the kernel waits for a worker on each CPU, isolated or not. */
+	bool keeps_ftrace_size;
 	/* The agent and a local host, which would mostly record their own reading of the trace. */
 	struct ids excluded;
 	uint64_t stopped_at; /* 0 while recording */

@@ -11,6 +11,7 @@
 #include "agent/heap/heap.h"
 #include "agent/link/hosts.h"
 #include "agent/link/outbox.h"
+#include "agent/system/affinity.h"
 #include "agent/system/files.h"
 #include "agent/system/signals.h"
 
@@ -90,6 +91,7 @@ static _Noreturn void run_child(const struct request_item *item, const int stand
 	if (CONFIG_HEAP && settings->heap)
 		heap_preload(settings->heap);
 	descriptor_limit_restore();
+	affinity_restore();
 	if (!arguments || !arguments[0] || !find_program(arguments[0], path))
 		_exit(EXIT_CANNOT_RUN);
 	if (login_become()) {

@@ -52,7 +52,8 @@ bool instance_configure(struct instances *instances, const struct buffer *buffer
 		write_text(buffer->dir, "events/enable", "0");
 	if (!instance_set(instances, buffer, "tracing_on", "0", failure) ||
 	    !instance_set(instances, buffer, "trace_clock", "mono_raw", failure) ||
-	    !instance_set(instances, buffer, "buffer_size_kb", size, failure))
+	    ((buffer->shared || !instances->scope->keeps_ftrace_size) &&
+	     !instance_set(instances, buffer, "buffer_size_kb", size, failure)))
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
 		const char *file = settings[i][0], *value = settings[i][1];

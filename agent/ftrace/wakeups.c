@@ -32,8 +32,8 @@ static const char *path_of(char path[static 128], const struct wakeups *wakeups,
 
 static bool make_instance(const struct wakeups *wakeups, int turn, tw_Failure *failure)
 {
-	static const char *const settings[][2] = {
-		{"events/enable", "0"}, {"buffer_size_kb", "4"}, {"options/overwrite", "1"}};
+	static const char *const settings[][2] = {{"events/enable", "0"},
+						  {"options/overwrite", "1"}};
 	int tracefs = wakeups->instances->tracefs;
 	const char *folder = PATH_OF(wakeups, turn, "");
 
@@ -46,6 +46,8 @@ static bool make_instance(const struct wakeups *wakeups, int turn, tw_Failure *f
 		return refuse(failure, tw_Failure_Kind_TRACEFS_FILE, "instances");
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
 		write_text(tracefs, PATH_OF(wakeups, turn, settings[i][0]), settings[i][1]);
+	if (!wakeups->instances->scope->keeps_ftrace_size)
+		write_text(tracefs, PATH_OF(wakeups, turn, "buffer_size_kb"), "4");
 	return true;
 }
 

@@ -11,7 +11,8 @@
 #define MAX_STACK_OFFSET (offsetof(struct perf_event_attr, aux_watermark) + sizeof(uint32_t))
 #define TRIAL_TIME (10 * MILLISECOND)
 
-int attr_open(const tw_PerfAttr *attr, int tid, int cpu, int leader_fd, uint32_t watermark)
+static int open_as_given(const tw_PerfAttr *attr, int tid, int cpu, int leader_fd,
+			 uint32_t watermark)
 {
 	uint64_t flags = attr->flags | (watermark ? ATTR_WATERMARK : 0);
 	struct perf_event_attr native = {
@@ -42,6 +43,22 @@ int attr_open(const tw_PerfAttr *attr, int tid, int cpu, int leader_fd, uint32_t
 	       &flags, sizeof(flags));
 	return (int)syscall(SYS_perf_event_open, &native, tid, cpu, leader_fd,
 			    PERF_FLAG_FD_CLOEXEC);
+}
+
+int attr_open(const tw_PerfAttr *attr, int tid, int cpu, int leader_fd, uint32_t watermark)
+{
+	int fd = open_as_given(attr, tid, cpu, leader_fd, watermark);
+	tw_PerfAttr host_only = *attr;
+
+	if (fd >= 0 || errno != EOPNOTSUPP ||
+	    attr->flags & (ATTR_EXCLUDE_GUEST | ATTR_EXCLUDE_HOST))
+		return fd;
+	/* Apple's PMU cannot count in guests, and wants to be told not to. */
+	host_only.flags |= ATTR_EXCLUDE_GUEST;
+	fd = open_as_given(&host_only, tid, cpu, leader_fd, watermark);
+	/* Other PMUs call that flag invalid. */
+	errno = errno == EINVAL ? EOPNOTSUPP : errno;
+	return fd;
 }
 
 bool attr_try(const tw_PerfAttr *attr, uint64_t *count)

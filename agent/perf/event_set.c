@@ -54,25 +54,26 @@ static bool is_system_wide(const struct event_set *set, struct group group)
 	return set->scope->system_wide || group.first->everywhere;
 }
 
-static size_t ring_size(const struct event_set *set, int cpu, enum ring_kind kind)
+/* The counter of a PMU that several CPUs share, such as an uncore's. */
+static bool is_shared(const struct event *event)
 {
-	size_t size = set->ring_sizes[kind];
+	return event->everywhere && event->cpus;
+}
 
-	/* A board may have 4 CPUs of a possible 128. */
-	return cpuset_has(&set->scope->online, cpu)
-		       ? size
-		       : MIN(size, (kind == RING_TRACKING ? 32 : 256) * KIB);
+static enum ring_kind ring_kind_of(const struct event *event)
+{
+	return event->about.tracking ? RING_TRACKING : RING_SAMPLES;
 }
 
 static bool connect_to_ring(struct event_set *set, const struct event *event, int fd, int cpu)
 {
-	enum ring_kind kind = event->about.tracking ? RING_TRACKING : RING_SAMPLES;
+	enum ring_kind kind = ring_kind_of(event);
 	struct ring *ring = &set->rings[cpu][kind];
 	/* A short-lived process's files and threads must be caught while it lives. */
 	bool urgent = kind == RING_TRACKING && !set->is_private &&
 		      (set->scope->start->maps || set->following);
 
-	return (ring->page || ring_open(ring, cpu, ring_size(set, cpu, kind), urgent)) &&
+	return (ring->page || ring_open(ring, cpu, set->ring_sizes[kind], urgent)) &&
 	       ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) == 0;
 }
 
@@ -132,7 +133,7 @@ static int open_first(struct event_set *set, struct event *event, const struct e
 		attr.flags |= ATTR_INHERIT | (set->scope->is_command ? ATTR_ENABLE_ON_EXEC : 0);
 	attr.flags |= event == leader ? ATTR_DISABLED : 0;
 	while ((fd = attr_open(&attr, place.tid, place.cpu, leader_fd, 0)) < 0) {
-		if (set->is_private || !relax(&attr, errno))
+		if (set->is_private || is_shared(event) || !relax(&attr, errno))
 			return -1;
 	}
 	if (attr.flags & ~event->about.attr.flags & ATTR_EXCLUDE_KERNEL)
@@ -173,7 +174,11 @@ static bool adopt(struct event_set *set, const struct event *event, int opened, 
 		return refuse_event(failure, tw_Failure_Kind_PERF_OPEN, event);
 	if (event->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, event->filter) != 0)
 		return refuse_event(failure, tw_Failure_Kind_BAD_FILTER, event);
-	if (writes_records(event) && !connect_to_ring(set, event, fd, place.cpu))
+	/* A board may have 4 CPUs of a possible 128. The event is opened now, to be inherited. */
+	bool awaits_ring = writes_records(event) && !cpuset_has(&set->scope->online, place.cpu) &&
+			   !set->rings[place.cpu][ring_kind_of(event)].page;
+
+	if (writes_records(event) && !awaits_ring && !connect_to_ring(set, event, fd, place.cpu))
 		return refuse_event(failure, tw_Failure_Kind_PERF_MAP, event);
 	if (CONFIG_SECOND_DUMPS && event->takes_second_dumps)
 		second_dumps_attach(fd);
@@ -184,7 +189,8 @@ static bool adopt(struct event_set *set, const struct event *event, int opened, 
 				    .fd = take_fd(&fd),
 				    .tid = place.tid,
 				    .cpu = place.cpu,
-				    .event = (uint32_t)(event - set->events)};
+				    .event = (uint32_t)(event - set->events),
+				    .awaits_ring = awaits_ring};
 	store_u64(stored, id, LITTLE_ENDIAN_ORDER);
 	if (!set->is_private)
 		outbox_send(MESSAGE(perf_ids, .index = event->about.index),
@@ -202,6 +208,19 @@ static void close_from(struct event_set *set, size_t first)
 static bool place_is_gone(const struct event *event)
 {
 	return errno == ESRCH || (event->settled && (errno == ENODEV || errno == ENOENT));
+}
+
+static void tell_of_other_core(const struct event_set *set, struct event *event, int cpu)
+{
+	if (errno != ENOENT || event->lacks_a_cpu || !event_is_sampled(event) || event->cpus ||
+	    !cpuset_has(&set->scope->online, cpu))
+		return;
+	tw_Message *message = MESSAGE(notice, .kind = tw_Notice_Kind_NOT_ON_CPU,
+				      .request = event->about.request, .count = (uint64_t)cpu);
+
+	event->lacks_a_cpu = true;
+	COPY_TEXT(message->notice.subject, event->about.name);
+	outbox_send(message, NO_BYTES);
 }
 
 static bool excuse(struct event *event)
@@ -235,6 +254,8 @@ static bool open_group(struct event_set *set, struct group group, struct place p
 						     place);
 		bool gone = fd < 0 && place_is_gone(event);
 
+		if (gone)
+			tell_of_other_core(set, event, place.cpu);
 		if (fd < 0 && !gone && excuse(event))
 			continue;
 		if (fd < 0 ? !refuse_event(failure, tw_Failure_Kind_PERF_OPEN, event)
@@ -255,9 +276,8 @@ static struct cpuset group_cpus(const struct event_set *set, struct group group)
 {
 	const struct scope *scope = set->scope;
 	/* A map made on any CPU matters to samples on the chosen ones. */
-	struct cpuset cpus = group.first->about.tracking || set->is_private ? scope->possible
-									    : scope->cpus,
-		      own;
+	bool on_any = group.first->about.tracking || is_shared(group.first) || set->is_private;
+	struct cpuset cpus = on_any ? scope->possible : scope->cpus, own;
 
 	if (is_system_wide(set, group))
 		cpuset_intersect(&cpus, &scope->online);
@@ -345,15 +365,38 @@ void event_set_stop(struct event_set *set)
 	}
 }
 
+/* True if any descriptor was waiting. */
+static bool connect_waiting(struct event_set *set, int cpu)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < set->descriptor_count; i++) {
+		struct descriptor *descriptor = &set->descriptors[i];
+
+		if (!descriptor->awaits_ring || descriptor->cpu != cpu || descriptor->fd < 0)
+			continue;
+		any = true;
+		if (!connect_to_ring(set, &set->events[descriptor->event], descriptor->fd, cpu)) {
+			outbox_notice(tw_Notice_Kind_OTHER, errno, 0,
+				      FORMAT("going on without samples of CPU %d", cpu));
+			break;
+		}
+		descriptor->awaits_ring = false;
+	}
+	return any;
+}
+
 bool event_set_open_on_cpu(struct event_set *set, int cpu)
 {
 	tw_Failure ignored;
-	bool late = false;
+	bool late = connect_waiting(set, cpu);
 
 	for (struct group group = {0}; next_group(set, &group);) {
 		struct cpuset cpus = group_cpus(set, group);
 
-		if (is_system_wide(set, group) && cpuset_has(&cpus, cpu)) {
+		/* The kernel moves a shared counter off a CPU that leaves, so it still counts. */
+		if (is_system_wide(set, group) && !is_shared(group.first) &&
+		    cpuset_has(&cpus, cpu)) {
 			open_group(set, group, (struct place){ANY, cpu}, &ignored);
 			late |= (!group.first->about.tracking && !group.first->everywhere) ||
 				set->is_private;

@@ -14,6 +14,7 @@ struct event {
 	bool everywhere; /* system-wide even if the session is not */
 	bool settled;	 /* it has been opened once, and announced */
 	bool missing;
+	bool lacks_a_cpu; /* and the host has been told */
 	bool takes_second_dumps;
 };
 
@@ -24,6 +25,7 @@ struct descriptor {
 	int tid, cpu;
 	uint32_t event;
 	uint32_t group_size; /* 0 unless it leads */
+	bool awaits_ring;    /* until its CPU comes online */
 };
 
 enum ring_kind {
@@ -39,7 +41,7 @@ struct event_set {
 	size_t event_count, descriptor_count;
 	uint32_t announced;
 	struct ring (*rings)[PERF_RINGS_PER_CPU];
-	size_t ring_sizes[PERF_RINGS_PER_CPU]; /* on an online CPU */
+	size_t ring_sizes[PERF_RINGS_PER_CPU];
 	int cpu_limit;
 	bool is_private; /* the agent's own: the host hears nothing of it, and it takes no less */
 	bool running;

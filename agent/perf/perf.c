@@ -101,6 +101,7 @@ static bool add_counters(struct perf *perf)
 				      .cpus = wanted->cpus[0] ? wanted->cpus : NULL,
 				      .in_group = wanted->in_group,
 				      .read = read,
+				      .everywhere = wanted->system_wide,
 				      .optional = wanted->optional,
 				      .fallback = wanted->fallback,
 				      .takes_second_dumps = item->data.size};

@@ -47,18 +47,24 @@ static const struct event *event_of(const struct reading *reading, const struct 
 	return event_set_by_id(reading->sender->set, perf_record_id(record, &any_event));
 }
 
-static void send_loss(const struct reading *reading, const struct perf_record *record)
+static void send_overrun(const struct reading *reading, uint64_t time, uint64_t count)
 {
 	uint64_t stopped_at = reading->sender->set->scope->stopped_at;
-	struct perf_origin origin;
 
-	perf_origin_parse(record, &any_event, &origin);
 	outbox_loss((tw_Loss){.cause = reading->kind == RING_TRACKING
 					       ? tw_Loss_Cause_TRACKING_OVERRUN
 					       : tw_Loss_Cause_PERF_OVERRUN,
-			      .time = stopped_at ? MIN(origin.time, stopped_at) : origin.time,
+			      .time = stopped_at ? MIN(time, stopped_at) : time,
 			      .cpu = reading->cpu,
-			      .count = perf_lost_count(record)});
+			      .count = count});
+}
+
+static void send_loss(const struct reading *reading, const struct perf_record *record)
+{
+	struct perf_origin origin;
+
+	perf_origin_parse(record, &any_event, &origin);
+	send_overrun(reading, origin.time, perf_lost_count(record));
 }
 
 static void send_packed(const struct reading *reading, struct bytes record,
@@ -230,10 +236,12 @@ void records_send_one_sample(void *sender, int cpu)
 void records_send_last_loss(struct record_sender *sender, int cpu, enum ring_kind kind)
 {
 	struct ring *ring = &sender->set->rings[cpu][kind];
+	struct reading reading = {sender, cpu, kind};
 
-	if (!ring->was_busy)
+	if (!ring->may_hide_loss)
 		return;
-	ring_shake_out_loss(ring, cpu);
-	ring_look(ring);
-	ring_read(ring, take_only_loss, &(struct reading){sender, cpu, kind});
+	if (ring_shake_out_loss(ring, cpu))
+		ring_read(ring, take_only_loss, &reading);
+	else
+		send_overrun(&reading, clock_now(), 0);
 }

@@ -1,12 +1,11 @@
 #include "agent/perf/ring.h"
 
-#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
 #include "agent/perf/attr.h"
-#include "common/cpuset.h"
+#include "agent/system/affinity.h"
 #include "common/util.h"
 
 static size_t page_size(void)
@@ -86,10 +85,16 @@ void ring_look(struct ring *ring)
 		return;
 	volatile struct perf_event_mmap_page *page = ring->page;
 
+	uint64_t head_before = ring->tail + ring->unread;
+
 	/* A 32-bit kernel's head wraps, and a 32-bit agent cannot read a 64-bit one in one go. */
 	ring->unread = (uint32_t)(page->data_head - ring->tail);
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	ring->was_busy |= ring->unread && ring->unread + PERF_RECORD_MAX_SIZE > ring->size / 4;
+	/* A new record has told of earlier losses. It may have come before the last were read. */
+	if (ring->tail + ring->unread != head_before)
+		ring->may_hide_loss = ring->tail + ring->unread - ring->tail_at_look >
+				      ring->size - MIN(PERF_RECORD_MAX_SIZE, ring->size / 2);
+	ring->tail_at_look = ring->tail;
 }
 
 struct bytes ring_next(const struct ring *ring, uint8_t joined[PERF_RECORD_MAX_SIZE])
@@ -127,18 +132,21 @@ void ring_read(struct ring *ring, void (*take)(void *context, struct bytes recor
 		continue;
 }
 
-void ring_shake_out_loss(const struct ring *ring, int cpu)
+static void cause_record(int fd)
 {
-	cpu_set_t before[MAX_CPUS / CPU_SETSIZE], only[MAX_CPUS / CPU_SETSIZE] = {0};
 	char name[16] = "";
 
-	CPU_SET_S((size_t)cpu, sizeof(only), only);
-	if (sched_getaffinity(0, sizeof(before), before) != 0 ||
-	    sched_setaffinity(0, sizeof(only), only) != 0)
-		return;
 	prctl(PR_GET_NAME, name);
-	ioctl(ring->fd, PERF_EVENT_IOC_ENABLE, 0);
+	ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
 	prctl(PR_SET_NAME, name);
-	ioctl(ring->fd, PERF_EVENT_IOC_DISABLE, 0);
-	sched_setaffinity(0, sizeof(before), before);
+	ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
+}
+
+bool ring_shake_out_loss(struct ring *ring, int cpu)
+{
+	size_t before = ring->unread;
+
+	affinity_visit(cpu, cause_record, ring->fd);
+	ring_look(ring);
+	return ring->unread > before;
 }

@@ -22,7 +22,8 @@ struct ring {
 	size_t size;
 	uint64_t tail;
 	size_t unread; /* when it was last looked at */
-	bool was_busy;
+	uint64_t tail_at_look;
+	bool may_hide_loss; /* it may have been full after its latest record */
 };
 
 /* Down to a power of two. */
@@ -41,5 +42,8 @@ bool ring_read_one(struct ring *ring, void (*take)(void *context, struct bytes r
 		   void *context);
 /* Calls `take` for each record that the last look saw. */
 void ring_read(struct ring *ring, void (*take)(void *context, struct bytes record), void *context);
-/* The kernel reports a loss only with the next record, so this causes one: a PERF_RECORD_COMM. */
-void ring_shake_out_loss(const struct ring *ring, int cpu);
+/*
+ * The kernel reports a loss only with the next record, so this causes a PERF_RECORD_COMM, and
+ * looks. False if the agent could not run on that CPU.
+ */
+bool ring_shake_out_loss(struct ring *ring, int cpu);

@@ -19,9 +19,9 @@ static size_t usable_size(const struct scope *scope, size_t size)
 
 	/* So that the first CPU's ring does not take all that a user may lock. */
 	if (geteuid() != 0 && getrlimit(RLIMIT_MEMLOCK, &lockable) == 0)
-		size = (size_t)MIN(size,
-				   MAX(256 * KIB, lockable.rlim_cur / 2 /
-							  (rlim_t)cpuset_count(&scope->possible)));
+		size = (size_t)MIN(
+			size, MAX(256 * KIB, lockable.rlim_cur / 2 /
+						     (rlim_t)MAX(cpuset_count(&scope->online), 1)));
 	return ring_round_size(MIN(size, scope_affordable_buffer(scope)));
 }
 

@@ -4,8 +4,11 @@
 #include "agent/link/outbox.h"
 #include "agent/session/loop.h"
 #include "agent/session/snapshot.h"
+#include "agent/system/affinity.h"
 #include "agent/system/files.h"
 #include "agent/system/undo.h"
+
+#define NEW_INSTANCE_SIZE (1408 * KIB)
 
 struct session {
 	struct scope scope;
@@ -26,7 +29,10 @@ static void choose_sizes(struct session *session)
 	uint64_t memory = scope->target.memory,
 		 cpus = (uint64_t)MAX(cpuset_count(&scope->online), 1);
 
-	scope->buffer_size = sized(start->buffer_size, memory / 64 / cpus, 256 * KIB, 8 * MIB);
+	scope->keeps_ftrace_size =
+		CONFIG_ISOLATION && !start->buffer_size && affinity_finds_isolated_cpus();
+	scope->buffer_size = sized(start->buffer_size, memory / 64 / cpus, 256 * KIB,
+				   scope->keeps_ftrace_size ? NEW_INSTANCE_SIZE : 8 * MIB);
 	session->loop.backlog_size =
 		MAX(sized(start->backlog_size, memory / 32, MIB, 64 * MIB), 256 * KIB);
 	if (start->keep_time || start->keep_size) {

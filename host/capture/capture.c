@@ -155,7 +155,8 @@ static void build_request(struct session *session)
 /* A file waits to see which events occur, but a live reader cannot. */
 static bool will_need_symbols(const struct session *session)
 {
-	return session->request.samples_kernel || tracer_is_wanted(&session->options->tracer) ||
+	return session->request.samples_kernel ||
+	       tracer_follows_functions(&session->options->tracer) ||
 	       (session->request.has_tracepoints && !session->capture_options->path);
 }
 

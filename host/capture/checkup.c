@@ -99,6 +99,9 @@ static bool check_counter(const struct checkup *checkup, const char *subject, co
 	counter_lookup(name, &attr);
 	bool works = session_counter_ticks(checkup->session, &attr, &error);
 
+	/* It was bound to one cluster, and the agent may have run on another. */
+	if (!works && !error.code && is_generic_hardware(&attr))
+		works = clusters_of(checkup->session)->is_mixed;
 	if (!works && !error.code)
 		need = "opens but stays at 0; the hypervisor or firmware keeps the PMU";
 	else if (!need || error.code == EACCES || error.code == EPERM)

@@ -112,6 +112,12 @@ static void explain_event(const struct session *session, const tw_Failure *failu
 		     "%s refuses the filter '%s': %s; `tracewire list --fields %s` shows its fields",
 		     name, spec && spec->filter ? spec->filter : "", kernel_words(failure, &words),
 		     failure->subject);
+	else if (failure->kind == tw_Failure_Kind_PERF_OPEN && !is_denied(failure->error) &&
+		 session->capture_options->purpose != CAPTURE_COUNT &&
+		 request_traits(&session->request, failure->request).is_shared)
+		fail(error,
+		     "cannot sample %s, which belongs to no task; `tracewire stat` counts it",
+		     name);
 	else if (failure->kind == tw_Failure_Kind_PERF_OPEN)
 		fail(error, "cannot open %s: %s", name, explain_perf_error(failure->error));
 	else if (failure->error == ENOENT && !failure->detail[0])
@@ -219,6 +225,11 @@ void explain_notice(const struct session *session, const tw_Notice *notice)
 		if (session->capture_options->purpose != CAPTURE_COUNT)
 			warn_user("%s: going on without %s: %s", target, name,
 				  explain_perf_error(notice->error));
+		break;
+	case tw_Notice_Kind_NOT_ON_CPU:
+		warn_user("%s: going on without %s on CPU %" PRIu64
+			  " and any other core that lacks it; cpu-clock samples them all",
+			  target, name, notice->count);
 		break;
 	case tw_Notice_Kind_OUTPUT_DROPPED:
 		warn_user("%s: %" PRIu64

@@ -24,6 +24,7 @@ enum session_state {
 struct missing_counter {
 	char *name;
 	int error;
+	uint32_t request;
 };
 
 /* How far the agent has come with the request. */

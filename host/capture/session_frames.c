@@ -52,7 +52,7 @@ static void take_notice(struct session *session, const tw_Notice *notice)
 		    session->missing_counters.count < MAX_MISSING_COUNTERS)
 			vector_push(&session->missing_counters,
 				    (struct missing_counter){duplicate_text(notice->subject),
-							     notice->error});
+							     notice->error, notice->request});
 	}
 	if (notice->kind == tw_Notice_Kind_FIRED)
 		session->windows.fired++;

@@ -22,6 +22,7 @@ static void apply_options(struct target *target, struct event *event, uint32_t r
 {
 	const tw_EventOptions *options = map_get(&target->state->event_options, request);
 
+	event->request = request;
 	if (options && options->max_stack)
 		event->max_stack = options->max_stack;
 	if (options && options->alias[0])

@@ -8,6 +8,7 @@
 /* A kind of record on one target: a tracepoint, a probe, a tracer's record or a counter. */
 struct event {
 	uint32_t index;		    /* dense over the timeline */
+	uint32_t request;	    /* the number of the -e item that asked for it */
 	const char *name;	    /* "sched:sched_switch", "cpu-clock" */
 	struct format *format;	    /* NULL for a counter */
 	const tw_PerfAttr *attr;    /* NULL if it came only through ftrace */

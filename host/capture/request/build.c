@@ -9,6 +9,7 @@
 #include "host/capture/link_rate.h"
 #include "host/capture/query.h"
 #include "host/capture/request/abilities.h"
+#include "host/capture/request/counting.h"
 #include "host/capture/request/heap_request.h"
 #include "host/capture/request/latency.h"
 #include "host/capture/request/request_events.h"
@@ -77,7 +78,10 @@ static void filter_crashes(struct request *request, const struct session *sessio
 	}
 }
 
-/* Cycles where they tick. They may still lack the interrupt that sampling needs. */
+/*
+ * Cycles where they tick, and mean the same on every core. They may still lack the interrupt that
+ * sampling needs.
+ */
 static void add_samples(struct request *request, struct session *session, bool needs_clock)
 {
 	tw_PerfAttr cycles = {0};
@@ -85,7 +89,8 @@ static void add_samples(struct request *request, struct session *session, bool n
 
 	counter_lookup("cycles", &cycles);
 	bool use_cycles = !needs_clock && session->capture &&
-			  session_counter_ticks(session, &cycles, &unused);
+			  session_counter_ticks(session, &cycles, &unused) &&
+			  !clusters_of(session)->is_mixed;
 
 	if (use_cycles)
 		add_events(request, "cycles")->optional = true;
@@ -207,7 +212,6 @@ static tw_Start start_for(const struct session *session, const struct capture_op
 		.backlog_size = target->backlog_size,
 		.duration = request_duration(options),
 		.read_interval = options->read_interval,
-		.per_cpu_reads = options->per_cpu_reads,
 		/* Otherwise it is fetched if something that was recorded turns out to need it. */
 		.kallsyms = options->planning || may_load_module,
 		.trace_agent = target->trace_agent,
@@ -251,6 +255,7 @@ static bool add_start(struct request_builder *builder, const struct capture_opti
 		warn_user(
 			"%s: its agent sends stacks with the programs' data and secrets; use one of 0.3.0 or later, with STACK_FILTER",
 			builder->session->name);
+	message.start.per_cpu_reads = builder->reads_each_cpu;
 	message.start.maps = builder->needs_maps;
 	message.start.rare_keys =
 		builder->dumps_stacks && !options->rotate_time && !options->rotate_size;
@@ -283,6 +288,14 @@ static bool check_frame_sizes(const struct request *request, struct error *error
 	return true;
 }
 
+static bool add_requests(struct request_builder *builder, bool has_command)
+{
+	if (builder->counting)
+		return counting_add_events(builder,
+					   !request_is_system_wide(builder->target, has_command));
+	return request_add_events(builder, 1, (uint32_t)builder->request->events.specs.count + 1);
+}
+
 bool request_build(struct request *request, struct session *session,
 		   const struct capture_options *options, char **command,
 		   const struct probe_resolver *resolver, struct error *error)
@@ -297,6 +310,7 @@ bool request_build(struct request *request, struct session *session,
 					  .resolver = resolver,
 					  .program = attached || !command ? attached : command[0],
 					  .counting = options->purpose == CAPTURE_COUNT,
+					  .reads_each_cpu = options->per_cpu_reads,
 					  .error = error};
 
 	if (!abilities_check(target, session->hello.features, error))
@@ -306,11 +320,7 @@ bool request_build(struct request *request, struct session *session,
 	     !choose_events(request, session, options->purpose, error)))
 		return false;
 	request->frames.size = request->event_options.size = 0;
-	for (uint32_t number = 1; number <= request->events.specs.count; number++)
-		if (!request_event(request, number)->dropped &&
-		    !request_add_event(&builder, number))
-			return false;
-	if (!heap_request_add_library(&builder, command))
+	if (!add_requests(&builder, command) || !heap_request_add_library(&builder, command))
 		return false;
 	if (target->syscalls)
 		syscalls_add_probes(request, session);

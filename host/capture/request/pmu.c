@@ -1,6 +1,7 @@
 #include "host/capture/request/pmu.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "common/cpuset.h"
 #include "host/base/strings.h"
@@ -33,9 +34,8 @@ bool pmu_place_value(tw_PerfAttr *attr, const char *format, uint64_t value, stru
 				   cpuset_count(&bits));
 }
 
-/* NULL if there is no such file. */
-static char *read_pmu_file(struct session *session, const char *pmu, const char *directory,
-			   const char *name)
+char *pmu_read_file(struct session *session, const char *pmu, const char *directory,
+		    const char *name)
 {
 	AUTO_FREE char *path = format_text(PMU_DIRECTORY "/%s/%s%s", pmu, directory, name);
 	AUTO(buffer_free) struct buffer text = {0};
@@ -69,7 +69,7 @@ static bool apply_term(struct session *session, const char *pmu, char *term, tw_
 		*config = value;
 		return true;
 	}
-	AUTO_FREE char *format = read_pmu_file(session, pmu, "format/", name);
+	AUTO_FREE char *format = pmu_read_file(session, pmu, "format/", name);
 
 	if (!format)
 		return fail(
@@ -79,25 +79,43 @@ static bool apply_term(struct session *session, const char *pmu, char *term, tw_
 	return pmu_place_value(attr, format, value, error) || fail_within(error, "%s", name);
 }
 
+static void read_unit(struct session *session, const char *pmu, const char *event,
+		      struct counter_traits *traits)
+{
+	AUTO_FREE char *scale_file = format_text("%s.scale", event);
+	AUTO_FREE char *unit_file = format_text("%s.unit", event);
+	AUTO_FREE char *scale = pmu_read_file(session, pmu, "events/", scale_file);
+	AUTO_FREE char *unit = pmu_read_file(session, pmu, "events/", unit_file);
+	double factor = scale ? strtod(scale, NULL) : 1;
+
+	/* A plain count is better than a wrong amount. */
+	if ((!scale && !unit) || !isnormal(factor) || factor < 0 || factor > UINT32_MAX)
+		return;
+	traits->scale = factor;
+	COPY_TEXT(traits->unit, unit && *unit ? unit : "units");
+}
+
 /* Replaces each named event by its terms, but for those that it leaves to the user. */
 static void expand_events(struct session *session, const char *pmu, const char *terms,
-			  struct buffer *expanded)
+			  struct buffer *expanded, struct counter_traits *traits)
 {
 	AUTO_FREE char *copy = duplicate_text(terms);
 
 	for (char *rest = copy; rest;) {
 		const char *term = strsep(&rest, ",");
 		AUTO_FREE char *meaning =
-			strchr(term, '=') ? NULL : read_pmu_file(session, pmu, "events/", term);
+			strchr(term, '=') ? NULL : pmu_read_file(session, pmu, "events/", term);
 
 		buffer_printf(expanded, "%s,", meaning ? meaning : term);
+		if (meaning)
+			read_unit(session, pmu, term, traits);
 	}
 }
 
 bool pmu_resolve(struct session *session, const char *pmu, const char *terms,
-		 tw_AddCounter *counter, struct error *error)
+		 tw_AddCounter *counter, struct counter_traits *traits, struct error *error)
 {
-	AUTO_FREE char *type = read_pmu_file(session, pmu, "", "type");
+	AUTO_FREE char *type = pmu_read_file(session, pmu, "", "type");
 	AUTO(buffer_free) struct buffer expanded = {0};
 
 	if (!type) {
@@ -106,7 +124,7 @@ bool pmu_resolve(struct session *session, const char *pmu, const char *terms,
 			    error->text);
 	}
 	counter->attr.type = (uint32_t)strtoul(type, NULL, 10);
-	expand_events(session, pmu, terms, &expanded);
+	expand_events(session, pmu, terms, &expanded, traits);
 	for (char *rest = buffer_text(&expanded); rest;) {
 		char *term = strsep(&rest, ",");
 
@@ -114,9 +132,10 @@ bool pmu_resolve(struct session *session, const char *pmu, const char *terms,
 		    !apply_term(session, pmu, term, &counter->attr, error))
 			return false;
 	}
-	AUTO_FREE char *shared_cpus = read_pmu_file(session, pmu, "", "cpumask");
-	AUTO_FREE char *own_cpus = shared_cpus ? NULL : read_pmu_file(session, pmu, "", "cpus");
+	AUTO_FREE char *shared_cpus = pmu_read_file(session, pmu, "", "cpumask");
+	AUTO_FREE char *own_cpus = shared_cpus ? NULL : pmu_read_file(session, pmu, "", "cpus");
 
+	traits->is_shared = shared_cpus && *shared_cpus;
 	if (shared_cpus || own_cpus)
 		COPY_TEXT(counter->cpus, shared_cpus ? shared_cpus : own_cpus);
 	return true;

@@ -6,6 +6,8 @@
 void request_free(struct request *request)
 {
 	vector_free(&request->events.specs);
+	vector_free(&request->clusters.list);
+	vector_free(&request->traits);
 	arena_free(&request->arena);
 	buffer_free(&request->frames);
 	buffer_free(&request->event_options);
@@ -16,6 +18,12 @@ const struct event_spec *request_event(const struct request *request, uint32_t n
 	return number && number <= request->events.specs.count
 		       ? &request->events.specs.items[number - 1]
 		       : NULL;
+}
+
+struct counter_traits request_traits(const struct request *request, uint32_t number)
+{
+	return number < request->traits.count ? request->traits.items[number]
+					      : (struct counter_traits){0};
 }
 
 bool request_has_fallback(const struct request *request, uint32_t number)

@@ -4,7 +4,9 @@
 #include "common/frame.h"
 #include "host/base/buffer.h"
 #include "host/capture/options.h"
+#include "host/capture/request/clusters.h"
 #include "host/capture/request/probe_resolver.h"
+#include "host/layouts/counter_names.h"
 
 struct session;
 
@@ -20,6 +22,8 @@ struct request {
 	struct stack_setting stack; /* the global one */
 	bool samples_kernel, has_tracepoints;
 	bool relays_input; /* this process's stdin is the remote command's */
+	struct clusters clusters;
+	VECTOR(struct counter_traits) traits; /* by request number, up to the last PMU event */
 	struct arena arena;
 	struct buffer frames;	     /* for the agent */
 	struct buffer event_options; /* messages for the recording */
@@ -29,6 +33,7 @@ void request_free(struct request *request);
 
 /* NULL for a number that is not a request's. */
 const struct event_spec *request_event(const struct request *request, uint32_t number);
+struct counter_traits request_traits(const struct request *request, uint32_t number);
 bool request_has_fallback(const struct request *request, uint32_t number);
 /* The first message of a recording. */
 void request_add_recording(struct buffer *messages, const struct capture_options *options);

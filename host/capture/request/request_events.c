@@ -226,9 +226,17 @@ static bool add_as_counter(struct request_builder *builder, const struct event_s
 		return add_counted_probe(builder, spec, message);
 	if (spec->kind == SPEC_TRACEPOINT)
 		return add_counted_tracepoints(builder, spec, message);
-	return (spec->kind != SPEC_PMU || pmu_resolve(builder->session, spec->pattern,
-						      spec->pmu_terms, counter, builder->error)) &&
-	       add_counter(builder, spec, message);
+	if (spec->kind == SPEC_PMU) {
+		struct counter_traits *traits = vector_slot(&builder->request->traits, number);
+
+		if (!pmu_resolve(builder->session, spec->pattern, spec->pmu_terms, counter, traits,
+				 builder->error))
+			return false;
+		counter->system_wide = traits->is_shared && builder->counting;
+	}
+	if (builder->cluster)
+		cluster_confine(builder->cluster, counter);
+	return add_counter(builder, spec, message);
 }
 
 static bool choose_route(struct request_builder *builder, const struct event_spec *spec,
@@ -306,7 +314,7 @@ static void add_event_options(struct request *request, const struct event_spec *
 		buffer_add_message(&request->event_options, message, NO_BYTES);
 }
 
-bool request_add_event(struct request_builder *builder, uint32_t number)
+static bool add_event(struct request_builder *builder, uint32_t number)
 {
 	const struct event_spec *spec = request_event(builder->request, number);
 	bool added;
@@ -322,4 +330,14 @@ bool request_add_event(struct request_builder *builder, uint32_t number)
 	else
 		added = add_probe(builder, spec, number);
 	return added || fail_within(builder->error, "%s", spec->text);
+}
+
+bool request_add_events(struct request_builder *builder, uint32_t first, uint32_t end)
+{
+	for (uint32_t number = first; number < end; number++) {
+		if (!request_event(builder->request, number)->dropped &&
+		    !add_event(builder, number))
+			return false;
+	}
+	return true;
 }

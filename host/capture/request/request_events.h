@@ -11,10 +11,12 @@ struct request_builder {
 	const struct probe_resolver *resolver;
 	const char *program; /* that uprobes look for libraries through; may be NULL */
 	bool counting, needs_maps, dumps_stacks;
-	bool has_probes;	/* they are placed and named */
-	uint64_t max_frequency; /* 0 until asked */
+	bool has_probes; /* they are placed and named */
+	bool reads_each_cpu;
+	const struct cluster *cluster; /* that counters are confined to; may be NULL */
+	uint64_t max_frequency;	       /* 0 until asked */
 	struct error *error;
 };
 
-/* Appends the messages for request `number`. */
-bool request_add_event(struct request_builder *builder, uint32_t number);
+/* Appends the messages for the requests with these numbers, but for `end` itself. */
+bool request_add_events(struct request_builder *builder, uint32_t first, uint32_t end);

@@ -16,7 +16,7 @@ struct settings {
 	struct baseline baseline;
 	struct gate gate;
 	unsigned runs;
-	bool jsonl, strict;
+	bool jsonl, strict, per_cpu, per_cluster;
 };
 
 static const struct option_row rows[] = {
@@ -25,7 +25,9 @@ static const struct option_row rows[] = {
 	{"repeat", 'r', "RUNS", "run this often, and print the mean and its spread", option_count,
 	 offsetof(struct settings, runs)},
 	{"per-cpu", 0, NULL, "print each CPU's counts", option_flag,
-	 offsetof(struct settings, record.capture.per_cpu_reads)},
+	 offsetof(struct settings, per_cpu)},
+	{"per-cluster", 0, NULL, "print the counts of each kind of core, such as big and little",
+	 option_flag, offsetof(struct settings, per_cluster)},
 	{"baseline", 0, "FILE", "compare with the jsonl of an earlier run", option_input_file,
 	 offsetof(struct settings, baseline_file)},
 	{"fail-if", 0, "RULE", FAIL_IF_HELP, gate_add_rule, offsetof(struct settings, gate)},
@@ -37,18 +39,39 @@ static const struct option_row rows[] = {
 	{0},
 };
 
+static struct cpuset counted_cpus(const struct session *session)
+{
+	struct cpuset cpus, chosen;
+
+	cpuset_parse(&cpus, session->target.online_cpus);
+	if (session->options->cpus && cpuset_parse(&chosen, session->options->cpus))
+		cpuset_intersect(&cpus, &chosen);
+	return cpus;
+}
+
 static void describe_target(struct counter_table *table, const struct session *session)
 {
-	unsigned number = (unsigned)session_number(session);
-	bool follows_tasks = !request_is_system_wide(session->options, session->command);
+	const struct request *request = &session->request;
+	unsigned target = (unsigned)session_number(session);
+	struct cpuset cpus = counted_cpus(session);
+	bool leader_is_shared = false;
 
-	counter_table_add_target(table, session->name, session_common_start(session),
-				 follows_tasks);
-	vector_for_each(spec, &session->request.events.specs)
+	counter_table_add_target(table, session->name, session_common_start(session), &cpus);
+	vector_for_each(cluster, &request->clusters.list)
+		counter_table_add_cluster(table, target, cluster->name, &cluster->cpus);
+	for (uint32_t number = 1; number <= request->events.specs.count; number++) {
+		const struct event_spec *spec = request_event(request, number);
+		struct counter_traits traits = request_traits(request, number);
+
+		if (spec->in_group)
+			traits.is_shared = leader_is_shared;
+		leader_is_shared = traits.is_shared;
 		if (spec->kind == SPEC_COUNTER || spec->kind == SPEC_PMU)
-			counter_table_expect(table, number, spec->alias ? spec->alias : spec->text);
+			counter_table_expect(table, target, number,
+					     spec->alias ? spec->alias : spec->text, &traits);
+	}
 	vector_for_each(missing, &session->missing_counters)
-		counter_table_miss(table, number, missing->name,
+		counter_table_miss(table, target, missing->request, missing->name,
 				   explain_perf_error(missing->error));
 }
 
@@ -101,7 +124,8 @@ static int count(struct settings *settings, struct output *output, struct error 
 		return exit_status_of(error);
 	capture->resolver = target_probe_resolver(&settings->images);
 	struct counter_table *table =
-		counter_table_new(&(struct counter_style){.per_cpu = options->per_cpu_reads,
+		counter_table_new(&(struct counter_style){.per_cpu = settings->per_cpu,
+							  .per_cluster = settings->per_cluster,
 							  .intervals = options->read_interval,
 							  .jsonl = settings->jsonl,
 							  .baseline = &settings->baseline,
@@ -124,6 +148,8 @@ static bool check(const struct settings *settings, struct error *error)
 {
 	const struct capture_options *options = &settings->record.capture;
 
+	if (settings->per_cpu && settings->per_cluster)
+		return fail_usage(error, "--per-cpu and --per-cluster exclude each other");
 	if (settings->runs > 1 && options->read_interval)
 		return fail_usage(error, "-r and -I exclude each other");
 	if (settings->runs > 1 && !options->command && !options->duration)
@@ -180,6 +206,7 @@ static int run(int argc, char **argv, struct error *error)
 	    !check(&settings, error) || !read_baseline(&settings, error) ||
 	    !output_open(&output, settings.output, error))
 		return exit_status_of(error);
+	settings.record.capture.per_cpu_reads = settings.per_cpu || settings.per_cluster;
 	settings.record.capture.stdout_is_data = settings.jsonl && !settings.output;
 	int status = count(&settings, &output, error);
 

@@ -11,10 +11,12 @@
 #define ADVICE "make one with `tracewire stat -r 10 --format jsonl -o FILE`"
 
 /* SQLite is the JSON reader that the host has. A line that is no JSON fails the step. */
-static const char query[] = "SELECT json_extract(?1, '$.target'), json_extract(?1, '$.event'), "
-			    "ifnull(json_extract(?1, '$.cpu'), -1), json_extract(?1, '$.value'), "
-			    "json_extract(?1, '$.stddev'), json_extract(?1, '$.runs') "
-			    "WHERE json_extract(?1, '$.type') = 'total'";
+static const char query[] =
+	"SELECT json_extract(?1, '$.target'), json_extract(?1, '$.event'), "
+	"ifnull(json_extract(?1, '$.cpu'), -1), json_extract(?1, '$.value'), "
+	"json_extract(?1, '$.stddev'), json_extract(?1, '$.runs'), "
+	"json_extract(?1, '$.cluster'), json_extract(?1, '$.unit') NOT IN ('ns', 'count') "
+	"WHERE json_extract(?1, '$.type') = 'total'";
 
 enum column_index {
 	TARGET,
@@ -22,8 +24,16 @@ enum column_index {
 	CPU,
 	VALUE,
 	DEVIATION,
-	RUNS
+	RUNS,
+	CLUSTER,
+	HAS_OWN_UNIT
 };
+
+/* Changes are shown in whole numbers, which would be too coarse for Joules. */
+static double steps_per_unit(bool has_own_unit)
+{
+	return has_own_unit ? 1000 : 1;
+}
 
 static const char *text_at(struct baseline *baseline, sqlite3_stmt *row, int column)
 {
@@ -34,8 +44,9 @@ static bool add_total(struct baseline *baseline, sqlite3_stmt *row)
 {
 	int type = sqlite3_column_type(row, VALUE);
 	const char *target = text_at(baseline, row, TARGET);
-	double value = sqlite3_column_double(row, VALUE);
-	double deviation = sqlite3_column_double(row, DEVIATION);
+	double steps = steps_per_unit(sqlite3_column_int(row, HAS_OWN_UNIT));
+	double value = sqlite3_column_double(row, VALUE) * steps;
+	double deviation = sqlite3_column_double(row, DEVIATION) * steps;
 	int64_t runs = sqlite3_column_int64(row, RUNS);
 
 	if (!baseline->targets.count || vector_last(&baseline->targets) != target)
@@ -43,7 +54,8 @@ static bool add_total(struct baseline *baseline, sqlite3_stmt *row)
 	if (type == SQLITE_NULL)
 		return true;
 	vector_push(&baseline->totals,
-		    {target, text_at(baseline, row, EVENT), sqlite3_column_int(row, CPU),
+		    {target, text_at(baseline, row, EVENT), text_at(baseline, row, CLUSTER),
+		     sqlite3_column_int(row, CPU),
 		     estimate_of_mean(value, deviation, (uint64_t)runs)});
 	return type != SQLITE_TEXT && value >= 0 && deviation >= 0 && runs >= 0 &&
 	       isfinite(value + deviation);
@@ -129,6 +141,8 @@ static void judge(struct gate *gate, const struct counter_line *line, bool names
 		buffer_add_text(&where, line->target);
 	if (line->cpu >= 0)
 		buffer_printf(&where, "%sCPU%d", where.size ? " " : "", line->cpu);
+	if (line->cluster)
+		buffer_printf(&where, "%s%s", where.size ? " " : "", line->cluster);
 	vector_for_each(rule, &gate->rules) {
 		if (rule_names(rule, line->event))
 			gate_judge(gate, rule, where.size ? buffer_text(&where) : NULL,
@@ -140,12 +154,14 @@ void baseline_compare(const struct baseline *baseline, struct gate *gate, size_t
 		      bool names_targets, struct counter_line *line)
 {
 	const char *old_target = match_target(baseline, line->target, target);
+	double steps = steps_per_unit(line->unit);
 	/* Rounded as the baseline's was. */
-	struct estimate count =
-		estimate_of_mean((double)rounded(line->value), line->deviation, line->runs);
+	double value = line->unit ? line->value * steps : (double)rounded(line->value);
+	struct estimate count = estimate_of_mean(value, line->deviation * steps, line->runs);
 
 	vector_for_each(total, &baseline->totals) {
 		if (line->counted && total->target == old_target && total->cpu == line->cpu &&
+		    strcmp(total->cluster, line->cluster ?: "") == 0 &&
 		    strcmp(total->event, line->event) == 0) {
 			line->compared = true;
 			line->change = change_between(total->count, count);

@@ -7,6 +7,7 @@
 
 struct baseline_total {
 	const char *target, *event;
+	const char *cluster; /* empty: all */
 	int cpu;
 	struct estimate count;
 };

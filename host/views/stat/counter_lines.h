@@ -6,11 +6,16 @@
 
 struct counter_line {
 	const char *target, *event;
-	bool labelled;	     /* the text shows the target's name */
-	bool timed;	     /* belongs to the interval that ends at `time` */
-	uint64_t time;	     /* since the start */
-	int cpu;	     /* -1: all */
-	const char *missing; /* why the target lacks it, or NULL */
+	bool labelled;	       /* the text shows the target's name */
+	bool timed;	       /* belongs to the interval that ends at `time` */
+	uint64_t time;	       /* since the start */
+	int cpu;	       /* -1: all */
+	const char *cluster;   /* NULL: all */
+	const char *only_cpus; /* a list, if it was not counted on the others; or NULL */
+	bool is_system_wide;   /* whichever tasks and CPUs were asked for */
+	const char *unit;      /* of the PMU's choosing; NULL for a count or a time */
+	unsigned unit_width, cluster_width; /* the widest of the table */
+	const char *missing;		    /* why the target lacks it, or NULL */
 	bool counted, is_time;
 	double value;	/* scaled; the mean, over runs */
 	uint64_t raw;	/* not scaled; the mean, over runs */

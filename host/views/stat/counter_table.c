@@ -5,40 +5,30 @@
 #include <stdio.h>
 
 #include "host/base/text.h"
-#include "host/layouts/counter_names.h"
 #include "host/views/stat/counter_lines.h"
+#include "host/views/stat/tallies.h"
 
-struct reading {
-	uint64_t value, enabled, running;
-};
-
-/* Over the runs so far. */
-struct tally {
-	unsigned runs;
-	double mean, squares; /* for the variance, by Welford's method */
-	double raw, enabled, running;
-};
-
-struct cell {
-	bool seen;
-	struct reading now, shown;
-	struct tally tally;
+enum {
+	ALL_CLUSTERS = -1
 };
 
 struct row {
 	char *name;
+	uint32_t request;
 	const char *missing;
-	bool is_time, bound;
-	bool always_counts; /* it needs no turn on a PMU */
-	struct tally tally;
-	VECTOR(struct cell) cells; /* by CPU plus one */
+	bool is_time;
+	struct counter_traits traits;
+	struct counter_tallies counts;
 };
 
 struct table_target {
 	const char *name;
-	bool follows_tasks, has_news;
+	bool has_news;
 	uint64_t start_time, read_time;
 	uint64_t intervals; /* shown so far */
+	struct cpuset counted_cpus;
+	struct counted_places places;
+	unsigned unit_width, cluster_width;
 	VECTOR(struct row *) rows;
 	struct map by_event; /* in this run */
 	struct tally elapsed, user, system;
@@ -72,123 +62,78 @@ struct counter_table *counter_table_new(const struct counter_style *style, struc
 }
 
 void counter_table_add_target(struct counter_table *table, const char *name, uint64_t start_time,
-			      bool follows_tasks)
+			      const struct cpuset *counted_cpus)
 {
 	vector_push(&table->targets, (struct table_target){.name = name,
 							   .start_time = start_time,
-							   .follows_tasks = follows_tasks});
+							   .counted_cpus = *counted_cpus,
+							   .cluster_width = sizeof("other")});
 }
 
-static struct row *add_row(struct table_target *target, const char *name)
+void counter_table_add_cluster(struct counter_table *table, unsigned number, const char *name,
+			       const struct cpuset *cpus)
 {
+	struct table_target *target = &table->targets.items[number];
+
+	vector_push(&target->places.clusters, (struct counted_cluster){name, cpus});
+	target->cluster_width = MAX(target->cluster_width, (unsigned)strlen(name) + 1);
+}
+
+/* A request may match many tracepoints, and two requests may name one counter. */
+static struct row *row_for(struct table_target *target, uint32_t request, const char *name)
+{
+	vector_for_each(row, &target->rows)
+		if ((*row)->request == request && strcmp((*row)->name, name) == 0)
+			return *row;
 	struct row *row = NEW(struct row);
 
 	row->name = duplicate_text(name);
+	row->request = request;
 	vector_push(&target->rows, row);
 	return row;
 }
 
-/* A counter may be named twice, as in two groups. */
-static struct row *unclaimed_row(struct table_target *target, const char *name)
+void counter_table_expect(struct counter_table *table, unsigned number, uint32_t request,
+			  const char *name, const struct counter_traits *traits)
 {
-	vector_for_each(row, &target->rows)
-		if (!(*row)->bound && !(*row)->missing && strcmp((*row)->name, name) == 0)
-			return *row;
-	return add_row(target, name);
+	struct table_target *target = &table->targets.items[number];
+	struct row *row = row_for(target, request, name);
+
+	row->traits = *traits;
+	row->counts.is_shared = traits->is_shared;
+	target->unit_width = MAX(target->unit_width, (unsigned)strlen(traits->unit));
 }
 
-void counter_table_expect(struct counter_table *table, unsigned target, const char *name)
+void counter_table_miss(struct counter_table *table, unsigned target, uint32_t request,
+			const char *name, const char *reason)
 {
-	add_row(&table->targets.items[target], name);
+	if (request != PRESENCE_REQUEST)
+		row_for(&table->targets.items[target], request, name)->missing = reason;
 }
 
-void counter_table_miss(struct counter_table *table, unsigned target, const char *name,
-			const char *reason)
-{
-	unclaimed_row(&table->targets.items[target], name)->missing = reason;
-}
-
-static struct cell *cell_for(struct table_target *target, const struct event *event, int cpu)
+static struct counter_tallies *counts_for(struct table_target *target, const struct event *event)
 {
 	struct row *row = map_get(&target->by_event, event->index);
 
+	if (event->request == PRESENCE_REQUEST)
+		return &target->places.presence;
 	if (!row) {
-		row = unclaimed_row(target, event->name);
-		row->bound = true;
+		row = row_for(target, event->request, event->name);
 		row->is_time = event->attr && counter_is_clock(event->attr);
-		row->always_counts = event->attr &&
-				     !(event->attr->read_format & PERF_FORMAT_GROUP) &&
-				     (event->attr->type == PERF_TYPE_SOFTWARE ||
-				      event->attr->type == PERF_TYPE_TRACEPOINT);
+		row->counts.always_counts = event->attr &&
+					    !(event->attr->read_format & PERF_FORMAT_GROUP) &&
+					    (event->attr->type == PERF_TYPE_SOFTWARE ||
+					     event->attr->type == PERF_TYPE_TRACEPOINT);
 		map_put(&target->by_event, event->index, row);
 	}
-	return vector_slot(&row->cells, (size_t)cpu + 1);
+	return &row->counts;
 }
 
-static void tally_add(struct tally *tally, double value, double raw, double enabled, double running)
+static void tally_rows(struct table_target *target)
 {
-	double step = value - tally->mean;
-
-	tally->mean += step / ++tally->runs;
-	tally->squares += step * (value - tally->mean);
-	tally->raw += raw;
-	tally->enabled += enabled;
-	tally->running += running;
-}
-
-static struct reading unshown(const struct cell *cell)
-{
-	return (struct reading){cell->now.value - cell->shown.value,
-				cell->now.enabled - cell->shown.enabled,
-				cell->now.running - cell->shown.running};
-}
-
-/*
- * A task's counter on one CPU is enabled wherever the task runs, so only the CPUs together tell
- * how much was missed.
- */
-static struct reading times_of_tasks(const struct row *row)
-{
-	struct reading all = {0};
-
-	vector_for_each(cell, &row->cells) {
-		all.enabled = MAX(all.enabled, unshown(cell).enabled);
-		all.running += unshown(cell).running;
-	}
-	return all;
-}
-
-/* Adds what was counted since the last call to the tallies, as one more run. */
-static void tally_row(const struct table_target *target, struct row *row)
-{
-	struct reading shared = times_of_tasks(row);
-	/*
-	 * Enabled and running times are read a moment apart, those of several CPUs even more so.
-	 * A gap of one part in `slack` is therefore not missed time.
-	 */
-	uint64_t slack = target->follows_tasks && row->cells.count > 1 ? 20 : 1000;
-	double value = 0, raw = 0, enabled = 0, running = 0;
-
-	vector_for_each(cell, &row->cells) {
-		struct reading own = unshown(cell), times = target->follows_tasks ? shared : own;
-		double scaled = (double)own.value;
-
-		if (!cell->seen)
-			continue;
-		if (row->always_counts || times.running + times.enabled / slack >= times.enabled)
-			times.running = times.enabled;
-		else if (times.running)
-			scaled *= (double)times.enabled / (double)times.running;
-		tally_add(&cell->tally, scaled, (double)own.value, (double)times.enabled,
-			  (double)times.running);
-		value += scaled;
-		raw += (double)own.value;
-		enabled += (double)times.enabled;
-		running += (double)times.running;
-		cell->shown = cell->now;
-	}
-	if (row->bound)
-		tally_add(&row->tally, value, raw, enabled, running);
+	vector_for_each(row, &target->rows)
+		tallies_add_run(&(*row)->counts, &target->places);
+	tallies_skip_run(&target->places.presence);
 }
 
 static struct counter_line line_of(const struct counter_table *table,
@@ -202,6 +147,8 @@ static struct counter_line line_of(const struct counter_table *table,
 		.timed = table->style.intervals,
 		.time = target->read_time - MIN(target->read_time, target->start_time),
 		.cpu = -1,
+		.unit_width = target->unit_width,
+		.cluster_width = table->style.per_cluster ? target->cluster_width : 0,
 		.counted = tally->runs && (tally->running > 0 || tally->enabled <= 0),
 		.value = tally->mean,
 		.raw = tally->runs ? (uint64_t)MIN(tally->raw / tally->runs, (double)INT64_MAX) : 0,
@@ -219,42 +166,135 @@ static void show_line(struct counter_table *table, const struct table_target *ta
 	(table->style.jsonl ? counter_line_json : counter_line_text)(&table->output->buffer, line);
 }
 
-static void remark_on(const struct table_target *target, const struct row *row,
+static const struct tally *tally_of(const struct row *row, int cluster)
+{
+	static const struct tally none;
+
+	if (cluster == ALL_CLUSTERS)
+		return &row->counts.whole;
+	return (size_t)cluster < row->counts.by_cluster.count
+		       ? &row->counts.by_cluster.items[cluster]
+		       : &none;
+}
+
+/* Whether it was counted on some CPUs and not on others. Gives the first kind. */
+static bool is_partial(const struct table_target *target, const struct row *row,
+		       struct cpuset *cpus)
+{
+	*cpus = target->counted_cpus;
+	cpuset_for_each(cpu, &target->counted_cpus) {
+		if (!tallies_of_cpu(&row->counts, cpu))
+			cpuset_remove(cpus, cpu);
+	}
+	return tallies_are_by_cpu(&row->counts) && !row->traits.is_shared &&
+	       cpuset_count(cpus) < cpuset_count(&target->counted_cpus);
+}
+
+static bool is_comparable(const struct table_target *target, const struct row *row, int cluster)
+{
+	struct cpuset unused;
+
+	return !row->traits.is_shared &&
+	       (cluster != ALL_CLUSTERS || !is_partial(target, row, &unused));
+}
+
+static void remark_on(const struct table_target *target, const struct row *row, int cluster,
 		      struct counter_line *line)
 {
 	if (row->is_time && target->elapsed.mean > 0)
 		(void)snprintf(line->remark, sizeof(line->remark), "%.2f CPUs",
 			       line->value / target->elapsed.mean);
 	for (size_t i = 0; i < ARRAY_SIZE(ratios); i++) {
-		if (strcmp(row->name, ratios[i].event) != 0)
+		if (strcmp(row->name, ratios[i].event) != 0 || !is_comparable(target, row, cluster))
 			continue;
-		vector_for_each(base, &target->rows)
-			if (strcmp((*base)->name, ratios[i].base) == 0 && (*base)->tally.mean > 0)
+		vector_for_each(base, &target->rows) {
+			double divisor = tally_of(*base, cluster)->mean;
+
+			if (strcmp((*base)->name, ratios[i].base) == 0 && divisor > 0 &&
+			    is_comparable(target, *base, cluster))
 				(void)snprintf(line->remark, sizeof(line->remark), "%.2f%s",
-					       ratios[i].factor * line->value / (*base)->tally.mean,
+					       ratios[i].factor * line->value / divisor,
 					       ratios[i].unit);
+		}
 	}
+}
+
+static struct counter_line row_line(const struct counter_table *table,
+				    const struct table_target *target, const struct row *row,
+				    const struct tally *tally)
+{
+	struct counter_line line = line_of(table, target, row->name, tally);
+
+	line.missing = tally->runs ? NULL : row->missing;
+	line.is_time = row->is_time;
+	line.is_system_wide = row->traits.is_shared;
+	if (row->traits.scale > 0) {
+		line.unit = row->traits.unit;
+		line.value *= row->traits.scale;
+		line.deviation *= row->traits.scale;
+	}
+	return line;
+}
+
+static void show_cpus(struct counter_table *table, const struct table_target *target,
+		      const struct row *row)
+{
+	for (int cpu = 0; (size_t)cpu < row->counts.cells.count; cpu++) {
+		const struct tally *tally = tallies_of_cpu(&row->counts, cpu);
+
+		if (!tally)
+			continue;
+		struct counter_line line = row_line(table, target, row, tally);
+
+		line.cpu = cpu;
+		show_line(table, target, &line);
+	}
+}
+
+static void show_clusters(struct counter_table *table, const struct table_target *target,
+			  const struct row *row)
+{
+	const struct counted_places *places = &target->places;
+	const char *rest = places->clusters.count ? "other" : "cpu";
+
+	for (size_t i = 0; i <= places->clusters.count; i++) {
+		bool is_named = i < places->clusters.count;
+		const struct tally *tally = tally_of(row, (int)i);
+		struct counter_line line = row_line(table, target, row, tally);
+
+		line.cluster = is_named ? places->clusters.items[i].name : rest;
+		if (line.counted)
+			remark_on(target, row, (int)i, &line);
+		if (tally->runs || (is_named && row->missing))
+			show_line(table, target, &line);
+	}
+}
+
+static void show_whole(struct counter_table *table, const struct table_target *target,
+		       const struct row *row)
+{
+	struct counter_line line = row_line(table, target, row, &row->counts.whole);
+	char list[sizeof(((tw_Target *)NULL)->online_cpus)];
+	struct cpuset cpus;
+
+	if (is_partial(target, row, &cpus) && cpuset_format(&cpus, list, sizeof(list)))
+		line.only_cpus = list;
+	if (line.counted)
+		remark_on(target, row, ALL_CLUSTERS, &line);
+	show_line(table, target, &line);
 }
 
 static void show_row(struct counter_table *table, const struct table_target *target,
 		     const struct row *row)
 {
-	bool by_cpu = table->style.per_cpu && row->cells.count > 1;
+	bool by_cpu = tallies_are_by_cpu(&row->counts);
 
-	for (size_t i = 0; i < (by_cpu ? row->cells.count : 1); i++) {
-		struct counter_line line =
-			line_of(table, target, row->name,
-				by_cpu ? &row->cells.items[i].tally : &row->tally);
-
-		if (by_cpu && !row->cells.items[i].seen)
-			continue;
-		line.cpu = by_cpu ? (int)i - 1 : -1;
-		line.missing = row->missing;
-		line.is_time = row->is_time;
-		if (!by_cpu && line.counted)
-			remark_on(target, row, &line);
-		show_line(table, target, &line);
-	}
+	if (by_cpu && table->style.per_cpu)
+		show_cpus(table, target, row);
+	else if (by_cpu && table->style.per_cluster && !row->traits.is_shared)
+		show_clusters(table, target, row);
+	else
+		show_whole(table, target, row);
 }
 
 static void show_interval(struct counter_table *table, struct table_target *target)
@@ -262,14 +302,11 @@ static void show_interval(struct counter_table *table, struct table_target *targ
 	if (!table->style.intervals || !target->has_news)
 		return;
 	target->has_news = false;
-	vector_for_each(row, &target->rows) {
-		(*row)->tally = (struct tally){0};
-		vector_for_each(cell, &(*row)->cells)
-			cell->tally = (struct tally){0};
-		tally_row(target, *row);
-	}
 	vector_for_each(row, &target->rows)
-		if (!(*row)->missing || !target->intervals)
+		tallies_forget_runs(&(*row)->counts);
+	tally_rows(target);
+	vector_for_each(row, &target->rows)
+		if (!(*row)->missing || (*row)->counts.whole.runs || !target->intervals)
 			show_row(table, target, *row);
 	target->intervals++;
 }
@@ -284,14 +321,9 @@ void counter_table_add(struct counter_table *table, const struct record *record)
 		show_interval(table, target);
 	target->read_time = record->time;
 	target->has_news = true;
-	for (size_t i = 0; i < record->counter_count; i++) {
-		const struct counter_value *value = &record->counters[i];
-		struct cell *cell = cell_for(target, value->event, record->cpu);
-
-		cell->seen = true;
-		cell->now =
-			(struct reading){value->total, value->time_enabled, value->time_running};
-	}
+	for (size_t i = 0; i < record->counter_count; i++)
+		tallies_note(counts_for(target, record->counters[i].event), record->cpu,
+			     &record->counters[i]);
 }
 
 bool counter_table_show_interval(struct counter_table *table)
@@ -303,7 +335,7 @@ bool counter_table_show_interval(struct counter_table *table)
 
 static void tally_time(struct tally *tally, uint64_t time)
 {
-	tally_add(tally, (double)time, (double)time, 0, 0);
+	tally_add(tally, (struct amount){.value = (double)time, .raw = (double)time});
 }
 
 void counter_table_end_run(struct counter_table *table, unsigned number, const tw_Started *started,
@@ -311,12 +343,10 @@ void counter_table_end_run(struct counter_table *table, unsigned number, const t
 {
 	struct table_target *target = &table->targets.items[number];
 
-	vector_for_each(row, &target->rows) {
-		tally_row(target, *row);
-		(*row)->bound = false;
-		vector_for_each(cell, &(*row)->cells)
-			cell->now = cell->shown = (struct reading){0};
-	}
+	tally_rows(target);
+	vector_for_each(row, &target->rows)
+		tallies_restart(&(*row)->counts);
+	tallies_restart(&target->places.presence);
 	map_free(&target->by_event, NULL);
 	tally_time(&target->elapsed, finished->time - MIN(started->time, finished->time));
 	if (finished->command_ended) {
@@ -362,11 +392,13 @@ void counter_table_finish(struct counter_table *table)
 		if (!table->style.intervals && target->elapsed.runs)
 			show_totals(table, target);
 		vector_for_each(row, &target->rows) {
-			vector_free(&(*row)->cells);
+			tallies_free(&(*row)->counts);
 			free((*row)->name);
 			free(*row);
 		}
 		vector_free(&target->rows);
+		vector_free(&target->places.clusters);
+		tallies_free(&target->places.presence);
 		map_free(&target->by_event, NULL);
 	}
 	vector_free(&table->targets);
