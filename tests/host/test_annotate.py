@@ -124,6 +124,16 @@ def test_text_has_inlined_code_under_its_call_and_marks_jumps(tracewire, agent, 
     assert re.search(r"\d+\.\d+% +\w+ +callq +\*", tracewire("annotate", "main").stdout)
 
 
+def test_cxx_functions_go_by_their_short_names(tracewire, agent, tmp_path):
+    program = build(tmp_path / "shapes", compiler="g++", source=SHARES.with_name("shapes.cc"))
+    tracewire("record", *SAMPLES, "--", program)
+    text = tracewire("annotate", "shapes::Grid<>::fill").stdout
+    assert text.startswith("shapes::Grid<int>::fill(int) (shapes): ")
+    assert "  shapes::Grid<>::touch shapes.cc:" in text
+    overloads = {row["function"] for row in listings(tracewire.jsonl("annotate", "shapes::draw"))}
+    assert {"shapes::draw(int)", "shapes::draw(char const*)"} <= overloads
+
+
 def test_without_the_code_the_samples_are_still_shown(tracewire, agent, tmp_path):
     tracewire("record", *SAMPLES, "--", build(tmp_path / "shares"), 2)
     tracewire("export", "--to", "twr", "--resolved", "-o", "resolved.twr")

@@ -1,7 +1,5 @@
 #include "host/analyses/annotate/annotate.h"
 
-#include <fnmatch.h>
-
 struct grouping {
 	struct hits *hits;
 	const char *pattern;
@@ -15,14 +13,6 @@ static const struct label *label_at(struct hits *hits, const struct hit *hit, si
 		->plain;
 }
 
-/* A C++ function also matches without its parameters. */
-static bool is_named(const struct label *label, const char *pattern)
-{
-	if (starts_with(label->name, pattern) && strchr("( ", label->name[strlen(pattern)]))
-		return true;
-	return strpbrk(pattern, "*?") && fnmatch(pattern, label->name, 0) == 0;
-}
-
 /* The outermost frame that matches decides what is listed. */
 static bool describe_group(struct grouping *grouping, const struct hit *hit,
 			   struct hit_group *group)
@@ -31,7 +21,7 @@ static bool describe_group(struct grouping *grouping, const struct hit *hit,
 		const struct stack_frame *frame = hit->chain.frames[i];
 		const struct label *label = label_at(grouping->hits, hit, i);
 
-		if (!label->function || !is_named(label, grouping->pattern))
+		if (!label->function || !label_matches(label, grouping->pattern))
 			continue;
 		*group = (struct hit_group){label,
 					    .inlined = frame->inlined ? frame->function : NULL};

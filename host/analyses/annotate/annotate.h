@@ -9,7 +9,7 @@ struct annotations {
 };
 
 /*
- * After labels_tell_apart, any number of times. `pattern` is a name or a glob. Where the
+ * After labels_tell_apart, any number of times. `pattern` is as for label_matches. Where the
  * function is inlined, its part of each caller is an annotation of its own.
  */
 bool annotate(struct annotator *annotator, struct hits *hits, const char *pattern,

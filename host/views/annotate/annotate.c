@@ -1,6 +1,7 @@
 #include "host/views/annotate/annotate.h"
 
 #include "host/analyses/annotate/annotate.h"
+#include "host/analyses/profile/short_names.h"
 #include "host/base/suggest.h"
 #include "host/base/text.h"
 #include "host/views/profile/profile.h"
@@ -16,7 +17,7 @@ static bool fail_unknown_function(const struct analysis *analysis, const struct 
 
 	vector_for_each(label, &hits->labels.all) {
 		if ((*label)->function)
-			suggestion_offer(&suggestion, (*label)->name);
+			suggestion_offer(&suggestion, (*label)->short_name);
 	}
 	if (suggestion.best)
 		return fail(error, "%s has no sample in '%s'; did you mean '%s'?",
@@ -44,7 +45,7 @@ static void warn_of_code(const struct annotations *annotations)
 
 	vector_for_each(annotation, &annotations->all) {
 		if (!annotation->has_code && count++ < MOST_WARNINGS)
-			warn_user("%s (%s) has no instructions: %s", annotation->label->name,
+			warn_user("%s (%s) has no instructions: %s", annotation->label->short_name,
 				  label_module_name(annotation->label),
 				  remedy_for_code(annotation));
 	}
@@ -107,6 +108,8 @@ bool annotate_view(struct analysis *analysis, void *settings, struct error *erro
 	if (!hits.stack_count)
 		return profile_explain_empty(analysis, weigher, error);
 	labels_tell_apart(&hits.labels);
+	labels_shorten(&hits.labels,
+		       profile_name_width(analysis->output, &(struct profile_options){0}));
 	if (!annotate(&annotator, &hits, options->function, &annotations, error))
 		return false;
 	if (!annotations.all.count) {

@@ -1,6 +1,7 @@
 /* An annotation as text: the source lines that have samples, and then every instruction. */
 #include <inttypes.h>
 
+#include "host/analyses/profile/outline.h"
 #include "host/views/annotate/annotate.h"
 #include "host/views/table.h"
 
@@ -22,6 +23,15 @@ struct printer {
 static void add_style(const struct printer *printer, enum style style)
 {
 	style_add(&printer->output->buffer, printer->output->colour, style);
+}
+
+/* Without template arguments and parameters. */
+static void add_name(struct buffer *out, const char *name)
+{
+	AUTO(buffer_free) struct buffer outline = {0};
+
+	outline_add(&outline, name, OUTLINE_BARE);
+	text_add_printable_string(out, buffer_text(&outline));
 }
 
 static void print_title(const struct printer *printer, bool names_target)
@@ -87,7 +97,7 @@ static void finish_with_line(struct printer *printer, const struct annotated_lin
 	buffer_fill(out, ' ', (size_t)INDENT * line->depth);
 	add_style(printer, STYLE_CYAN);
 	if (line->caller) {
-		text_add_printable_string(out, line->function ?: "[unknown]");
+		add_name(out, line->function ?: "[unknown]");
 		buffer_add_char(out, ' ');
 	}
 	text_add_printable_string(out, line->file ? path_last_part(line->file) : "[no line]");
@@ -164,7 +174,7 @@ static void add_code(struct buffer *out, const struct annotated_instruction *ins
 				instruction->code.target > instruction->code.address ? " ↓" : " ↑");
 	} else if (symbol) {
 		ADD_LITERAL(out, " <");
-		text_add_printable_string(out, symbol);
+		add_name(out, symbol);
 		if (instruction->target_offset)
 			buffer_printf(out, "+0x%" PRIx64, instruction->target_offset);
 		buffer_add_char(out, '>');
