@@ -7,6 +7,7 @@
 #include "host/capture/clocks/guest_search.h"
 #include "host/capture/explain.h"
 #include "host/capture/kernel_files.h"
+#include "host/capture/link_rate.h"
 #include "host/capture/request/build.h"
 #include "host/capture/request/event_catalog.h"
 #include "host/capture/request/request_probes.h"
@@ -160,6 +161,21 @@ static bool will_need_symbols(const struct session *session)
 	       (session->request.has_tracepoints && !session->capture_options->path);
 }
 
+static void prepare_symbols(struct session *session)
+{
+	bool is_certain = will_need_symbols(session);
+
+	if (!is_certain && !session->request.has_tracepoints)
+		return;
+	/* A live reader cannot wait for each address, and sleeping threads' stacks come as names.
+	 */
+	session->kernel_code.takes_only_some =
+		session_slow_link_rate(session) && session->capture_options->path &&
+		!session->options->off_cpu && !kernel_files_has_symbols(session);
+	if (is_certain && !session->kernel_code.takes_only_some)
+		kernel_files_cache_symbols(session);
+}
+
 /* Improves the error with the name of the event that may have been meant. */
 static void suggest_event(struct session *session, const tw_Failure *failure, struct error *error)
 {
@@ -260,8 +276,8 @@ bool capture_start(struct capture *capture, struct error *error)
 	if (!can_go_on(capture, error))
 		return false;
 	vector_for_each(session, &capture->sessions)
-		if ((*session)->state == SESSION_READY && will_need_symbols(*session))
-			kernel_files_cache_symbols(*session);
+		if ((*session)->state == SESSION_READY)
+			prepare_symbols(*session);
 	measure_clocks(capture);
 	vector_for_each(session, &capture->sessions)
 		if (!(*session)->guest.threads.count)

@@ -2,8 +2,10 @@
 
 #include <xxhash.h>
 
+#include "host/base/terminal.h"
 #include "host/base/text.h"
 #include "host/capture/kernel_cache.h"
+#include "host/capture/link_rate.h"
 #include "host/capture/query.h"
 
 enum {
@@ -83,6 +85,7 @@ static bool take_symbols(void *context, struct bytes part, struct error *error)
 	struct buffer *symbols = context;
 	bool first = !symbols->size;
 
+	progress_show("of the kernel's symbols", symbols->size + part.size, 0);
 	return append_text_part(symbols, part, error) &&
 	       (!first || kernel_symbols_show_addresses(buffer_text(symbols)));
 }
@@ -107,10 +110,23 @@ static void cache_symbols(struct session *session, uint64_t stamp, struct buffer
 static bool fetch_symbols(struct session *session, uint64_t stamp, struct buffer *symbols,
 			  struct error *error)
 {
-	if (!session_stream(session, &symbols_query, take_symbols, symbols, error))
+	session_announce_fetch(session, "the kernel's symbols", ", once for this boot");
+	bool is_whole = session_stream(session, &symbols_query, take_symbols, symbols, error);
+
+	progress_erase();
+	if (!is_whole)
 		return symbols->size && !kernel_symbols_show_addresses(buffer_text(symbols));
 	cache_symbols(session, stamp, symbols);
 	return true;
+}
+
+bool kernel_files_has_symbols(struct session *session)
+{
+	uint64_t stamp = symbols_stamp(session);
+	AUTO_FREE char *path = symbols_path(session, stamp);
+	AUTO_CLOSE int cached = kernel_cache_open(session, path, stamp);
+
+	return cached >= 0;
 }
 
 void kernel_files_cache_symbols(struct session *session)
@@ -231,6 +247,7 @@ void kernel_files_add_types(struct session *session)
 
 	if (kernel_cache_record(session, path, boot_stamp(session)))
 		return;
+	session_announce_fetch(session, "the names of the kernel's enums", ", once for this boot");
 	if (!session_read(session, tw_Query_Root_ROOT_FILES, "/sys/kernel/btf/vmlinux", &types,
 			  &cause)) {
 		if (cause.code != ENOENT)

@@ -9,6 +9,7 @@
 void kernel_files_add_types(struct session *session);
 /* Cached symbols lack those of BPF programs. */
 void kernel_files_add_symbols(struct session *session);
+bool kernel_files_has_symbols(struct session *session);
 /* Before a session that will need them, since reading them keeps the agent from its buffers. */
 void kernel_files_cache_symbols(struct session *session);
 /* Appends them, through the cache. Of a table with hidden addresses, only the start. */

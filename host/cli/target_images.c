@@ -3,6 +3,7 @@
 #include "host/base/terminal.h"
 #include "host/base/text.h"
 #include "host/capture/kernel_files.h"
+#include "host/capture/link_rate.h"
 #include "host/capture/query.h"
 #include "host/capture/transfers.h"
 #include "host/images/find/search.h"
@@ -123,11 +124,24 @@ struct download {
 	uint64_t done;
 };
 
+static void announce(const struct download *download)
+{
+	AUTO(buffer_free) struct buffer what = {0};
+
+	buffer_printf(&what, "%s (", download->path);
+	text_add_size(&what, download->identity.size);
+	buffer_add_char(&what, ')');
+	session_announce_fetch(download->session, buffer_text(&what),
+			       ", once; --sysroot can supply it");
+}
+
 static bool store_part(void *context, const struct answer *answer, struct error *error)
 {
 	struct download *download = context;
 	const struct session *session = download->session;
 
+	if (!download->entry && answer->about.more)
+		announce(download);
 	if (!download->entry)
 		download->entry = store_entry_begin(&session->target, download->path,
 						    &download->identity, error);

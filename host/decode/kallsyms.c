@@ -1,5 +1,6 @@
 #include "host/decode/kallsyms.h"
 
+#include "common/frame.h"
 #include "host/base/map.h"
 
 #include <pthread.h>
@@ -94,7 +95,8 @@ static void parse_line(struct kallsyms *kallsyms, char *line)
 		entry.module = (uint32_t)(module + 1 - kallsyms->text);
 	}
 	entry.is_code = type == 't' || type == 'T';
-	entry.name = (uint32_t)(name - kallsyms->text);
+	if (strcmp(name, UNLISTED_SYMBOL) != 0)
+		entry.name = (uint32_t)(name - kallsyms->text);
 	vector_push(&kallsyms->entries, entry);
 }
 
@@ -206,8 +208,10 @@ bool kallsyms_at(struct kallsyms *kallsyms, uint64_t address, struct kernel_symb
 	const struct entry *entry = &kallsyms->entries.items[after - 1];
 
 	/* Of several names for one address, the kernel shows the first. */
-	while (entry > kallsyms->entries.items && entry[-1].address == entry->address)
-		entry--;
+	for (size_t i = after; i-- && kallsyms->entries.items[i].address == entry->address;) {
+		if (kallsyms->entries.items[i].name)
+			entry = &kallsyms->entries.items[i];
+	}
 	*symbol = describe(kallsyms, entry, after);
 	return entry->name && address - symbol->address < MAX(symbol->size, 1);
 }
@@ -294,7 +298,7 @@ bool kallsyms_includes(struct kallsyms *kallsyms, struct kallsyms *part)
 	ready(kallsyms);
 	ready(part);
 	vector_for_each(entry, &part->entries)
-		if (!has_symbol(kallsyms, entry->address, part->text + entry->name))
+		if (entry->name && !has_symbol(kallsyms, entry->address, part->text + entry->name))
 			return false;
 	return true;
 }

@@ -5,6 +5,7 @@
 #include "common/perf_flags.h"
 #include "host/base/strings.h"
 #include "host/base/text.h"
+#include "host/capture/link_rate.h"
 #include "host/capture/query.h"
 #include "host/capture/request/event_catalog.h"
 #include "host/capture/request/pmu.h"
@@ -88,7 +89,7 @@ static void set_rate(struct request_builder *builder, struct sampling rate, tw_P
 	}
 	attr->flags |= ATTR_FREQ;
 	attr->sample_period = allowed_frequency(
-		builder, rate.frequency ? rate.frequency : DEFAULT_FREQUENCY, rate.frequency);
+		builder, rate.frequency ?: link_frequency(builder->session), rate.frequency);
 }
 
 static bool has_rate(struct sampling rate)
