@@ -1,5 +1,6 @@
 #include "host/cli/target_images.h"
 
+#include "host/base/strings.h"
 #include "host/base/terminal.h"
 #include "host/base/text.h"
 #include "host/capture/kernel_files.h"
