@@ -99,6 +99,9 @@ bool ftrace_attach(struct ftrace *ftrace, tw_Failure *failure)
 	     !tracer_attach(&ftrace->tracer, &tracer->message.set_tracer, failure)) ||
 	    (CONFIG_FLIGHT_RECORDER && !triggers_arm(&ftrace->events.triggers, failure)))
 		return false;
+	/* Before Linux 5.0 a poll wakes at the first event, by an interrupt that splits a graph. */
+	if (CONFIG_OLD_KERNELS && !file_exists(ftrace->instances.tracefs, "buffer_percent"))
+		ftrace->false_wakings = FALSE_WAKINGS_MAX;
 	if (!scope->start->extract)
 		cpuset_intersect(&cpus, &scope->online);
 	for_each_buffer(buffer, &ftrace->instances) {
