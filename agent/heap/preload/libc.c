@@ -11,9 +11,11 @@ struct short_time {
 };
 
 void *find_symbol(void *scope, const char *name) __asm__("dlsym");
+extern const char *gnu_get_libc_version(void) __attribute__((weak));
 int read_clock(int clock, struct short_time *time) __asm__("clock_gettime");
 
 struct next_functions next;
+bool libc_compares_fast;
 
 #define FIND(name) (next.name = find_symbol(RTLD_NEXT, #name))
 
@@ -26,6 +28,7 @@ bool libc_find_next(void)
 	if (searching)
 		return false;
 	searching = true;
+	libc_compares_fast = gnu_get_libc_version;
 	FIND(malloc);
 	FIND(free);
 	FIND(calloc);

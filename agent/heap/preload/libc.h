@@ -32,6 +32,9 @@ extern struct next_functions {
 	int (*close)(int fd);
 } next __attribute__((visibility("hidden")));
 
+/* glibc's memcmp uses the widest vectors that there are, and musl's takes a byte at a time. */
+extern bool libc_compares_fast __attribute__((visibility("hidden")));
+
 /* Fills `next`. False for a call that the search itself has made. */
 bool libc_find_next(void);
 /* False if another library has brought its own allocator. */

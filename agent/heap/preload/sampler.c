@@ -10,7 +10,7 @@ enum {
 	LN_2 = 726817, /* with that many bits of fraction */
 };
 
-uint8_t sampler_counts[1 << SAMPLER_BUCKET_BITS];
+uint32_t sampler_counts[(1 << SAMPLER_BUCKET_BITS) / 4];
 static const void *buckets[1 << SAMPLER_BUCKET_BITS][BUCKET_SIZE];
 
 /* SplitMix64. */
@@ -44,6 +44,11 @@ size_t sampler_draw(uint64_t *random, uint64_t mean)
 	return (size_t)MIN(distance + 1, SIZE_MAX);
 }
 
+static uint32_t in_place(uint32_t bucket, uint32_t count)
+{
+	return count << bucket % 4 * 8;
+}
+
 void sampler_remember(const void *block)
 {
 	uint32_t bucket = sampler_bucket(block);
@@ -53,11 +58,13 @@ void sampler_remember(const void *block)
 
 		if (__atomic_compare_exchange_n(place, &empty, block, false, __ATOMIC_RELAXED,
 						__ATOMIC_RELAXED)) {
-			__atomic_fetch_add(&sampler_counts[bucket], 1, __ATOMIC_RELAXED);
+			__atomic_fetch_add(&sampler_counts[bucket / 4], in_place(bucket, 1),
+					   __ATOMIC_RELAXED);
 			return;
 		}
 	}
-	__atomic_fetch_or(&sampler_counts[bucket], OVERFLOWED, __ATOMIC_RELAXED);
+	__atomic_fetch_or(&sampler_counts[bucket / 4], in_place(bucket, OVERFLOWED),
+			  __ATOMIC_RELAXED);
 }
 
 bool sampler_forget(const void *block)
@@ -66,10 +73,11 @@ bool sampler_forget(const void *block)
 
 	for (const void **place = buckets[bucket]; place < buckets[bucket] + BUCKET_SIZE; place++) {
 		if (__atomic_load_n(place, __ATOMIC_RELAXED) == block) {
-			__atomic_fetch_sub(&sampler_counts[bucket], 1, __ATOMIC_RELAXED);
+			__atomic_fetch_sub(&sampler_counts[bucket / 4], in_place(bucket, 1),
+					   __ATOMIC_RELAXED);
 			__atomic_store_n(place, NULL, __ATOMIC_RELEASE);
 			return true;
 		}
 	}
-	return __atomic_load_n(&sampler_counts[bucket], __ATOMIC_RELAXED) & OVERFLOWED;
+	return sampler_count(bucket) & OVERFLOWED;
 }

@@ -8,17 +8,27 @@ enum {
 	SAMPLER_BUCKET_BITS = 14
 };
 
-/* The blocks in each bucket. It is small, since every release reads it. */
-extern uint8_t sampler_counts[1 << SAMPLER_BUCKET_BITS] __attribute__((visibility("hidden")));
+/*
+ * The blocks in each bucket, as one byte, since every release reads it. Four share a word, because
+ * some processors change nothing smaller atomically.
+ */
+extern uint32_t sampler_counts[(1 << SAMPLER_BUCKET_BITS) / 4]
+	__attribute__((visibility("hidden")));
 
 static inline uint32_t sampler_bucket(const void *block)
 {
 	return (uint32_t)((uintptr_t)block >> 3) * 0x9e3779b1U >> (32 - SAMPLER_BUCKET_BITS);
 }
 
+static inline uint8_t sampler_count(uint32_t bucket)
+{
+	return (uint8_t)(__atomic_load_n(&sampler_counts[bucket / 4], __ATOMIC_RELAXED) >>
+			 bucket % 4 * 8);
+}
+
 static inline bool sampler_may_hold(const void *block)
 {
-	return __atomic_load_n(&sampler_counts[sampler_bucket(block)], __ATOMIC_RELAXED);
+	return sampler_count(sampler_bucket(block));
 }
 
 /*

@@ -10,6 +10,7 @@
 #define PAGE ((uintptr_t)4096) /* the smallest */
 /* Less than the gap that the kernel leaves under the main stack. */
 #define DEEPEST_STACK (64 * MIB)
+#define BLOCK ((uintptr_t)1024) /* compared at once, as outer frames seldom change */
 #define LARGEST_FOREIGN_DUMP (32 * KIB)
 
 /* The part of the thread's own stack that is known to be there. */
@@ -94,16 +95,27 @@ size_t stack_write_changes(struct window *window, struct sent_lane *lane, uint8_
 	const uintptr_t end = window->end, known = lane->start, known_size = lane->end - known;
 	struct heap_piece *piece = out;
 
-	for (uintptr_t at = window->start; at < end; at += HEAP_PIECE_SIZE) {
+	for (uintptr_t at = window->start; at < end;) {
+		const size_t size = MIN(BLOCK - at % BLOCK, end - at);
 		uint8_t *sent = lane->bytes + at % HEAP_LANE_SIZE;
 
-		/* What the filter keeps depends on the address, so equal bytes are not enough. */
-		if (at - known >= known_size || pieces_differ(stack, sent)) {
-			memcpy(sent, stack, HEAP_PIECE_SIZE);
-			memcpy(piece->bytes, sent, HEAP_PIECE_SIZE);
-			piece++->address = at;
+		if (libc_compares_fast && at >= known && at + size <= known + known_size &&
+		    memcmp(stack, sent, size) == 0) {
+			at += size;
+			stack += size;
+			continue;
 		}
-		stack += HEAP_PIECE_SIZE;
+		for (const uint8_t *block_end = stack + size; stack < block_end;) {
+			/* What the filter keeps depends on the address, not just on the bytes. */
+			if (at - known >= known_size || pieces_differ(stack, sent)) {
+				memcpy(sent, stack, HEAP_PIECE_SIZE);
+				memcpy(piece->bytes, sent, HEAP_PIECE_SIZE);
+				piece++->address = at;
+			}
+			at += HEAP_PIECE_SIZE;
+			stack += HEAP_PIECE_SIZE;
+			sent += HEAP_PIECE_SIZE;
+		}
 	}
 	lane->start = window->start;
 	lane->end = end;

@@ -143,14 +143,19 @@ static struct heap_call *next_call(void)
 }
 
 /* Times rise strictly, so that they give the order even by a coarse clock. */
-static void publish(struct heap_call call, size_t extra_size)
+static void publish(enum heap_step step, enum heap_function function, const void *address,
+		    size_t size, size_t extra_size)
 {
 	uint64_t now = libc_now();
 
-	call.time = process->last_time = MAX(now, process->last_time + 1);
-	call.tid = thread.tid;
-	*next_call() = call;
-	process->head += (uint32_t)(sizeof(call) + extra_size);
+	process->last_time = MAX(now, process->last_time + 1);
+	*next_call() = (struct heap_call){.time = process->last_time,
+					  .address = (uintptr_t)address,
+					  .size = size,
+					  .tid = thread.tid,
+					  .step = (uint16_t)step,
+					  .function = (uint16_t)function};
+	process->head += (uint32_t)(sizeof(struct heap_call) + extra_size);
 	atomic_store_explicit(&process->state->head, process->head, memory_order_release);
 }
 
@@ -171,7 +176,7 @@ static bool make_room(size_t extra_size)
 		}
 	}
 	if (lost) {
-		publish((struct heap_call){.step = HEAP_LOSS, .size = lost}, 0);
+		publish(HEAP_LOSS, 0, NULL, lost, 0);
 		state->lost = 0;
 	}
 	return true;
@@ -192,7 +197,7 @@ static void lock_process(void)
 		thread.lane = (uint8_t)(process->thread_count++ % HEAP_LANES);
 	}
 	if (is_new && take_ring())
-		publish((struct heap_call){.step = HEAP_START}, 0);
+		publish(HEAP_START, 0, NULL, 0, 0);
 	else if (is_new)
 		header->unrecorded++;
 }
@@ -207,16 +212,13 @@ void writer_add_release(enum heap_function function, const void *address, size_t
 {
 	lock_process();
 	if (make_room(0))
-		publish((struct heap_call){.address = (uintptr_t)address,
-					   .size = size,
-					   .step = HEAP_RELEASE,
-					   .function = (uint16_t)function},
-			0);
+		publish(HEAP_RELEASE, function, address, size, 0);
 	pthread_mutex_unlock(&process->lock);
 }
 
 /* The stack is the caller's, as it will be when this returns. */
-static __attribute__((noinline)) void add_with_callers_stack(const struct heap_call *call)
+static __attribute__((noinline)) void add_with_callers_stack(enum heap_function function,
+							     const void *address, size_t size)
 {
 	uintptr_t stack_pointer = (uintptr_t)__builtin_dwarf_cfa() - ARCH_CFA_ABOVE_STACK_POINTER;
 	struct window window = stack_window(stack_pointer, header->dump_size);
@@ -234,16 +236,14 @@ static __attribute__((noinline)) void add_with_callers_stack(const struct heap_c
 				     .piece_count = (uint16_t)count,
 				     .lane = thread.lane,
 				     .is_cut = window.is_cut};
-	publish(*call, sizeof(*stack) + count * sizeof(struct heap_piece));
+	publish(HEAP_ALLOCATE, function, address, size,
+		sizeof(*stack) + count * sizeof(struct heap_piece));
 }
 
 void writer_add_allocation(enum heap_function function, const void *address, size_t size)
 {
 	ARCH_SAVE_REGISTERS();
 	lock_process();
-	add_with_callers_stack(&(struct heap_call){.address = (uintptr_t)address,
-						   .size = size,
-						   .step = HEAP_ALLOCATE,
-						   .function = (uint16_t)function});
+	add_with_callers_stack(function, address, size);
 	pthread_mutex_unlock(&process->lock);
 }
