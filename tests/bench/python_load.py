@@ -1,4 +1,7 @@
-"""Work for CPython that reaches many parts of the interpreter. The argument is in CPU seconds."""
+"""Work for CPython that reaches many parts of the interpreter.
+
+The argument is in CPU seconds. With `rounds` after it, it counts rounds, whose time is printed.
+"""
 
 import ast
 import collections
@@ -22,6 +25,12 @@ def work(source: str) -> None:
 def main() -> None:
     with open(difflib.__file__) as file:
         source = file.read()
+    if sys.argv[2:] == ["rounds"]:
+        start = time.perf_counter()
+        for _ in range(int(sys.argv[1])):
+            work(source)
+        print("took", time.perf_counter() - start)
+        return
     while time.process_time() < float(sys.argv[1]):
         work(source)
 

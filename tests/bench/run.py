@@ -9,6 +9,7 @@ import time
 from typing import Callable, Iterator
 
 import annotate_rows
+import heap_rows
 import host_rows
 import name_rows
 import scale_rows
@@ -39,6 +40,7 @@ HOST_JOBS: dict[str, Job] = {
     "annotate": annotate_rows.annotate,
     "sql": sql_rows.sql,
     "syscalls": syscall_rows.printing,
+    "heap": heap_rows.heap,
 }
 
 

@@ -16,7 +16,7 @@ EXCUSES = [
     (r"^top", 2, r"top needs a terminal"),
     (r"cycles|instructions", 1, r"cycles|instructions"),
     (r"\bkvm\b", 1, r"unknown event 'kvm'"),
-    (r"--heap .*-p 1", 1, r"/proc/1/exe is stripped"),
+    (r"--heap .*-p 1", 1, r"/proc/1/exe has no symbol malloc"),
     (r"--tracer|^noise", 1, r"the kernel has no \w+ tracer|record with --tracer"),
     (r"--instance", 1, r"boot_map"),
     (r"--vmlinux", 1, r"cannot use --vmlinux vmlinux: No such file"),

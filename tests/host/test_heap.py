@@ -9,9 +9,11 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from selenium.webdriver.support.select import Select
 
 import wire
-from harness import Board, compile_program
+from browser import Browser
+from harness import Board, compile_program, wait_until
 from heaps import LEAKS, by_function, functions, leaks_of, sites
 from heaptrack import Heaptrack
 from profiles import folded
@@ -73,6 +75,32 @@ def test_every_form_shows_the_same_bytes(tracewire, record, tmp_path):
                           "heap.pb.gz"], cwd=tmp_path, check=True, capture_output=True, text=True)
     assert {name: int(size) for size, name in
             re.findall(r"^ *([1-9]\d*)B .*%  (\w+)$", top.stdout, re.M)} == leaks
+
+
+@pytest.mark.full
+def test_the_page_has_a_flame_graph_of_leaks(tracewire, record, tmp_path):
+    record("requests")
+    tracewire("export", "--to", "html", "-o", "report.html")
+    with Browser(tmp_path / "chromium") as browser:
+        browser.open_report(tmp_path / "report.html")
+        Select(browser.one("#measure")).select_by_index(
+            ["heap-leaks" in text for text in browser.texts("#measure option")].index(True))
+        assert browser.one("#flame-total").text == "202 kB"
+        names = browser.texts("#flame .frame")
+        assert "leak_large" in names and "scratch" not in names
+
+
+def test_rotated_files_have_their_own_stacks(tracewire, holders):
+    with recording(tracewire, "--heap", "--rotate", "100ms", "--", holders, "hold", "await",
+                   "requests", file="trace.0001.twr", stdin=subprocess.PIPE) as process:
+        assert process.stdout.readline() == "waiting\n"
+        wait_until((tracewire.folder / "trace.0003.twr").exists, "two rotations")
+        ended(process)
+    found = Counter()
+    for file in tracewire.folder.glob("trace.*.twr"):
+        found.update({name: size for name, (size, _) in
+                      by_function(tracewire.jsonl("heap", file, "--all")).items()})
+    assert found == {"hold": 777, "scratch": 500 * 4096, "leak_small": 2400, "leak_large": 200_000}
 
 
 @pytest.mark.parametrize("kind", [["twr"], ["twr", "--resolved"], ["perf.data"]], ids=" ".join)

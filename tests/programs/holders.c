@@ -197,6 +197,7 @@ static KEEP void await(void)
 SITE(hold, held[0] = use(malloc(777)))
 /* Far more than a ring takes comes before the release. */
 SITE(flood, for (int i = 0; i < 100000; i++) tiny(); free(held[0]))
+SITE(trickle, for (int i = 0; i < 200; i++) tiny(); free(held[0]))
 
 int main(int argc, char **argv)
 {
@@ -210,7 +211,8 @@ int main(int argc, char **argv)
 	} cases[] = {CASE(requests),	    CASE(family),      CASE(threads),
 		     CASE(children),	    CASE(other_stack), CASE(peak),
 		     CASE(leak_after_exec), CASE(rhythm),      CASE(secret),
-		     CASE(await),	    CASE(hold),	       CASE(flood)};
+		     CASE(await),	    CASE(hold),	       CASE(flood),
+		     CASE(trickle)};
 
 	arguments = argv;
 	for (int i = 1; i < argc; i++)
