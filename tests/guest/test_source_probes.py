@@ -14,9 +14,8 @@ SOURCE = (ROOT / "tests/programs/probed.c").read_text().splitlines()
 # sys/sdt.h is the same for all architectures, and Debian installs it for one.
 SDT_HEADER = [f"-idirafter{path.parents[1]}" for path in
               Path("/usr/include").glob("*/sys/sdt.h")]
-OTHER_GUESTS = (*FULL_SMALL_BOARDS, full("qemu-riscv64"), full(Spec(kernel="5.10")))
-EVERY_BOARD = on(*BOARDS, *OTHER_GUESTS)
-EVERY_BOARD_IF_FULL = on("qemu-s390x", *map(full, BOARDS[:3]), *OTHER_GUESTS)
+OLDEST_KERNEL = full(Spec(kernel="5.10"))
+MANY_GUESTS = ("qemu-s390x", *map(full, BOARDS[:3]), *FULL_SMALL_BOARDS, OLDEST_KERNEL)
 BOTH_COMPILERS = pytest.mark.parametrize("compiler", ["gcc", "clang"])
 
 
@@ -85,7 +84,7 @@ def check_all_values(guest, tracewire, compiler, *flags):
     assert recorded(tracewire) == expected, result.stderr
 
 
-@EVERY_BOARD
+@on(*BOARDS, OLDEST_KERNEL)
 @BOTH_COMPILERS
 def test_values_are_those_that_the_program_prints(guest, tracewire, compiler):
     check_all_values(guest, tracewire, compiler)
@@ -99,7 +98,31 @@ def test_values_in_other_builds(guest, tracewire, compiler, flags):
     check_all_values(guest, tracewire, compiler, *flags.split())
 
 
-@EVERY_BOARD_IF_FULL
+@on(*FULL_SMALL_BOARDS, full("qemu-riscv64"))
+@BOTH_COMPILERS
+def test_other_boards_refuse_only_what_the_compiler_left_out(guest, tracewire, compiler):
+    if (guest.board.name, compiler) == ("qemu-riscv64", "clang"):
+        pytest.skip("clang 14 cannot compile sys/sdt.h for riscv64")
+    program = build(guest, compiler=compiler)
+    probes = CLANG_PROBES if compiler == "clang" else PROBES
+    # A part of each probe that lacks a value, and its event.
+    lacking = {("qemu-i386", "gcc"): {":sale": "shop_sale"},
+               ("qemu-mips", "clang"): {":cloned": "cloned"},
+               ("qemu-mipsel", "clang"): {":cloned": "cloned"},
+               ("qemu-riscv64", "gcc"): {"=loop": "loop", "=scaled": "scaled"},
+               }.get((guest.board.name, compiler), {})
+    whole = [probe for probe in probes if not any(part in probe for part in lacking)]
+    options = "--sysroot", guest.sysroot
+    for probe in set(probes) - set(whole):
+        said = record(guest, tracewire, program, [probe], *options, status=None).stderr
+        assert re.search("optimised out here|of which the note names one", said)
+    result = record(guest, tracewire, program, whole, *options)
+    expected = {name: hits for name, hits in printed(result.stdout).items()
+                if name not in lacking.values()}
+    assert recorded(tracewire) == expected, result.stderr
+
+
+@on(*MANY_GUESTS, full("qemu-riscv64"))
 def test_arguments_by_number_need_no_debug_information(guest, tracewire):
     program = build(guest, "-rdynamic")
     numbers = " ".join(f"$arg{number}:s64" for number in range(1, 10))
@@ -175,7 +198,7 @@ def test_whatever_is_listed_can_be_recorded(guest, tracewire):
     assert len(recorded(tracewire)) == len(offers)
 
 
-@EVERY_BOARD_IF_FULL
+@on(*MANY_GUESTS)
 def test_probes_are_counted(guest, tracewire):
     program = build(guest)
     before = guest.state()
@@ -206,7 +229,7 @@ def read_in_steps(guest, tracewire, *options):
                      "dd", "if=/tmp/stepped", "of=/dev/null", "bs=4321", "count=3")
 
 
-@EVERY_BOARD_IF_FULL
+@on(*MANY_GUESTS)
 def test_kernel_arguments_by_number(guest, tracewire):
     read_in_steps(guest, tracewire, "-e", "kprobe:vfs_read $arg3:u32",
                   "-e", "kretprobe:vfs_read $retval:s32")

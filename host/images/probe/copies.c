@@ -101,11 +101,11 @@ uint64_t copy_body_start(Dwarf_Die *copy, uint64_t entry)
 {
 	uint64_t start = entry;
 
-	if (is_compiled_by_gcc(copy))
-		return entry;
 	children_for_each(child, copy) {
 		uint64_t own = first_placed(child, entry);
 
+		if (dwarf_hasattr(child, DW_AT_GNU_locviews))
+			return entry;
 		if (own - entry <= MAX_HOISTED && dwarf_haspc(copy, own) > 0)
 			start = MAX(start, own);
 	}

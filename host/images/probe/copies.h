@@ -10,7 +10,7 @@ typedef void copy_visitor(void *context, Dwarf_Die *copy, Dwarf_Die *real_functi
 void copies_walk(Dwarf_Die *parent, copy_visitor *visit, void *context);
 /* False if it has no code. */
 bool copy_entry(Dwarf_Die *copy, uint64_t *address, unsigned *view);
-/* clang's entry is the copy's lowest instruction, which may come before its parameters are set. */
+/* Without GCC's views, the entry may be an instruction from before the parameters are set. */
 uint64_t copy_body_start(Dwarf_Die *copy, uint64_t entry);
 /* GCC splits functions, and may inline the second part: that is no further call. */
 bool copy_is_second_part(Dwarf_Die *copy);

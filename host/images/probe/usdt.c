@@ -181,11 +181,12 @@ static struct storage storage_in_register(const struct subject *subject, const c
 {
 	const struct abi *abi = subject->abi;
 	struct storage storage = storage_of_piece(PIECE_VALUE, (struct operand){.base = name});
+	bool has_pairs = subject->architecture == ARCH_ARM || subject->architecture == ARCH_MIPS;
 
 	if (size <= abi->word_size)
 		return storage;
-	/* On ARM the upper half is in the next register. Elsewhere it could be in any. */
-	for (unsigned i = 0; subject->architecture == ARCH_ARM && abi->registers[i + 1]; i++) {
+	/* On ARM and MIPS the second word is in the next register. Elsewhere it could be in any. */
+	for (unsigned i = 0; has_pairs && abi->registers[i + 1]; i++) {
 		if (abi->registers[i] == name) {
 			storage.pieces[0].size = abi->word_size;
 			storage.pieces[storage.count++] = storage.pieces[0];
