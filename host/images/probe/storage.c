@@ -399,7 +399,7 @@ static struct storage run_expression(struct machine *machine, Dwarf_Op *ops, siz
 {
 	struct storage storage = {0};
 
-	for (Dwarf_Op *op = ops; op < ops + count; op++) {
+	for (Dwarf_Op *op = ops; op && op < ops + count; op++) {
 		if (op->atom == DW_OP_bit_piece && (op->number % 8 || op->number2))
 			return storage_unreachable(COMPUTED);
 		if (op->atom == DW_OP_piece || op->atom == DW_OP_bit_piece)
