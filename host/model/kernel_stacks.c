@@ -153,11 +153,13 @@ void kernel_stacks_join(const struct record *record, struct raw_stack *stack)
 		return;
 	hit->joined.size = 0;
 	buffer_add_uint(&hit->joined, PERF_CONTEXT_KERNEL, WORD, big_endian);
-	buffer_add_uint(&hit->joined, record->address, WORD, big_endian);
-	/* Either the look of a walk that worked, or two walks, which the unwinder takes for a gap.
-	 */
-	buffer_add_uint(&hit->joined, adjoins ? record->address : PERF_CONTEXT_KERNEL, WORD,
-			big_endian);
+	/* On MIPS the sample has no address, and ftrace's walk starts at the tracepoint. */
+	if (record->address) {
+		buffer_add_uint(&hit->joined, record->address, WORD, big_endian);
+		/* The look of a walk that worked, or two walks, which are taken for a gap. */
+		buffer_add_uint(&hit->joined, adjoins ? record->address : PERF_CONTEXT_KERNEL, WORD,
+				big_endian);
+	}
 	buffer_add(&hit->joined, callers.data, callers.size);
 	buffer_add(&hit->joined, user.data, user.size);
 	stack->callchain = buffer_bytes(&hit->joined);

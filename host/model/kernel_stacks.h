@@ -2,9 +2,9 @@
 #pragma once
 
 /*
- * On 32-bit ARM, perf cannot walk the kernel's stack from a tracepoint, but ftrace can. The agent
- * then records the event once more, with its stack, in a KERNEL_STACKS buffer. Each such stack
- * waits here for the sample that follows it.
+ * On 32-bit ARM and MIPS, perf cannot walk the kernel's stack from a tracepoint, but ftrace can.
+ * The agent then records the event once more, with its stack, in a KERNEL_STACKS buffer. Each such
+ * stack waits here for the sample that follows it.
  */
 
 #include "host/model/record.h"

@@ -50,6 +50,8 @@ struct arch {
 	int frame_slot;	       /* the frame pointer */
 	unsigned cfa_above_sp; /* how far the CFA lies above the caller's stack pointer */
 	unsigned plt_header_size;
+	/* Leaf routines that the kernel lends to programs, in a page that no map lists. */
+	uint32_t helpers_start, helpers_size;
 	unsigned entry_code_size; /* where a program's or the loader's is unusually long */
 	/* Instructions are words in the file's byte order. Hooks get them little-endian. */
 	bool has_code_in_data_order;

@@ -297,16 +297,31 @@ static bool take_next_path(struct explorer *explorer)
 	return true;
 }
 
+/* Into another function with its own frame still up, as after a call that never returns. */
+static bool has_strayed(const struct explorer *explorer)
+{
+	const struct path *path = &explorer->path;
+	const struct instruction_set *set = path->arch->instructions;
+	unsigned sp = path->arch->sp_slot;
+	uint8_t code[LONGEST_INSTRUCTION];
+
+	return set->starts_function &&
+	       (explorer->from_start ? !path_holds(path, sp, sp)
+				     : path->has_called && !path->releasing) &&
+	       fetch(path, explorer->code->image, code) && set->starts_function(code);
+}
+
 enum sight explorer_next(struct explorer *explorer)
 {
 	struct path *path = &explorer->path;
 	enum sight sight = SIGHT_NOTHING_MORE;
 
 	while (sight == SIGHT_NOTHING_MORE && (explorer->on_path || take_next_path(explorer))) {
-		explorer->on_path = true;
+		explorer->on_path = !has_strayed(explorer);
+		if (!explorer->on_path)
+			continue;
 		if (explorer->goal && !explorer->goal_is_return &&
-		    path->address == explorer->goal &&
-		    !map_get(&explorer->visited, without_mode(path->arch, path->address))) {
+		    path->address == explorer->goal) {
 			explorer->goal = 0;
 			return SIGHT_GOAL;
 		}

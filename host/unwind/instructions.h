@@ -29,6 +29,8 @@ struct instruction_set {
 	struct instruction (*decode)(struct path *path, const uint8_t *code);
 	/* Whether one that is no plain branch may be skipped. May be NULL. */
 	bool (*is_conditional)(const struct path *path, const uint8_t *code);
+	/* Whether these are surely a function's first instructions. May be NULL. */
+	bool (*starts_function)(const uint8_t *code);
 	/* Whether interrupted code is Thumb. NULL where addresses have no mode bit. */
 	bool (*guess_mode_bit)(const struct code *code);
 	uint32_t preserved; /* a bit for each slot that calls keep, without the stack pointer */

@@ -206,6 +206,11 @@ static bool has_gone_astray(const struct user_walker *walker, const struct site 
 					    : record_delivers_signal(walker->record));
 }
 
+static bool is_in_helper(const struct arch *arch, const struct site *site)
+{
+	return site->interrupted && site->address - arch->helpers_start < arch->helpers_size;
+}
+
 static enum stack_end unwind(struct user_walker *walker, struct frame_state *state,
 			     struct user_walk *walk)
 {
@@ -222,7 +227,7 @@ static enum stack_end unwind(struct user_walker *walker, struct frame_state *sta
 		const struct rule *rule = site->rule;
 
 		walk->image = site->image;
-		if (!rule && has_gone_astray(walker, site)) {
+		if (!rule && (has_gone_astray(walker, site) || is_in_helper(state->arch, site))) {
 			just_called_rule(state->arch, &walker->astray);
 			walker->astray.guessed = true;
 			rule = &walker->astray;

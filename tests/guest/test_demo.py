@@ -7,7 +7,8 @@ import pytest
 from harness import ROOT, SMALL_BOARDS
 from lab.base import run
 
-OTHERS = ("qemu-x86_64", "qemu-arm", "qemu-s390x", "qemu-riscv64", *SMALL_BOARDS)
+OTHERS = ("qemu-x86_64", "qemu-arm", "qemu-s390x", "qemu-riscv64", *SMALL_BOARDS,
+          "qemu-armel-v5")
 
 
 @pytest.mark.parametrize(

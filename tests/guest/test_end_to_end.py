@@ -46,7 +46,7 @@ def check_pipeline(records, program):
 
 
 @on(*BOARDS, "qemu-riscv64", ARM_ON_ARM64, *OTHER_KERNELS, *FULL_SMALL_BOARDS,
-    full("qemu-armel-v5"))
+    full("qemu-armel"))
 def test_true_stacks_over_tcp(guest, tracewire):
     program = guest.build("pipeline.c", "-fomit-frame-pointer", strip=True)
     before = guest.state()

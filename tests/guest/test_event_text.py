@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from harness import SMALL_BOARDS, Spec, full, on
+from harness import SMALL_GUESTS, Spec, full, on
 from real_recordings import rows_of
 
 LOAD = """
@@ -64,7 +64,7 @@ def differences(guest, tracewire, kernel):
 @pytest.mark.parametrize("spec", [
     Spec("qemu-s390x", cpus=1), Spec("qemu-arm", cpus=1), full(Spec("qemu-arm64", cpus=1)),
     *(full(Spec(cpus=1, kernel=kernel)) for kernel in ("5.10", "6.12", "7.3")),
-    *(full(Spec(board, cpus=1)) for board in SMALL_BOARDS)], ids=str)
+    *(full(Spec(board, cpus=1)) for board in SMALL_GUESTS)], ids=str)
 def test_every_event_of_the_kernel(boot, spec, tracewire):
     guest = boot(spec)
     guest.run("mkdir /tmp/disk" if guest.board.kernel_config else MAKE_DISK)
@@ -75,7 +75,7 @@ def test_every_event_of_the_kernel(boot, spec, tracewire):
     assert len(seen) > 100 and seen["ftrace:print"] == 1
 
 
-@on("qemu-s390x", full("qemu-arm"))
+@on("qemu-s390x", full("qemu-arm"), full("qemu-i386"), full("qemu-mips"))
 def test_probes_and_functions(guest, tracewire):
     kernel = record_beside_the_kernel(
         guest, tracewire, "--function", "vfs_*", "-e", "kretprobe:ksys_read $retval:s32",

@@ -2,12 +2,12 @@
 
 import pytest
 
-from harness import BOARDS, Spec, full, on
+from harness import BOARDS, FULL_SMALL_BOARDS, Spec, full, on
 from heaps import LEAKS, by_function, functions, leaks_of, sites
 
 EVERY_BOARD = on(*BOARDS, full("qemu-riscv64"), full(Spec("qemu-arm64", agent="qemu-arm")),
                  full(Spec(kernel="5.10")), full(Spec("qemu-arm64", kernel="6.12-16k")),
-                 full(Spec("qemu-arm64", cpus=1)))
+                 full(Spec("qemu-arm64", cpus=1)), *FULL_SMALL_BOARDS)
 
 
 def record(guest, tracewire, *arguments):

@@ -30,7 +30,8 @@ def ftrace_stacks(text):
             for stack in text.split("<stack trace>")[1:]}
 
 
-@on(*BOARDS, full(Spec("qemu-arm", cpus=1)), *OTHER_ARM_KERNELS)
+@on(*BOARDS, full(Spec("qemu-arm", cpus=1)), *OTHER_ARM_KERNELS, full("qemu-i386"),
+    full("qemu-mipsel"))
 def test_tracepoints_have_the_callers_that_ftrace_prints(guest, tracewire):
     program = guest.build("visits.c")
     guest.state()

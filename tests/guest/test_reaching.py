@@ -11,12 +11,12 @@ FILES = "find /tmp /run /dev/shm /var/tmp /root -path '*tracewire*'; grep tracew
 
 
 def over_ssh(guest):
-    build_agent(guest.spec.board)
+    build_agent(guest.spec.board.removesuffix("-v5"))
     return dict(env={"TRACEWIRE_SSH": f"ssh -F {shlex.quote(str(guest.ssh_config))}"})
 
 
 @on("qemu-arm64", full("qemu-x86_64"), full(Spec("qemu-s390x", agent="none")),
-    *FULL_SMALL_BOARDS, full("qemu-armel-v5"))
+    *FULL_SMALL_BOARDS, full("qemu-armel"))
 def test_ssh_gives_full_stacks_and_leaves_nothing(guest, tracewire):
     program = guest.build("pipeline.c")
     options = over_ssh(guest)

@@ -116,7 +116,7 @@ def test_busybox(guest, tracewire, libc):
 
 
 @pytest.mark.full
-@on("qemu-arm", "qemu-armel", "qemu-mipsel", "qemu-mips")
+@on("qemu-arm", "qemu-armel-v5", "qemu-mipsel", "qemu-mips")
 def test_debians_static_busybox(guest, tracewire):
     """It has no debug file at hand, but a main thread has only one root."""
     samples = record(guest, tracewire, "/usr/bin/busybox", "sh", "-c", SCRIPT, "/usr/bin/busybox")

@@ -17,7 +17,7 @@ from sanitizers import launcher
 __all__ = ["BOARDS", "BUILD", "DIAL_OUT_ADDRESS", "KEY_FILE", "REALTIME", "ROOT", "TIMEOUT",
            "Board", "LabError", "Spec", "Tracewire", "build_agent", "built", "compile_program",
            "free_ports", "full", "make", "on", "on_boards", "wait_until", "SMALL_BOARDS",
-           "FULL_SMALL_BOARDS"]
+           "SMALL_GUESTS", "FULL_SMALL_BOARDS"]
 
 BOARDS = ("qemu-x86_64", "qemu-arm64", "qemu-arm", "qemu-s390x")
 SMALL_BOARDS = ("qemu-armel", "qemu-i386", "qemu-mipsel", "qemu-mips")
@@ -38,7 +38,9 @@ def on(*guests):
 
 
 on_boards = on(*BOARDS)
-FULL_SMALL_BOARDS = tuple(map(full, SMALL_BOARDS))
+# Under load, QEMU's USB link to qemu-armel may stop, so long tests take that agent on an ARMv5.
+SMALL_GUESTS = ("qemu-armel-v5", *SMALL_BOARDS[1:])
+FULL_SMALL_BOARDS = tuple(map(full, SMALL_GUESTS))
 
 
 def built(variant):

@@ -15,6 +15,9 @@ static bool names_code(const GElf_Sym *symbol, const char *name)
 
 	if (!name || !*name || symbol->st_shndx == SHN_UNDEF || symbol->st_shndx >= SHN_LORESERVE)
 		return false;
+	/* MIPS's linker marks the start of all code with this. */
+	if (strcmp(name, "_ftext") == 0)
+		return false;
 	if (type == STT_NOTYPE) /* but for mapping symbols and the assembler's own labels */
 		return name[0] != '$' && name[0] != '.';
 	return type == STT_FUNC || type == STT_GNU_IFUNC;

@@ -118,6 +118,9 @@ const struct arch arch_arm = {
 	.link_slot = LR,
 	.frame_slot = NO_SLOT,
 	.plt_header_size = 20,
+	/* The barrier, compare-and-swap and thread pointer of processors before ARMv7. */
+	.helpers_start = 0xffff0fa0,
+	.helpers_size = 0x60,
 	.perf_order = ALL_IN_ORDER,
 	.signal_order = ALL_IN_ORDER,
 	/* sigreturn and rt_sigreturn, each in ARM, Thumb and Thumb-2. */

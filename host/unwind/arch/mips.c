@@ -19,6 +19,7 @@ enum {
 	PRESERVED = 0xff << 16 | 1 << FP,
 	SYSTEM_CALL = 0x0000000c,
 	CLEAR_FP = 0x0000f025,
+	ADD_T9_TO_GP = 0x0399e021,
 };
 
 enum opcode {
@@ -134,8 +135,8 @@ static void apply(struct path *path, struct fields at)
 		path_set(path, at.rt, at.immediate * 0x10000);
 	else if (at.opcode == ORI && from.kind == VALUE_CONSTANT)
 		path_set(path, at.rt, from.offset | (int32_t)bits(at.word, 0, 16));
-	else if (at.opcode == LW && at.rs == SP)
-		path_load(path, at.rt, SP, at.immediate);
+	else if (at.opcode == LW && (at.rs == SP || at.rs == FP))
+		path_load(path, at.rt, at.rs, at.immediate);
 	else if (at.opcode == SW && at.rs == SP && ((PRESERVED | 1U << RA) >> at.rt & 1))
 		path_store(path, at.rt, SP, at.immediate);
 	else if (writes_rt(at))
@@ -191,33 +192,35 @@ static struct instruction flow_of(const struct path *path, struct fields at, str
 	return (struct instruction){FLOW_ON, SIZE, 0};
 }
 
-/* A call through a register does not tell that it never returns, but the next prologue does. */
-static bool has_run_into_function(const struct path *path, struct fields at)
-{
-	return at.opcode == SW && at.rt == RA && at.rs == SP && path->has_called &&
-	       path->registers[RA].kind == VALUE_UNKNOWN;
-}
-
-static bool sets_global_pointer(struct fields at)
-{
-	return at.opcode == LUI && at.rt == GP;
-}
-
 static struct instruction decode(struct path *path, const uint8_t *code)
 {
 	struct fields at = fields_at(code), delayed = fields_at(code + SIZE);
 	struct instruction next = flow_of(path, at, delayed);
-	struct fields acting = next.flow == FLOW_ON ? at : delayed;
 
-	if ((at.opcode == SPECIAL && at.function == BREAK) || has_run_into_function(path, acting))
+	if (at.opcode == SPECIAL && at.function == BREAK)
 		return (struct instruction){FLOW_TRAP, next.size, 0};
 	if (next.flow == FLOW_JUMP && is_relative_call(at))
 		path_set(path, RA, (int64_t)path->address + BRANCH_SIZE);
-	/* Only a function's first instruction sets gp, so no path may come back from this call. */
-	if (next.flow == FLOW_CALL && sets_global_pointer(fields_at(code + BRANCH_SIZE)))
-		path->literal = (struct literal){path->address + BRANCH_SIZE, SIZE};
-	apply(path, acting);
+	apply(path, next.flow == FLOW_ON ? at : delayed);
 	return next;
+}
+
+/* It derives gp from its own address, or makes a frame with its return address at the top. */
+static bool starts_function(const uint8_t *code)
+{
+	struct fields first = fields_at(code);
+
+	if (first.opcode == LUI && first.rt == GP)
+		return fields_at(code + BRANCH_SIZE).word == ADD_T9_TO_GP;
+	if (first.opcode != ADDIU || first.rt != SP || first.rs != SP)
+		return false;
+	for (unsigned offset = SIZE; offset < LONGEST_INSTRUCTION; offset += SIZE) {
+		struct fields at = fields_at(code + offset);
+
+		if (at.opcode == SW && at.rt == RA && at.rs == SP)
+			return at.immediate + SIZE == -first.immediate;
+	}
+	return false;
 }
 
 /* MIPS16 and microMIPS code has odd addresses, and other instructions. */
@@ -242,6 +245,7 @@ static bool is_at_system_call(const uint8_t *end)
 
 static const struct instruction_set instructions = {
 	.decode = decode,
+	.starts_function = starts_function,
 	.preserved = PRESERVED,
 	.frame_slots = {FP},
 	.direct_call_size = BRANCH_SIZE,
