@@ -1,4 +1,5 @@
 include boards/qemu-armel/board.mk
+AGENT = qemu-armel
 PACKAGES = gcc-arm-linux-gnueabi libc6-dev-armel-cross flex bison bc
 QEMU = qemu-system-arm -M versatilepb -cpu arm926 -audio none
 MEMORY = 256

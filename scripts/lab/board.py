@@ -47,6 +47,7 @@ class Board:
     console: str
     kernel_flavour: str
     debian_suite: str = default_suite()
+    agent: str = ""
     from_source: str = ""
     virtio: str = ""
     pci_slot: str = ""

@@ -120,7 +120,7 @@ class Guest:
         self.agent: Job | None = None
         files = {KEY_FILE: f"{self.key}\n".encode()}
         if spec.agent != "none":
-            files[AGENT] = build_agent(spec.agent or spec.board).read_bytes()
+            files[AGENT] = build_agent(spec.agent or self.board.agent or spec.board).read_bytes()
 
         (CACHE / "run").mkdir(exist_ok=True)
         self.work = Path(tempfile.mkdtemp(dir=CACHE / "run"))

@@ -11,7 +11,7 @@ FILES = "find /tmp /run /dev/shm /var/tmp /root -path '*tracewire*'; grep tracew
 
 
 def over_ssh(guest):
-    build_agent(guest.spec.board.removesuffix("-v5"))
+    build_agent(guest.board.agent or guest.board.name)
     return dict(env={"TRACEWIRE_SSH": f"ssh -F {shlex.quote(str(guest.ssh_config))}"})
 
 

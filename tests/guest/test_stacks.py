@@ -70,9 +70,9 @@ def test_every_sample_counts(guest, tracewire):
     short = [sample for sample in samples if not is_whole(sample)]
     print(f"{len(samples) - len(short)} of {len(samples)} complete\n{describe(short)}")
     assert all(map(is_true, samples)) and len(samples) > 1000
-    # An ARMv5 kernel copies no stack while it finishes a context switch.
-    percent = 3 if guest.board.name == "qemu-armel-v5" else 1
-    assert len(short) <= percent * len(samples) // 100, describe(short)
+    if guest.board.name == "qemu-armel-v5":  # whose kernel copies no stack just after a switch
+        short = [sample for sample in short if "finish_task_switch" not in str(sample["stack"])]
+    assert len(short) <= len(samples) // 100, describe(short)
 
 
 @pytest.mark.full
