@@ -305,6 +305,9 @@ bool user_walk_start(const struct record *record, struct frame_state *state)
 	frame_load_registers(state, raw->register_mask, raw->registers);
 	if (!record->in_kernel)
 		state->known &= ~arch->stale_slots;
+	/* The agent's filter zeroes a program counter that lies in no map. */
+	if (!record->in_kernel && record->address - arch->helpers_start < arch->helpers_size)
+		state->registers[arch->pc_slot] = record->address;
 	return state->known >> arch->pc_slot & 1;
 }
 
