@@ -9,7 +9,7 @@ import pytest
 
 import strace
 import wire
-from harness import ROOT, TIMEOUT, Spec, full, on
+from harness import FULL_SMALL_BOARDS, ROOT, TIMEOUT, Spec, full, on
 from lab.debian import Archive
 
 PROGRAMS = "ls dash mkdir ln readlink mv cat sort chmod rm".split()
@@ -67,7 +67,7 @@ def strings_of(threads):
 
 
 @on("qemu-x86_64", full("qemu-arm64"), full("qemu-arm"), full("qemu-s390x"), full(Spec(cpus=1)),
-    *OTHER_KERNELS)
+    *OTHER_KERNELS, *FULL_SMALL_BOARDS)
 @pytest.mark.parametrize("workload", WORKLOADS)
 def test_calls_equal_straces(equipped, tracewire, workload):
     command, status = WORKLOADS[workload]

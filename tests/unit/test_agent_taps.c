@@ -34,9 +34,9 @@ TEST(what_follows_the_counted_bytes_is_zeroed)
 	CU_ASSERT_STRING_EQUAL(trimmed(ID + 1, 5).bytes, "hello world");
 }
 
-TEST(any_page_is_only_zeroed_and_within_its_bounds)
+TEST(any_page_is_only_blanked_and_within_its_bounds)
 {
-	unsigned seed = 1, zeroed = 0, changed = 0;
+	unsigned seed = 1, blanked = 0, changed = 0;
 
 	taps_forget();
 	taps_add(&(tw_AddProbe){.counted_unit = 8}, 1);
@@ -53,9 +53,10 @@ TEST(any_page_is_only_zeroed_and_within_its_bounds)
 		taps_trim(page, size, round % 2 ? 4 : 8);
 		for (size_t i = 0; i < size; i++) {
 			changed += page[i] != before[i];
-			zeroed += page[i] != before[i] && !page[i];
+			/* A list's pointers become ones. */
+			blanked += page[i] != before[i] && page[i] <= 1;
 		}
 	}
-	CU_ASSERT(zeroed > 0);
-	CU_ASSERT_EQUAL(changed, zeroed);
+	CU_ASSERT(blanked > 0);
+	CU_ASSERT_EQUAL(changed, blanked);
 }
