@@ -39,6 +39,12 @@ def examples(page):
             yield list(itertools.takewhile(lambda word: word not in ("|", ">", "&"), words))
 
 
+def uses_a_target(words):
+    """Whatever runs a command does, and without `-t` that target would be this machine."""
+    return (words[0] in TARGET_USERS or bool({"--graph", "--"} & set(words))
+            or words[0] in ("spans", "syscalls") and "-t" in words)
+
+
 def for_guest(words, guest, program):
     """Points an example at the guest, never at this machine, and keeps it short."""
     options = words[:words.index("--")] if "--" in words else list(words)
@@ -96,7 +102,7 @@ def test_examples(guest, tracewire, recordings, page):
                   "--", program, 3)
 
     for words in examples(page):
-        if words[0] in TARGET_USERS or "--graph" in words or words[:2] == ["spans", "-t"]:
+        if uses_a_target(words):
             words = for_guest(words, guest, program)
         prepare(words, tracewire, recording)
         result = tracewire(*words, status=None)
