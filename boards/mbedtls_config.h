@@ -4,7 +4,6 @@
 #define MBEDTLS_HAVE_ASM
 
 #define MBEDTLS_SSL_TLS_C
-#define MBEDTLS_SSL_CLI_C
 #define MBEDTLS_SSL_SRV_C
 #define MBEDTLS_SSL_PROTO_TLS1_2
 #define MBEDTLS_SSL_ALL_ALERT_MESSAGES /* so that a host learns that its key is wrong */

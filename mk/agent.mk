@@ -29,8 +29,10 @@ ifdef BOARD
 include boards/$(BOARD)/board.mk
 SYSROOT := $(shell $(PYTHON) scripts/sysroot $(BOARD))
 $(if $(SYSROOT),,$(error cannot make the sysroot of $(BOARD)))
+# On s390x, guarding more than the frames that hold buffers would take the agent past 256 KiB.
+STACK_GUARDS := $(if $(filter s390x,$(DEBIAN_ARCH)),-fstack-protector,-fstack-protector-strong)
 AGENT_CC := $(TOOLCHAIN)-gcc -specs=$(SYSROOT)/musl.specs -isystem $(SYSROOT)/include -Os -g -flto=auto \
-	-fno-pie -fstack-protector-strong -fno-asynchronous-unwind-tables -fno-unwind-tables \
+	-fno-pie $(STACK_GUARDS) -fno-asynchronous-unwind-tables -fno-unwind-tables \
 	-fmerge-all-constants
 AGENT_LDFLAGS := -static -no-pie -L$(SYSROOT)/lib -Wl,--build-id \
 	-Wl,-z,noseparate-code,-z,norelro,-z,common-page-size=16

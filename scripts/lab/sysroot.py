@@ -20,7 +20,7 @@ from .from_source import musl_tree
 SUITES = {"nanopb": "bookworm", "xxhash": "bookworm", "lz4": "bookworm", "libzstd": "bookworm",
           "mbedtls": "trixie"}
 MBEDTLS_CONFIG = ROOT / "boards/mbedtls_config.h"
-MBEDTLS_TLS = "ssl_ciphersuites ssl_client ssl_msg ssl_tls ssl_tls12_client ssl_tls12_server"
+MBEDTLS_TLS = "ssl_ciphersuites ssl_msg ssl_tls ssl_tls12_server"
 MBEDTLS_CRYPTO = ("base64 bignum bignum_core chacha20 chachapoly cipher cipher_wrap constant_time "
                   "ecdh ecp ecp_curves md platform_util poly1305 sha256")
 # An older linker cannot read the debug information in a newer suite's own copies of these.
@@ -61,7 +61,8 @@ LIBRARIES = [
     Library("mbedtls", "mbedtls", [f"library/{name}.c" for name in MBEDTLS_TLS.split()],
             flags="-flto"),
     Library("mbedx509", "mbedtls", []),
-    Library("mbedcrypto", "mbedtls", [f"library/{name}.c" for name in MBEDTLS_CRYPTO.split()]),
+    Library("mbedcrypto", "mbedtls", [f"library/{name}.c" for name in MBEDTLS_CRYPTO.split()],
+            flags="-flto"),
 ]
 
 
