@@ -86,8 +86,8 @@ uint64_t link_frequency(struct session *session)
 
 	cpuset_parse(&cpus, session->options->cpus ?: session->target.online_cpus);
 	unsigned carried = rate / BYTES_A_SAMPLE / (unsigned)MAX(cpuset_count(&cpus), 1);
-	/* Not a round number, which would keep step with the target's timers. */
-	unsigned frequency = MAX(carried / 10, 1) * 10 - 1;
+	/* Odd, since a round number would keep step with the target's timers. */
+	unsigned frequency = MAX(carried, 8) | 1;
 
 	if (!rate || frequency >= DEFAULT_FREQUENCY)
 		return DEFAULT_FREQUENCY;

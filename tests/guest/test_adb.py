@@ -27,7 +27,7 @@ def serial(guest, tracewire, tmp_path):
                          ADB_EMU="0", ADB_LOCAL_TRANSPORT_MAX_PORT="1",
                          ADB_SERVER_SOCKET=f"localabstract:{guest.console_address[1:]}-adb")
     build_agent(guest.spec.board)
-    subprocess.run(["cp", "-a", tree / LIBRARIES, next(tree.glob("usr/**/bin/adbd")), guest.shared],
+    subprocess.run(["cp", "-a", tree / LIBRARIES, tree / "usr/sbin/adbd", guest.shared],
                    check=True)
     libraries = "/shared/x86_64-linux-gnu"
     daemon = guest.start(f"ADBD_PORT=4824 LD_LIBRARY_PATH={libraries}:{libraries}/android "

@@ -24,7 +24,7 @@ def test_a_few_of_the_kernel_s_symbols_name_all_that_the_whole_list_does(guest, 
                            guest.sysroot, "-g", "-e", "cpu-clock", "-e", "sched_switch", "-e",
                            "hrtimer_start/call-graph=no/", "--", "sh", "-c",
                            "for n in 1 2 3; do echo $n >/shared/slow; done; rm /shared/slow")
-    assert re.search(r"the link carries \d+ kB/s, so sampling at \d?\d9 Hz", result.stderr)
+    assert re.search(r"the link carries \d+ kB/s, so sampling at \d\d? Hz", result.stderr)
     assert len(link.carried) < 400_000
 
     guest.run("cat /proc/kallsyms >/shared/kallsyms")

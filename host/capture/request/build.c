@@ -106,9 +106,11 @@ static void choose_defaults(struct request *request, struct session *session,
 		add_events(request, DEFAULT_COUNTERS);
 		return;
 	}
+	/* Cycles come in bursts until the kernel has found their period; a clock keeps its pace. */
 	if (has_perf || purpose == CAPTURE_PROFILE)
 		add_samples(request, session,
-			    purpose == CAPTURE_PROFILE || session->options->off_cpu);
+			    purpose == CAPTURE_PROFILE || session->options->off_cpu ||
+				    session_slow_link_rate(session));
 	if (purpose != CAPTURE_RECORD)
 		return;
 	/* Sending them causes interrupts and wake-ups, which would have to be sent too. */
