@@ -46,3 +46,5 @@ agent-$(CONFIG_OUTPUT_FILE) += agent/plan.o
 # Every word of every stack dump goes through these; -Os would halve their speed.
 $(OBJECTS_DIR)/common/sample_pack.o $(OBJECTS_DIR)/common/stack_filter.o \
 	$(OBJECTS_DIR)/agent/heap/stack_changes.o: AGENT_CC += -O2
+# From the board's settings.
+$(OBJECTS_DIR)/%.o: AGENT_CC += $(AGENT_FLAGS)

@@ -1,6 +1,8 @@
 DEBIAN_ARCH = mipsel
 DEBIAN_SUITE = bookworm
 TOOLCHAIN = mipsel-linux-gnu
+# Direct calls and addresses, which are shorter than those through the GOT.
+AGENT_FLAGS = -mplt
 PACKAGES = gcc-mipsel-linux-gnu libc6-dev-mipsel-cross
 QEMU = qemu-system-mipsel -M malta -cpu 24Kf
 QEMU_PACKAGE = qemu-system-mips

@@ -48,6 +48,7 @@ class Board:
     kernel_flavour: str
     debian_suite: str = default_suite()
     agent: str = ""
+    agent_flags: str = ""
     from_source: str = ""
     virtio: str = ""
     pci_slot: str = ""
