@@ -259,6 +259,7 @@ static bool add_start(struct request_builder *builder, const struct capture_opti
 			builder->session->name);
 	message.start.per_cpu_reads = builder->reads_each_cpu;
 	message.start.maps = builder->needs_maps;
+	message.start.buffer_size = target->buffer_size ?: heap_request_buffer_size(builder);
 	message.start.rare_keys =
 		builder->dumps_stacks && !options->rotate_time && !options->rotate_size;
 	if (target->syscalls)

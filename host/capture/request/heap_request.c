@@ -2,6 +2,7 @@
 
 #include <gelf.h>
 
+#include "common/cpuset.h"
 #include "host/base/files.h"
 #include "host/base/strings.h"
 #include "host/base/text.h"
@@ -17,6 +18,8 @@ enum {
 	MOST_NESTED_SCRIPTS = 5,
 	/* Allocations come in bursts, and the kernel's buffer takes each dump at its full size. */
 	PROBE_DUMP_SIZE = 8192,
+	PROBE_BUFFER_SIZE = 32 << 20,
+	PROBE_SHARE_OF_MEMORY = 16,
 };
 
 /* What will run, as far as the target lets that be seen. */
@@ -182,9 +185,13 @@ static bool add_probes(struct request_builder *builder, const char *object)
 
 	for (size_t i = 0; heap_probes[i].name; i++) {
 		bool is_new;
+		bool found = try_function(builder, object, &heap_probes[i], &places, &is_new);
 
-		if (!try_function(builder, object, &heap_probes[i], &places, &is_new) && i == 0)
+		if (!found && i == 0)
 			return false;
+		if (!found && heap_probes[i].function == HEAP_FREE)
+			warn_user("%s: every block will seem to leak, as free cannot be probed: %s",
+				  builder->session->name, builder->error->text);
 		chosen |= (uint32_t)is_new << i;
 	}
 	for (enum round round = RETURNS; round <= ALLOCATIONS; round++) {
@@ -253,4 +260,17 @@ bool heap_request_add_library(struct request_builder *builder, char **command)
 		buffer_bytes(&library));
 	builder->needs_maps = true;
 	return true;
+}
+
+uint64_t heap_request_buffer_size(const struct request_builder *builder)
+{
+	const tw_Target *target = &builder->session->target;
+	const struct event_spec *first = request_event(builder->request, 1);
+	struct cpuset online;
+
+	if (!builder->target->heap.is_wanted || !first || first->kind != SPEC_UPROBE ||
+	    !cpuset_parse(&online, target->online_cpus))
+		return 0;
+	return MIN(target->memory / PROBE_SHARE_OF_MEMORY / (uint64_t)MAX(cpuset_count(&online), 1),
+		   PROBE_BUFFER_SIZE);
 }
