@@ -2,6 +2,7 @@
 
 import shlex
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -23,11 +24,12 @@ def serial(guest, tracewire, tmp_path):
     adb.parent.mkdir()
     adb.write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
     adb.chmod(0o755)
+    address = f"{guest.console_address[1:]}-adb"
+    tracewire.env.update(HOME=str(tmp_path), ADB_SERVER_SOCKET=f"localabstract:{address}")
     tracewire.env.update(PATH=f"{adb.parent}:{tracewire.env['PATH']}", ADB_MDNS="0", ADB_USB="0",
-                         ADB_EMU="0", ADB_LOCAL_TRANSPORT_MAX_PORT="1",
-                         ADB_SERVER_SOCKET=f"localabstract:{guest.console_address[1:]}-adb")
+                         ADB_EMU="0", ADB_LOCAL_TRANSPORT_MAX_PORT="1")
     build_agent(guest.spec.board)
-    subprocess.run(["cp", "-a", tree / LIBRARIES, tree / "usr/sbin/adbd", guest.shared],
+    subprocess.run(["cp", "-a", tree / LIBRARIES, (tree / "usr/sbin/adbd").resolve(), guest.shared],
                    check=True)
     libraries = "/shared/x86_64-linux-gnu"
     daemon = guest.start(f"ADBD_PORT=4824 LD_LIBRARY_PATH={libraries}:{libraries}/android "
@@ -40,6 +42,7 @@ def serial(guest, tracewire, tmp_path):
 
     with subprocess.Popen([adb, "server", "nodaemon"], env=tracewire.env) as server:
         try:
+            wait_until(lambda: address in Path("/proc/net/unix").read_text(), "adb's server")
             wait_until(lambda: ":4824" in guest.run("netstat -ltn").stdout, "adbd")
             wait_until(lambda: "connected to" in ask("connect", name), "the connection")
             wait_until(lambda: "device" in ask("get-state"), "the device")

@@ -60,7 +60,7 @@ def test_every_marker_arrives_once_over_a_noisy_console(guest, tracewire, seven_
 
 
 @pytest.mark.full
-@on("qemu-arm64")
+@on("qemu-arm64", "qemu-armel")
 def test_a_default_recording_fits_a_console_of_115200_baud(guest, tracewire):
     program = guest.build("hard_stacks.c")
     with shell_behind(guest, baud=115200) as cable, kernel_messages(guest, pause=1):
