@@ -7,7 +7,8 @@
 #include "common/util.h"
 
 #ifndef SYS_close_range
-#define SYS_close_range (SYS_pidfd_open + 2)
+/* New calls have one number everywhere, after the thousands that MIPS adds. */
+#define SYS_close_range (SYS_close / 1000 * 1000 + 436)
 #endif
 
 enum {
