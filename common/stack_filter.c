@@ -215,7 +215,7 @@ void filter_sample(const struct stack_filter *filter, struct bytes record,
 	if (sample->registers.size)
 		filter_registers(filter, sample->registers,
 				 copy + (sample->registers.data - record.data));
-	if (!dump.size)
+	if (!dump.data || !dump.size)
 		return;
 	/* Other goroutines' stacks and the heap lie above. */
 	if (on_goroutine && goroutine.end - filter->stack_pointer < dump.size) {

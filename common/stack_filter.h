@@ -30,14 +30,12 @@ bool code_set_add(struct code_set *set, uint64_t start, uint64_t end);
 void code_set_clear(struct code_set *set);
 
 struct stack_filter {
-	/* Of the thread's goroutine, if known: pointers into it are kept, and its dump ends with
-	 * it. */
-	struct code_span goroutine;
 	struct code_set *code;
 	uint64_t stack_pointer;
-	uint64_t
-		counts; /* a bit for each register of a sample in which a number may size a frame */
-	uint64_t whole; /* a bit for each register that is kept, whatever it holds */
+	/* The goroutine's stack, if known: pointers into it are kept, and the dump ends with it. */
+	struct code_span goroutine;
+	uint64_t counts; /* a bit for each register in which a number may size a frame */
+	uint64_t whole;	 /* a bit for each register that is kept, whatever it holds */
 	bool big_endian;
 	bool is_32_bit;	     /* the process */
 	bool signs_pointers; /* as arm64 does, in the bits above the address space */

@@ -72,7 +72,7 @@ static inline void leave(const struct visit *visit)
 	thread.is_inside = visit->is_nested;
 }
 
-#define VISIT AUTO(leave) const struct visit visit = enter()
+#define VISIT AUTO(leave) __attribute__((unused)) const struct visit visit = enter()
 
 static __attribute__((noinline)) void consider(struct visit visit, enum heap_function function,
 					       void *block, size_t size)

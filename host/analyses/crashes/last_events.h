@@ -34,4 +34,4 @@ void last_events_free(struct last_events *last);
 
 /* Oldest first; NULL past the last. */
 const struct record *thread_events_at(const struct thread_events *events, size_t index);
-void thread_events_free(void *events);
+void thread_events_free(void *pointer);
