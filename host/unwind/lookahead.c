@@ -246,7 +246,8 @@ static void sweep(const struct query *query, uint64_t from, prologues *found)
 	bool in_run = false;
 
 	path_begin(&path, query->arch, from | query->mode_bit);
-	while (path.address < query->address + query->code->interrupted) {
+	/* By distance, since the last instruction may reach past the end of the address space. */
+	while (path.address - from < query->address + query->code->interrupted - from) {
 		struct instruction next = {FLOW_TRAP, LITERAL_WORD, 0};
 
 		*sp = (struct value){VALUE_SUM, (uint8_t)sp_slot, 0};
