@@ -15,6 +15,7 @@ TARGET_USERS = ("record", "trace", "stat", "list", "doctor", "extract", "top")
 EXCUSES = [
     (r"^top", 2, r"top needs a terminal"),
     (r"cycles|instructions", 1, r"cycles|instructions"),
+    (r"power/energy", 1, r"no PMU 'power'"),
     (r"\bkvm\b", 1, r"unknown event 'kvm'"),
     (r"--heap .*-p 1", 1, r"/proc/1/exe has no symbol malloc"),
     (r"--tracer|^noise", 1, r"the kernel has no \w+ tracer|record with --tracer"),
@@ -96,7 +97,8 @@ def test_examples(guest, tracewire, recordings, page):
     recording = recordings / f"trace{''.join(graph + heap)}.twr"
     program = guest.build("pipeline.c")
     tracewire.env.update(TRACEWIRE_KEY=guest.key, TRACEWIRE_SSH=f"ssh -F {guest.ssh_config}")
-    if not recording.exists():
+    # `annotate` needs the programs, which a recording brings to this test's own store.
+    if not recording.exists() or any(words[0] == "annotate" for words in examples(page)):
         tracewire("record", "-o", recording, "-t", f"db={guest.url}", "-e", "sched", "-e",
                   "raw_syscalls", "-e", "cpu-clock/call-graph=dwarf/", *graph, *heap,
                   "--", program, 3)

@@ -18,7 +18,8 @@ SYSFS = {"little/type": 40, "little/cpus": 0, "little/events/ticks": "config=1",
          "power/type": 42, "power/cpumask": 1, "power/events/energy": "config=2",
          "power/events/energy.scale": "5.0e-9", "power/events/energy.unit": "Joules"}
 BOARDS = "qemu-s390x", full("qemu-arm"), full("qemu-x86_64")
-ISOLATED = "isolcpus=1 irqaffinity=0"
+# The kernel's watchdog would visit the CPU every few seconds.
+ISOLATED = "isolcpus=1 irqaffinity=0 nosoftlockup"
 
 
 @contextlib.contextmanager

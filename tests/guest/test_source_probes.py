@@ -265,7 +265,9 @@ def test_a_glob_goes_on_without_what_the_kernel_forbids(guest, tracewire):
     before = guest.state()
     result = tracewire("record", *guest.target, "-e", "kprobe:do_ex[it]*", "--", "true")
     assert re.search("going on without one place: cannot probe do_ext_irq", result.stderr)
-    assert len(recorded(tracewire)["do_exit"]) >= 1 and guest.state() == before
+    # A loss may be among them, since a probe does not fire within another.
+    assert "kprobe:do_exit" in {record.get("event") for record in tracewire.jsonl("report")}
+    assert guest.state() == before
 
 
 @pytest.mark.full

@@ -120,11 +120,13 @@ def test_a_slow_wakeup_leads_to_its_time(browser, show):
 def test_hostile_names_stay_text(browser, show):
     board = Machine(HOSTILE, names={1: HOSTILE[:15], 2: HOSTILE[9:]})
     board.switch(0, 0, 1)
-    board.sample(US, 0, 1, (HOSTILE,))
+    board.sample(US, 0, 1, (HOSTILE, HOSTILE[9:]))
     board.switch(MS, 0, 2)
     board.switch(2 * MS, 0, 0)
     show(board)
-    assert HOSTILE in frames(browser) and HOSTILE in browser.texts("#functions td")
+    # The first is shortened, as a template is.
+    for name in "</script><>", "<img src=x>":
+        assert name in frames(browser) and name in browser.texts("#functions td")
     assert "<img src=x>-2" in browser.texts("#scheduling td")
     assert HOSTILE in browser.texts("#facts b")
     assert browser.texts("img") == []

@@ -41,7 +41,7 @@ def test_each_command_has_a_man_page(prefix, command):
     ("record --call-g", {"--call-graph"}),
     ("report --sysr", {"--sysroot"}),
     ("profile --format f", {"flat", "folded"}),
-    ("export --to p", {"perf.data", "perfetto", "pprof"}),
+    ("export --to p", {"parquet", "perf.data", "perfetto", "pprof"}),
     ("record -- ls --c", set()),
 ])
 def test_bash_completion(prefix, line, expected):
