@@ -63,9 +63,23 @@ static bool store_library(struct heap *heap, struct bytes library)
 	       fcntl(heap->library_fd, F_ADD_SEALS, HEAP_RINGS_SEALS | F_SEAL_WRITE) == 0;
 }
 
+/*
+ * A program waits while its ring is full, and a fast one fills a MiB in 2 ms. A ring takes memory
+ * only once it is used, and larger ones could take at most a quarter of it together.
+ */
+static uint32_t ring_size_for(const struct scope *scope)
+{
+	uint64_t size = scope->buffer_size >= 2 * MIB ? MIB : 256 * KIB;
+
+	while (sizeof(void *) == sizeof(uint64_t) && 2 * size <= MIN(scope->buffer_size, 8 * MIB) &&
+	       2 * size * HEAP_RINGS <= scope->target.memory / 4)
+		size *= 2;
+	return (uint32_t)size;
+}
+
 static bool share_rings(struct heap *heap, const tw_PreloadHeap *wanted)
 {
-	heap->ring_size = heap->scope->buffer_size >= 2 * MIB ? MIB : 256 * KIB;
+	heap->ring_size = ring_size_for(heap->scope);
 	heap->rings_fd = memfd_create("tracewire-heap", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	if (heap->rings_fd < 0 || ftruncate(heap->rings_fd, (off_t)shared_size(heap)) != 0 ||
 	    fcntl(heap->rings_fd, F_ADD_SEALS, HEAP_RINGS_SEALS) != 0)
