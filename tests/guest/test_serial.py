@@ -66,7 +66,7 @@ def test_a_default_recording_fits_a_console_of_115200_baud(guest, tracewire):
     with shell_behind(guest, baud=115200) as cable, kernel_messages(guest, pause=1):
         began = time.monotonic()
         with recording(tracewire, "-t", cable.url, "--sysroot", guest.sysroot, "--strict", "--",
-                       program, *["recursion"] * 20) as process:
+                       program, *["recursion"] * 100) as process:
             print(f"started after {time.monotonic() - began:.1f} s and {len(cable.to_guest)} bytes")
             # What such a port carries in 25 s.
             assert len(cable.to_guest) + len(cable.from_guest) / 10 < 25 * 11520

@@ -39,7 +39,8 @@ static void show_text(struct serial_line *line, const char *text)
 
 	if (strstr(text, CONSOLE_DONE))
 		serial->shell_is_back = true;
-	else if (*text && !strstr(text, LAUNCH_PROMPT) && !strstr(text, SERIAL_BANNER))
+	/* The script repeats its last word, and a part of that may be left. */
+	else if (!strstr(LAUNCH_PROMPT "copied", text) && !strstr(text, SERIAL_BANNER))
 		warn_user("console: %s", text);
 }
 
