@@ -31,6 +31,10 @@ void new_kernel_code_note(struct new_kernel_code *code, const struct record *rec
 	code->hit_unknown_code |= note_address(code, record->target, record->address);
 	if (!stack || !stack->address_size)
 		return;
+	for (struct cursor others =
+		     cursor_over(stack->other_callers, record->target->about.big_endian);
+	     cursor_left(&others) >= sizeof(uint64_t);)
+		note_address(code, record->target, cursor_u64(&others));
 	/* The kernel's own start-up code lies outside too, so a caller only prompts a check. */
 	for (struct cursor chain = cursor_over(stack->callchain, record->target->about.big_endian);
 	     cursor_left(&chain) >= stack->address_size;) {

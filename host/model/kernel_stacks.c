@@ -149,8 +149,10 @@ void kernel_stacks_join(const struct record *record, struct raw_stack *stack)
 	bool adjoins = skip_past(&callers, record->address, big_endian) ||
 		       has_generic_walker(hit, record->target->kallsyms);
 
-	if (!adjoins && walk_worked(stack->callchain))
+	if (!adjoins && walk_worked(stack->callchain)) {
+		stack->other_callers = callers;
 		return;
+	}
 	hit->joined.size = 0;
 	buffer_add_uint(&hit->joined, PERF_CONTEXT_KERNEL, WORD, big_endian);
 	/* On MIPS the sample has no address, and ftrace's walk starts at the tracepoint. */

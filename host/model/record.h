@@ -65,6 +65,9 @@ struct raw_stack {
 	bool memory_full;    /* the dump took all the room that it had */
 	bool kernel_only;    /* no user stack was asked for */
 	struct second_dump second;
+	/* 64-bit addresses that a reader with the kernel's symbols may take for the kernel's part.
+	 */
+	struct bytes other_callers;
 	/* In a resolved recording, in place of all the above. */
 	const struct resolved_stack *resolved;
 	/* The kernel_stack and user_stack records, either may be empty, that gave the call chain.
