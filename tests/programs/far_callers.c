@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <time.h>
 
 #include "keep.h"
+#include "turns.h"
 
 static volatile unsigned long sink;
 static char **arguments;
@@ -43,17 +43,11 @@ KEEP void far_below(void)
 CALLER(left)
 CALLER(right)
 
-static long milliseconds(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 KEEP void *by_turns(void *unused)
 {
-	for (long turn = 0; milliseconds() < atol(arguments[2]); turn++)
+	struct turns turns = turns_for(atol(arguments[2]));
+
+	for (long turn = 0; turns_remain(&turns); turn++)
 		(turn % 2 ? left : right)();
 	return unused;
 }
