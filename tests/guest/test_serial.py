@@ -44,7 +44,7 @@ def shell_behind(guest, **faults):
         wait_until(lambda: b"back-42" in cable.from_guest, "the shell's answer", 60)
 
 
-@on("qemu-arm64", full("qemu-arm"), full("qemu-x86_64"), full("qemu-s390x"))
+@on("qemu-arm64", full("qemu-armel"), full("qemu-x86_64"), full("qemu-s390x"))
 @pytest.mark.parametrize("seven_bits", [False, pytest.param(True, marks=pytest.mark.full)],
                          ids=["8-bits", "7-bits"])
 def test_every_marker_arrives_once_over_a_noisy_console(guest, tracewire, seven_bits):
