@@ -7,10 +7,11 @@ import select
 import struct
 import subprocess
 import sys
+import tempfile
 
 import xxhash
 
-from harness import BUILD, ROOT, TIMEOUT
+from harness import ROOT, TIMEOUT
 
 CONTROL, METADATA, TIMED, PAGES, SAMPLES, TRACKING, INDEX = range(1, 8)
 HEADER = struct.Struct("<BBHII")
@@ -19,11 +20,11 @@ FILE_HEADER = b"\x89TWR\r\n\x1a\n" + struct.pack("<I", 1)
 
 @functools.cache
 def compile_schema(proto):
-    folder = BUILD / "python"
-    folder.mkdir(parents=True, exist_ok=True)
-    subprocess.run(["protoc", f"-I{proto.parent}", f"--python_out={folder}", proto], check=True)
-    sys.path.append(str(folder))
-    return importlib.import_module(f"{proto.stem}_pb2")
+    """In a folder of its own, since another process may be compiling the same."""
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["protoc", f"-I{proto.parent}", f"--python_out={folder}", proto], check=True)
+        sys.path.append(folder)
+        return importlib.import_module(f"{proto.stem}_pb2")
 
 
 @functools.cache
